@@ -1,0 +1,26 @@
+/* pprof's filters. Patterns run once for each function, location or label set, never for each sample. */
+#pragma once
+
+#include "query/context.h"
+
+struct pdb_filter_options {
+    struct pdb_regex *focus, *ignore, *hide, *show, *show_from, *prune_from, *tagshow, *taghide;
+    struct pdb_str tagfocus, tagignore;
+    pdb_strs tagroot, tagleaf;
+    bool relative_percentages;
+    struct pdb_str unit; /* Of printed values. It is here because tagroot and tagleaf name frames with it. */
+};
+
+extern const struct pdb_option_group pdb_filter_group;
+
+/** Applies the profile's own drop_frames and keep_frames. */
+struct pdb_error *pdb_filter_drop_frames(struct pdb_profile *profile);
+/** Adds the frames of tagroot and tagleaf. */
+struct pdb_error *pdb_filter_add_tag_frames(const struct pdb_filter_options *options, struct pdb_profile *profile);
+/** Applies the other options, with a note for each that matches nothing. */
+struct pdb_error *pdb_filter_apply(struct pdb_context *context, const struct pdb_filter_options *options,
+                                   struct pdb_profile *profile);
+
+/** The unit of a numeric label: the first that the profile gives this key; else "bytes" for the keys "request" and
+ * "alignment"; else the key itself. It scans every label set, so ask once for each key. */
+struct pdb_str pdb_label_unit(const struct pdb_profile *profile, struct pdb_str key);

@@ -1,0 +1,59 @@
+/* From SOURCE arguments to the one profile that a report shows: select, merge, subtract the base, symbolise, flatten,
+ * filter. Every report starts here, and none learns which format its data came from. */
+#pragma once
+
+#include "query/context.h"
+#include "query/filter/filter.h"
+#include "query/filter/flatten.h"
+#include "query/select/options.h"
+#include "query/symbols/symbolize.h"
+
+/** The option groups that pdb_load reads. A command may leave out any but the first. */
+#define PDB_LOAD_GROUPS &pdb_select_group, &pdb_base_group, &pdb_filter_group, &pdb_flatten_group, &pdb_symbolize_group
+
+/** What a report needs. Asking for less is faster. */
+struct pdb_needs {
+    bool all_metrics;   /* Every metric that the inputs share. Otherwise only those chosen with --metric. */
+    bool first_metric;  /* The inputs' first metric as well, as column 0: the divisor of a mean. */
+    bool all_labels;    /* Every sample label. Otherwise labels may be missing, except for: */
+    pdb_strs labels;    /* These keys. Where one is a series label, it is copied to the samples and the roster. */
+    bool structure;     /* Loops, lines, blocks, entries and summaries. Otherwise there are frames only. */
+    bool as_pprof_does; /* A lone file is not merged: its order, duplicates and all-zero samples stay. */
+};
+
+/** The profiles of one series that went into a result. Each file is a series of its own, without labels. */
+struct pdb_contributor {
+    struct pdb_labels labels;
+    int64_t profiles;
+    int64_t first_time, last_time;
+    pdb_sum duration, work;
+};
+
+struct pdb_loaded {
+    struct pdb_profile *profile; /* The report's to change. After filters, equal scopes and samples may repeat. */
+    size_t metric;               /* The column to show. */
+    PDB_VEC(size_t) metrics;     /* The column of each --metric, in order; or just the default. */
+    pdb_sum total;               /* Of `metric`, as pprof defines it: absolute values, before filters. */
+    pdb_sum *totals;             /* The same for every column. */
+    pdb_sum total_divisor;       /* Column 0, signed, over the samples that `total` counts. */
+    int64_t profiles;            /* Not counting the base; nor do the next three. */
+    pdb_sum duration;
+    pdb_sum work; /* 0 unless every profile has one. */
+    PDB_VEC(struct pdb_contributor) contributors;
+};
+
+/** Samples of a --diff-base are negated and carry this label, with the value "true". */
+#define PDB_BASE_LABEL "pprof::base"
+
+/** Loads the sources with the request's options. The result lives in the context's arena. */
+struct pdb_error *pdb_load(struct pdb_context *context, const pdb_strs *sources, const struct pdb_needs *needs,
+                           struct pdb_loaded *out);
+/** The same with other select options than the request's, as for the two sides of a comparison. */
+struct pdb_error *pdb_load_with(struct pdb_context *context, const pdb_strs *sources,
+                                const struct pdb_select_options *options, const struct pdb_needs *needs,
+                                struct pdb_loaded *out);
+
+static inline const struct pdb_metric *pdb_loaded_metric(const struct pdb_loaded *loaded)
+{
+    return &loaded->profile->header.metrics.items[loaded->metric];
+}

@@ -1,0 +1,27 @@
+/* Carries entries from one catalog into another, each at most once and only when asked for: what no sample uses stays
+ * behind. Storing a profile and merging several are both imports. */
+#pragma once
+
+#include "schema/catalog.h"
+
+struct pdb_import {
+    const struct pdb_catalog *from;
+    struct pdb_catalog *to;
+    /* Set it if `from` repeats no entry and `to` has no scope yet. Scopes then need no look-up. */
+    bool scopes_are_new;
+
+    struct pdb_arena *scratch;
+    pdb_id *mappings, *functions, *locations, *scopes, *label_sets; /* New id by old id; 0 until imported. */
+    pdb_ids path;
+    PDB_VEC(struct pdb_line) lines;
+};
+
+/** `from` must not change while the import, which lives in scratch, is in use. */
+struct pdb_error *pdb_import_init(struct pdb_import *import, struct pdb_arena *scratch, const struct pdb_catalog *from,
+                                  struct pdb_catalog *to);
+
+/* Each takes an id of `from` and gives the id in `to`. */
+struct pdb_error *pdb_import_mapping(struct pdb_import *import, pdb_id mapping, pdb_id *out);
+struct pdb_error *pdb_import_location(struct pdb_import *import, pdb_id location, pdb_id *out);
+struct pdb_error *pdb_import_scope(struct pdb_import *import, pdb_id scope, pdb_id *out);
+struct pdb_error *pdb_import_label_set(struct pdb_import *import, pdb_id label_set, pdb_id *out);

@@ -1,0 +1,1 @@
+-- Stored source text and binaries.

@@ -1,0 +1,1 @@
+-- Series, spaces, profiles and their samples.

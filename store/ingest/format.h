@@ -1,0 +1,42 @@
+/* The table of input formats. A reader turns bytes into the model, and never touches the database. */
+#pragma once
+
+#include "schema/profile.h"
+#include "store/ingest/input.h"
+
+/** One input on its way to a profile. Everything lives in the arena, which has a limit. */
+struct pdb_reading {
+    struct pdb_arena *arena;
+    struct pdb_input input; /* pdb_read unpacks gzip, and for a text format gives UTF-8 without a byte order mark. */
+    int columns;            /* Of folded text: 1 or 2 counts on each line; 0 to detect. */
+
+    const struct pdb_format *format; /* NULL to detect it. */
+    struct pdb_profile *profile;     /* Empty when the reader starts. It may borrow from the input. */
+    pdb_strs warnings;               /* What was skipped or repaired. */
+};
+
+/** How sure a format is that an input is its own. The surest reads it. */
+enum pdb_likeness { PDB_UNLIKE, PDB_POSSIBLE, PDB_LIKELY, PDB_CERTAIN };
+
+struct pdb_format {
+    const char *name;    /* For --format. The forms of one format may share it. */
+    const char *summary; /* For the manual. */
+    bool is_text;
+    /** For a folder format: the members, any of which makes a folder one input. Ends with NULL. */
+    const char *const *marker_files;
+    /** A quick look. A format also claims relatives that it cannot read, so that it can refuse them by name. */
+    enum pdb_likeness (*detect)(const struct pdb_input *input);
+    /** Errors need not name the input. NULL for a format that holds no profile. */
+    struct pdb_error *(*read)(struct pdb_reading *reading);
+};
+
+/** Ends with NULL. */
+extern const struct pdb_format *const pdb_formats[];
+
+/** Unpacks, detects and reads; the profile is then finished, and NULL if the format holds none. Errors name the input.
+ * If reading->format is still NULL after one, no format recognised the input. */
+struct pdb_error *pdb_read(struct pdb_reading *reading);
+struct pdb_error *pdb_reading_warn(struct pdb_reading *reading, const char *format, ...) PDB_PRINTF(2, 3);
+
+/** The memory that reading one input may take: the limit for its arena. */
+#define PDB_MAX_READING_MEMORY ((size_t)2 << 30)

@@ -1,0 +1,45 @@
+/* Writing the database. One connection of one process does every write and checkpoint; a lock file enforces that.
+ * Any number of threads may share the writer, and their profiles share commits. */
+#pragma once
+
+#include "schema/profile.h"
+
+struct pdb_writer;
+
+/** Creates the database, and its folder, if need be. Does not wait: if another process holds the lock, fails with
+ * PDB_UNAVAILABLE. */
+struct pdb_error *pdb_writer_open(const char *path, struct pdb_writer **out);
+/** Drops what has not been synced. */
+void pdb_writer_close(struct pdb_writer *writer);
+
+/** Leaves a daemon's address with the lock, so that other writers can hand their work over. */
+struct pdb_error *pdb_writer_announce(struct pdb_writer *writer, const char *address);
+/** The address that the lock's present holder announced; empty if there is none. */
+struct pdb_error *pdb_writer_find_daemon(struct pdb_arena *arena, const char *path, struct pdb_str *address);
+
+struct pdb_digest {
+    uint64_t high, low;
+};
+
+struct pdb_entry {
+    const struct pdb_profile *profile; /* Finished, and with its final time. */
+    struct pdb_labels labels;          /* With a service_name. */
+    const char *format;
+    /* XXH3-128 of the unpacked content and the stated time. An equal one in the same series makes this a duplicate. */
+    struct pdb_digest digest;
+    bool may_repeat; /* Never a duplicate. */
+};
+
+struct pdb_receipt {
+    int64_t id; /* Of a duplicate: the profile that it repeats. */
+    bool is_duplicate;
+    uint64_t group; /* The commit that will hold it. */
+};
+
+/** Adds a profile to the open group, whole or not at all. Nothing may be acknowledged before pdb_writer_sync. */
+struct pdb_error *pdb_writer_put(struct pdb_writer *writer, const struct pdb_entry *entry, struct pdb_receipt *out);
+/** Returns once the receipt's group is durable, committing it if nobody has, or fails if that group was lost. */
+struct pdb_error *pdb_writer_sync(struct pdb_writer *writer, const struct pdb_receipt *receipt);
+
+/** Durably removes profiles, and whatever only they used. Ids that do not exist are not counted. */
+struct pdb_error *pdb_writer_remove(struct pdb_writer *writer, const int64_t *ids, size_t count, size_t *removed);
