@@ -10,6 +10,18 @@ struct pdb_weight {
     pdb_sum value, divisor;
 };
 
+static inline void pdb_weight_add(struct pdb_weight *sum, struct pdb_weight part)
+{
+    sum->value += part.value;
+    sum->divisor += part.divisor;
+}
+
+/** The value that a report shows: the mean, if there is a divisor. */
+static inline pdb_sum pdb_weight_shown(struct pdb_weight weight)
+{
+    return weight.divisor ? weight.value / weight.divisor : weight.value;
+}
+
 struct pdb_frame {
     struct pdb_weight flat, cum;      /* Of this path alone, and with all below it. */
     pdb_id parent, node;              /* The parent's id is lower. */
@@ -30,9 +42,38 @@ struct pdb_frames_spec {
     bool ignore_inlined; /* Merge an inlined call with a real one to the same node; is_inline then means "all were". */
 };
 
+static inline struct pdb_weight pdb_sample_weight(const struct pdb_samples *samples, size_t index,
+                                                  const struct pdb_frames_spec *spec)
+{
+    const pdb_sum *row = pdb_samples_row(samples, index);
+    return (struct pdb_weight){row[spec->metric], spec->mean ? row[0] : 0};
+}
+
 /** Samples whose value and divisor are both 0 add no frames. */
 struct pdb_error *pdb_frames_build(struct pdb_arena *arena, const struct pdb_profile *profile,
                                    const struct pdb_frames_spec *spec, struct pdb_frames *out);
+
+/** Links the children of every frame in the order of pdb_node_compare, a real call before an inlined one. */
+struct pdb_error *pdb_frames_sort(struct pdb_arena *arena, struct pdb_frames *frames);
+
+/** A depth-first walk that enters and leaves every frame but the root. Start it as {frames->frames.items}. */
+struct pdb_walk {
+    const struct pdb_frame *frames;
+    pdb_id at;
+    bool is_leaving;
+};
+
+static inline bool pdb_walk_next(struct pdb_walk *walk)
+{
+    const struct pdb_frame *frame = &walk->frames[walk->at];
+    pdb_id next = walk->is_leaving ? frame->next_sibling : frame->first_child;
+    if (next)
+        walk->at = next;
+    else if (walk->is_leaving)
+        walk->at = frame->parent;
+    walk->is_leaving = !next;
+    return walk->at != 0;
+}
 
 struct pdb_cost {
     pdb_sum flat, cum;
@@ -40,3 +81,11 @@ struct pdb_cost {
 
 /** The cost of each node. Its cum counts a stack once, however often the node recurs in it. */
 struct pdb_error *pdb_frames_costs(struct pdb_arena *arena, const struct pdb_frames *frames, struct pdb_cost **out);
+
+struct pdb_node_weights {
+    struct pdb_weight flat, cum;
+};
+
+/** The same with divisors. */
+struct pdb_error *pdb_frames_weights(struct pdb_arena *arena, const struct pdb_frames *frames,
+                                     struct pdb_node_weights **out);

@@ -1,8 +1,8 @@
 /* Nodes: what a report counts as one thing, be it a function, a line, a file or a class. */
 #pragma once
 
-#include "base/hash.h"
 #include "query/option.h"
+#include "schema/catalog.h"
 
 enum pdb_granularity {
     PDB_BY_FUNCTIONS,
@@ -19,6 +19,7 @@ struct pdb_node_options {
     enum pdb_granularity granularity;
     bool noinlines, showcolumns;
     struct pdb_str source_path, trim_path; /* Lists with ":" between entries. */
+    struct pdb_str source_names;           /* Trims names as source_path does, but is never opened. */
     bool keep_object;                      /* Not an option: listings and callgrind tell binaries apart. */
 };
 
@@ -36,3 +37,41 @@ typedef PDB_VEC(struct pdb_node) pdb_nodes;
 /** A source file's name as reports print it: trimmed by source_path and trim_path, then cleaned. */
 struct pdb_error *pdb_node_trim_path(struct pdb_arena *arena, const struct pdb_node_options *options,
                                      struct pdb_str path, struct pdb_str *out);
+
+/** An order by content, in which only equal nodes tie. */
+int pdb_node_compare(const struct pdb_node *a, const struct pdb_node *b);
+
+/** A frame of a location. */
+struct pdb_step {
+    pdb_id node;
+    bool is_inline;
+};
+
+/** The nodes of a catalog's locations, each made when it is first asked for. */
+struct pdb_node_table {
+    pdb_nodes nodes;
+
+    struct pdb_arena *arena;
+    const struct pdb_catalog *catalog;
+    const struct pdb_node_options *options;
+    struct pdb_index index;
+    struct pdb_function_names *functions;
+    struct pdb_steps {
+        const struct pdb_step *items; /* Outermost first. */
+        size_t len;                   /* 0 for an inlined location under noinlines. */
+    } * locations;
+};
+
+struct pdb_error *pdb_node_table_init(struct pdb_node_table *table, struct pdb_arena *arena,
+                                      const struct pdb_catalog *catalog, const struct pdb_node_options *options);
+struct pdb_error *pdb_node_table_add_location(struct pdb_node_table *table, pdb_id location);
+
+/** The frames of a location. They stay valid; table->nodes may move. */
+static inline struct pdb_error *pdb_node_table_steps(struct pdb_node_table *table, pdb_id location,
+                                                     struct pdb_steps *out)
+{
+    if (!table->locations[location].items)
+        PDB_TRY(pdb_node_table_add_location(table, location));
+    *out = table->locations[location];
+    return NULL;
+}
