@@ -13,6 +13,7 @@ struct pdb_reading {
     const struct pdb_format *format; /* NULL to detect it. */
     struct pdb_profile *profile;     /* Empty when the reader starts. It may borrow from the input. */
     pdb_strs warnings;               /* What was skipped or repaired. */
+    bool is_foreign;                 /* After an error: the input is in no known format, rather than damaged. */
 };
 
 /** How sure a format is that an input is its own. The surest reads it. */
@@ -32,9 +33,11 @@ struct pdb_format {
 
 /** Ends with NULL. */
 extern const struct pdb_format *const pdb_formats[];
+/** The first format of this name. An unknown one is PDB_USAGE, with the choices. */
+struct pdb_error *pdb_format_find(struct pdb_arena *arena, struct pdb_str name, const struct pdb_format **out);
 
 /** Unpacks, detects and reads; the profile is then finished, and NULL if the format holds none. Errors name the input.
- * If reading->format is still NULL after one, no format recognised the input. */
+ */
 struct pdb_error *pdb_read(struct pdb_reading *reading);
 struct pdb_error *pdb_reading_warn(struct pdb_reading *reading, const char *format, ...) PDB_PRINTF(2, 3);
 

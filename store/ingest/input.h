@@ -17,12 +17,13 @@ struct pdb_input {
     bool is_folder;
 };
 
-/** Reads a file into the arena; "-" is standard input. Fails with PDB_TOO_LARGE past max_size. */
+/** Reads a file or a pipe into the arena; "-" is standard input. Fails with PDB_TOO_LARGE past max_size. */
 struct pdb_error *pdb_file_read(struct pdb_arena *arena, const char *path, size_t max_size, struct pdb_file *out);
 /** The member of a folder with this name, or NULL. */
 const struct pdb_file *pdb_input_member(const struct pdb_input *input, struct pdb_str name);
 
-/** Where a path is looked up: among uploaded files if there are any, else in the file system, if that is allowed. */
+/** Where a path is looked up: first among the uploaded files, then in the file system, if that is allowed. An upload
+ * is named by its path as the user gave it, and a file of an uploaded folder as "PATH/below". */
 struct pdb_origin {
     const pdb_files *uploads; /* May be NULL. */
     bool may_read_disk;
@@ -30,14 +31,24 @@ struct pdb_origin {
 
 /** An input that has been found but not yet read. */
 struct pdb_found {
-    struct pdb_str path;
+    struct pdb_str path;  /* Followed by a NUL. */
     struct pdb_str below; /* The part of the path below the one that was searched; empty if it is that one. */
     bool is_folder;
+    bool is_named;   /* The user asked for this very input, so it is an error if it holds no profile. */
+    bool is_special; /* Inside a folder, and not to be opened: a pipe, a device, a link to nothing or to a repeat. */
+    const struct pdb_file *upload; /* NULL for a folder, and on disk. */
 };
 typedef PDB_VEC(struct pdb_found) pdb_found_list;
 
-/** Appends the inputs at or below a path, in byte order of their names. */
+/** Appends the inputs at or below a path, in byte order of their names. The empty path stands for all uploads. */
 struct pdb_error *pdb_input_find(struct pdb_arena *arena, struct pdb_origin origin, struct pdb_str path,
                                  pdb_found_list *found);
+/** Appends every file below a folder, in the same order, without looking for folder formats. */
+struct pdb_error *pdb_input_find_members(struct pdb_arena *arena, struct pdb_origin origin, struct pdb_str folder,
+                                         pdb_found_list *found);
+/** Large files are mapped, not copied, for as long as the arena lasts. Errors name the input. */
 struct pdb_error *pdb_input_open(struct pdb_arena *arena, struct pdb_origin origin, const struct pdb_found *found,
                                  struct pdb_input *out);
+
+/** The largest input that is copied into memory or read as a profile, after unpacking. */
+#define PDB_MAX_INPUT_SIZE ((size_t)1 << 30)

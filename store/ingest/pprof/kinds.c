@@ -1,0 +1,48 @@
+#include "store/ingest/pprof/kinds.h"
+
+/* The first type that fits a row decides. */
+static const struct {
+    const char *whole, *part, *kind;
+} rules[] = {
+    {"samples", "cpu", "process_cpu"},         {"space", "alloc_", "memory"}, {"objects", "inuse_", "memory"},
+    {"contentions", "mutex_", "mutex"},        {"delay", "mutex_", "mutex"},  {"block", "block_", "block"},
+    {"goroutine", "goroutines", "goroutines"},
+};
+
+static struct pdb_str kind_of(const struct pdb_sample_type *types, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (pdb_str_is(types[i].name, "wall"))
+            return types[i].name;
+    for (size_t i = 0; i < count; i++)
+        for (size_t j = 0; j < PDB_COUNT_OF(rules); j++)
+            if (pdb_str_is(types[i].name, rules[j].whole) ||
+                pdb_str_find(types[i].name, pdb_str_of(rules[j].part)) != PDB_NOWHERE)
+                return pdb_str_of(rules[j].kind);
+    return types[count - 1].name;
+}
+
+struct pdb_error *pdb_pprof_add_metrics(struct pdb_profile *profile, const struct pdb_sample_type *types, size_t count,
+                                        bool is_block)
+{
+    struct pdb_str kind = kind_of(types, count);
+    if (is_block && pdb_str_is(kind, "mutex"))
+        kind = PDB_STR("block");
+    for (size_t i = 0; i < count; i++) {
+        bool is_cpu_within_wall = pdb_str_is(kind, "wall") && pdb_str_is(types[i].name, "cpu");
+        PDB_TRY(pdb_profile_add_metric(profile, is_cpu_within_wall ? PDB_STR("process_cpu") : kind, types[i].name,
+                                       types[i].unit));
+    }
+    return NULL;
+}
+
+/* Go charges a mutex's contention to whoever unlocks it, and blocking to whoever waits. */
+int pdb_pprof_block_evidence(struct pdb_str function)
+{
+
+    if (!pdb_str_starts_with(function, PDB_STR("runtime.")) && !pdb_str_starts_with(function, PDB_STR("sync.")) &&
+        !pdb_str_starts_with(function, PDB_STR("internal/sync.")))
+        return 0;
+    bool unlocks = pdb_str_find(function, PDB_STR("nlock")) != PDB_NOWHERE;
+    return unlocks || pdb_str_find(function, PDB_STR("LostContended")) != PDB_NOWHERE ? -1 : 1;
+}

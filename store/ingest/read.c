@@ -1,0 +1,145 @@
+/* From an input's bytes to a finished profile: unpack, decode, detect the format, and run its reader. */
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "store/ingest/format.h"
+#include "store/ingest/gzip.h"
+#include "store/ingest/text.h"
+
+enum {
+    MAX_GZIP_LAYERS = 2, /* A proxy or a backup may pack a packed file again. */
+    GLIMPSE_SIZE = 16 << 10,
+};
+
+/* Files that may well have profiles inside. */
+static const struct {
+    size_t offset;
+    const char *magic, *name;
+} archives[] = {
+    {0, "PK\3\4", "a zip archive"}, {257, "ustar", "a tar archive"}, {0, "\x28\xb5\x2f\xfd", "zstd data"},
+    {0, "\xfd\x37zXZ", "xz data"},  {4, "1AY&SY", "bzip2 data"},     {0, "\x04\x22\x4d\x18", "lz4 data"},
+};
+
+struct pdb_error *pdb_format_find(struct pdb_arena *arena, struct pdb_str name, const struct pdb_format **out)
+{
+    pdb_strs names = {0};
+    for (const struct pdb_format *const *format = pdb_formats; *format; format++) {
+        *out = *format;
+        if (pdb_str_is(name, (*format)->name))
+            return NULL;
+        PDB_TRY(PDB_VEC_PUSH(arena, &names, pdb_str_of((*format)->name)));
+    }
+    pdb_strs_sort_unique(&names);
+    struct pdb_str choices;
+    PDB_TRY(pdb_str_join(arena, names.items, names.len, PDB_STR(", "), &choices));
+    return pdb_error_new(PDB_USAGE, "unknown format \"%.*s\"; the formats are %s", PDB_STR_ARG(name), choices.data);
+}
+
+struct pdb_error *pdb_reading_warn(struct pdb_reading *reading, const char *format, ...)
+{
+    char text[512];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    struct pdb_str warning;
+    PDB_TRY(pdb_str_copy(reading->arena, pdb_str_of(text), &warning));
+    return PDB_VEC_PUSH(reading->arena, &reading->warnings, warning);
+}
+
+/* The surest format, among the forms of `named` if that is set. It is then also the answer if none fits. */
+static const struct pdb_format *detect(const struct pdb_input *input, const struct pdb_format *named, bool is_text)
+{
+    const struct pdb_format *best = NULL;
+    enum pdb_likeness surest = PDB_UNLIKE;
+    for (const struct pdb_format *const *row = pdb_formats; *row && surest != PDB_CERTAIN; row++) {
+        const struct pdb_format *format = *row;
+        if ((named && strcmp(format->name, named->name) != 0) || (is_text && !format->is_text) ||
+            (input->is_folder && !format->marker_files))
+            continue;
+        enum pdb_likeness likeness = format->detect(input);
+        if (likeness > surest) {
+            surest = likeness;
+            best = format;
+        }
+    }
+    return best ? best : named;
+}
+
+/* Tells a large archive of something else, which a folder may hold, from a profile that could not be unpacked. */
+static bool starts_foreign(struct pdb_input input)
+{
+    char glimpse[GLIMPSE_SIZE];
+    input.file.bytes = (struct pdb_str){glimpse, pdb_gunzip_start(input.file.bytes, glimpse, sizeof glimpse)};
+    return input.file.bytes.len == sizeof glimpse && glimpse[0] != '\0' && glimpse[0] != '{' &&
+           !pdb_text_has_mark(input.file.bytes) && !detect(&input, NULL, false);
+}
+
+static struct pdb_error *unpack(struct pdb_reading *reading)
+{
+    struct pdb_str *bytes = &reading->input.file.bytes;
+    for (int layer = 0; layer < MAX_GZIP_LAYERS && pdb_is_gzip(*bytes); layer++) {
+        struct pdb_str unpacked;
+        struct pdb_error *err = pdb_gunzip(reading->arena, *bytes, PDB_MAX_INPUT_SIZE, &unpacked);
+        if (err) {
+            reading->is_foreign = starts_foreign(reading->input);
+            return err;
+        }
+        *bytes = unpacked;
+    }
+    return NULL;
+}
+
+static struct pdb_error *refuse_foreign(struct pdb_reading *reading)
+{
+    struct pdb_str bytes = reading->input.file.bytes;
+    if (reading->input.is_folder)
+        return pdb_error_new(PDB_MALFORMED, "the folder has the file names of a profile database, but not its content");
+    reading->is_foreign = true;
+    if (bytes.len == 0)
+        return pdb_error_new(PDB_MALFORMED, "the input is empty");
+    for (size_t i = 0; i < PDB_COUNT_OF(archives); i++)
+        if (pdb_str_starts_with(pdb_str_slice(bytes, archives[i].offset, bytes.len), pdb_str_of(archives[i].magic)))
+            return pdb_error_new(PDB_MALFORMED, "this is %s, not a profile; unpack it first", archives[i].name);
+    return pdb_error_new(PDB_MALFORMED, "unrecognized profile format%s",
+                         pdb_text_is_binary(bytes) ? "" : " (for folded stacks without a \";\", use --format folded)");
+}
+
+static struct pdb_error *choose_format(struct pdb_reading *reading)
+{
+    struct pdb_input *input = &reading->input;
+    bool is_marked = pdb_text_has_mark(input->file.bytes);
+    struct pdb_error *err = pdb_text_decode(reading->arena, input->file.bytes, &input->file.bytes);
+    if (err) {
+        reading->is_foreign = pdb_error_code(err) == PDB_MALFORMED;
+        return err;
+    }
+    reading->format = detect(input, reading->format, is_marked);
+    if (!reading->format || (!input->is_folder && input->file.bytes.len == 0))
+        return refuse_foreign(reading);
+    if (input->is_folder && !reading->format->marker_files)
+        return pdb_error_new(PDB_MALFORMED, "a folder cannot be read as %s", reading->format->name);
+    return NULL;
+}
+
+static struct pdb_error *read_input(struct pdb_reading *reading)
+{
+    PDB_TRY(unpack(reading));
+    PDB_TRY(choose_format(reading));
+    if (!reading->format->read)
+        return NULL;
+    if (reading->input.file.bytes.len > PDB_MAX_INPUT_SIZE)
+        return pdb_error_new(PDB_TOO_LARGE, "too large: the limit for a profile is %zu MiB", PDB_MAX_INPUT_SIZE >> 20);
+    PDB_TRY(pdb_profile_new(reading->arena, &reading->profile));
+    PDB_TRY(reading->format->read(reading));
+    return pdb_profile_finish(reading->profile);
+}
+
+struct pdb_error *pdb_read(struct pdb_reading *reading)
+{
+    reading->profile = NULL;
+    struct pdb_error *err = read_input(reading);
+    if (err && reading->input.file.name.len)
+        return pdb_error_wrap(err, "%.*s", PDB_STR_ARG(reading->input.file.name));
+    return err;
+}
