@@ -1,24 +1,14 @@
 /* The SQL engine, as the rest of store/ sees it: named statements with bound values. No other folder includes this. */
 #pragma once
 
-#include "base/str.h"
 #include "store/sql/statements.h"
+#include "store/value.h"
 
 struct pdb_db;
 struct pdb_store;
 struct pdb_writer;
 
-/** A parameter: ?1 is the first. */
-struct pdb_value {
-    enum { PDB_VALUE_NULL, PDB_VALUE_INT, PDB_VALUE_TEXT, PDB_VALUE_BLOB } type;
-    int64_t number;
-    struct pdb_str bytes;
-};
-#define PDB_NULL ((struct pdb_value){.type = PDB_VALUE_NULL})
-#define PDB_INT(value) ((struct pdb_value){.type = PDB_VALUE_INT, .number = (int64_t)(value)})
-#define PDB_TEXT(str) ((struct pdb_value){.type = PDB_VALUE_TEXT, .bytes = (str)})
-#define PDB_BLOB(str) ((struct pdb_value){.type = PDB_VALUE_BLOB, .bytes = (str)})
-
+/** The values of ?1, ?2... */
 struct pdb_params {
     const struct pdb_value *items;
     size_t len;
@@ -37,6 +27,8 @@ struct pdb_rows {
 
 /** Bound bytes must outlive the rows. Loop on pdb_rows_next, then return pdb_rows_finish. */
 struct pdb_error *pdb_db_query(struct pdb_db *db, enum pdb_sql sql, struct pdb_params params, struct pdb_rows *out);
+/** The same for a row that other data refers to: steps to it, and is PDB_CORRUPT if there is none. */
+struct pdb_error *pdb_db_query_row(struct pdb_db *db, enum pdb_sql sql, struct pdb_params params, struct pdb_rows *out);
 /** False at the end, and on failure. */
 bool pdb_rows_next(struct pdb_rows *rows);
 /** Closes the rows and tells whether they ended in failure. */
@@ -51,9 +43,25 @@ struct pdb_error *pdb_db_run(struct pdb_db *db, enum pdb_sql sql, struct pdb_par
 /** The same, giving the first column of the first row (as of RETURNING id), or 0 if there is none. */
 struct pdb_error *pdb_db_int(struct pdb_db *db, enum pdb_sql sql, struct pdb_params params, int64_t *out);
 
+enum pdb_db_mode { PDB_DB_READ, PDB_DB_WRITE };
+
+/** Refuses, untouched, a file that is not ours or is newer than this program. A missing or empty one is PDB_NOT_FOUND.
+ * Only the holder of the lock may write. */
+struct pdb_error *pdb_db_open(const char *path, enum pdb_db_mode mode, struct pdb_db **out);
+void pdb_db_close(struct pdb_db *db);
+/** Puts a database without data in place of a missing or empty file, in one step. For the holder of the lock. */
+struct pdb_error *pdb_db_create(const char *path);
+/** Fails if the format is not this program's. Inside a transaction, it also fixes the state that is seen. */
+struct pdb_error *pdb_db_check_format(struct pdb_db *db);
+/** Ends the transaction, if there is one, and drops its changes. */
+void pdb_db_roll_back(struct pdb_db *db);
+/** False after the failures that make the engine roll back by itself. */
+bool pdb_db_in_transaction(const struct pdb_db *db);
+
 /** The connection of a store, inside its snapshot. */
 struct pdb_db *pdb_store_db(struct pdb_store *store);
 
-/** Runs change(db, argument) with the writer to itself, all or nothing, and returns once that is durable. */
+/** Runs change(db, argument) with the writer to itself, all or nothing, and returns once that is durable.
+ * Any thread may call it. Foreign keys are enforced, and pages that it frees go back to the file system. */
 struct pdb_error *pdb_writer_transact(struct pdb_writer *writer,
                                       struct pdb_error *(*change)(struct pdb_db *db, void *argument), void *argument);
