@@ -56,7 +56,7 @@ struct pdb_error *pdb_frames_build(struct pdb_arena *arena, const struct pdb_pro
 /** Links the children of every frame in the order of pdb_node_compare, a real call before an inlined one. */
 struct pdb_error *pdb_frames_sort(struct pdb_arena *arena, struct pdb_frames *frames);
 
-/** A depth-first walk that enters and leaves every frame but the root. Start it as {frames->frames.items}. */
+/** A depth-first walk that enters and leaves every frame but the root. Start it as {.frames = tree->frames.items}. */
 struct pdb_walk {
     const struct pdb_frame *frames;
     pdb_id at;

@@ -15,6 +15,11 @@ enum pdb_granularity {
     PDB_BY_PACKAGES,
 };
 
+static inline bool pdb_granularity_is_class_or_package(enum pdb_granularity granularity)
+{
+    return granularity == PDB_BY_CLASSES || granularity == PDB_BY_PACKAGES;
+}
+
 struct pdb_node_options {
     enum pdb_granularity granularity;
     bool noinlines, showcolumns;
@@ -38,7 +43,9 @@ typedef PDB_VEC(struct pdb_node) pdb_nodes;
 struct pdb_error *pdb_node_trim_path(struct pdb_arena *arena, const struct pdb_node_options *options,
                                      struct pdb_str path, struct pdb_str *out);
 
-/** An order by content, in which only equal nodes tie. */
+/** Makes the label from the other fields. */
+struct pdb_error *pdb_node_set_label(struct pdb_arena *arena, struct pdb_node *node);
+/** By label, then by the other fields: an order in which only equal nodes tie. */
 int pdb_node_compare(const struct pdb_node *a, const struct pdb_node *b);
 
 /** A frame of a location. */
@@ -64,7 +71,7 @@ struct pdb_node_table {
 
 struct pdb_error *pdb_node_table_init(struct pdb_node_table *table, struct pdb_arena *arena,
                                       const struct pdb_catalog *catalog, const struct pdb_node_options *options);
-struct pdb_error *pdb_node_table_add_location(struct pdb_node_table *table, pdb_id location);
+struct pdb_error *pdb_node_table_add_location(struct pdb_node_table *table, pdb_id id);
 
 /** The frames of a location. They stay valid; table->nodes may move. */
 static inline struct pdb_error *pdb_node_table_steps(struct pdb_node_table *table, pdb_id location,

@@ -46,6 +46,8 @@ void pdb_report_json_value(const struct pdb_report *report, struct pdb_json *jso
 /** The members "metric", "unit", "total" and "profiles". */
 void pdb_report_json_header(const struct pdb_report *report, struct pdb_json *json);
 
+/** The base name of the main program; may be empty. */
+struct pdb_str pdb_report_program(const struct pdb_report *report);
 /** Appends the lines from "File:" to "Duration:". They are not escaped. */
 struct pdb_error *pdb_report_legend(const struct pdb_report *report, pdb_strs *lines);
 /** Appends "Active filters:" and a line for each, if there are any. */

@@ -1,0 +1,170 @@
+/* Builds the frame tree in three passes over the scopes, and sums it by node in one walk. */
+#include "query/graph/frames.h"
+
+struct builder {
+    struct pdb_arena *arena;
+    const struct pdb_frames_spec *spec;
+    struct pdb_frames *tree;
+    /* Finds every child but a parent's first. Most frames are only children, so most look-ups never get here. */
+    struct pdb_index later_children;
+    struct pdb_arena *scratch;
+};
+
+static bool is_step(const struct builder *builder, const struct pdb_frame *frame, struct pdb_step step)
+{
+    return frame->node == step.node && (frame->is_inline == step.is_inline || builder->spec->ignore_inlined);
+}
+
+static struct pdb_error *add_frame(struct builder *builder, pdb_id parent, struct pdb_step step, pdb_id *out)
+{
+    *out = (pdb_id)builder->tree->frames.len;
+    return PDB_VEC_PUSH(builder->arena, &builder->tree->frames,
+                        (struct pdb_frame){.parent = parent, .node = step.node, .is_inline = step.is_inline});
+}
+
+static struct pdb_error *find_child(struct builder *builder, pdb_id parent, struct pdb_step step, pdb_id *out)
+{
+    struct pdb_frame *frames = builder->tree->frames.items;
+    pdb_id first = *out = frames[parent].first_child;
+    if (!first) {
+        frames[parent].first_child = (pdb_id)builder->tree->frames.len;
+        return add_frame(builder, parent, step, out);
+    }
+    if (is_step(builder, &frames[first], step))
+        return NULL;
+
+    struct pdb_probe probe;
+    uint64_t hash = pdb_hash_int(0, (uint64_t)parent << 32 | step.node);
+    PDB_TRY(pdb_index_probe(builder->scratch, &builder->later_children, hash, &probe));
+    while (pdb_probe_next(&probe, out))
+        if (frames[*out].parent == parent && is_step(builder, &frames[*out], step))
+            return NULL;
+    PDB_TRY(add_frame(builder, parent, step, out));
+    pdb_probe_insert(&probe, *out);
+    frames = builder->tree->frames.items;
+    frames[*out].next_sibling = frames[first].next_sibling;
+    frames[first].next_sibling = *out;
+    return NULL;
+}
+
+/* Moves *frame down through the frames of one location. */
+static struct pdb_error *descend(struct builder *builder, struct pdb_steps steps, pdb_id *frame)
+{
+    bool merges_into_parent = pdb_granularity_is_class_or_package(builder->spec->options->granularity);
+    for (const struct pdb_step *step = steps.items; step < steps.items + steps.len; step++) {
+        if (merges_into_parent && builder->tree->frames.items[*frame].node == step->node)
+            continue;
+        PDB_TRY(find_child(builder, *frame, *step, frame));
+        if (!step->is_inline)
+            builder->tree->frames.items[*frame].is_inline = false;
+    }
+    return NULL;
+}
+
+/* Sets the mark of every scope that a counted sample passes through. */
+static void mark_used_scopes(const struct pdb_profile *profile, const struct pdb_frames_spec *spec, pdb_id *marks)
+{
+    for (size_t i = 0; i < profile->samples.keys.len; i++) {
+        struct pdb_weight weight = pdb_sample_weight(&profile->samples, i, spec);
+        marks[profile->samples.keys.items[i].scope] |= weight.value || weight.divisor;
+    }
+    for (size_t scope = profile->catalog.scopes.len - 1; scope > 0; scope--)
+        marks[profile->catalog.scopes.items[scope].parent] |= marks[scope];
+    marks[0] = 0;
+}
+
+static void add_samples(const struct pdb_samples *samples, const struct pdb_frames_spec *spec, struct pdb_frames *tree)
+{
+    struct pdb_frame *frames = tree->frames.items;
+    for (size_t i = 0; i < samples->keys.len; i++)
+        pdb_weight_add(&frames[tree->of_scope[samples->keys.items[i].scope]].flat, pdb_sample_weight(samples, i, spec));
+    for (size_t i = tree->frames.len - 1; i > 0; i--) {
+        pdb_weight_add(&frames[i].cum, frames[i].flat);
+        pdb_weight_add(&frames[frames[i].parent].cum, frames[i].cum);
+    }
+    pdb_weight_add(&frames[0].cum, frames[0].flat);
+}
+
+struct pdb_error *pdb_frames_build(struct pdb_arena *arena, const struct pdb_profile *profile,
+                                   const struct pdb_frames_spec *spec, struct pdb_frames *out)
+{
+    PDB_SCOPED(pdb_arena_release) struct pdb_arena scratch = {.limit = arena->limit};
+    const struct pdb_catalog *catalog = &profile->catalog;
+    struct builder builder = {.arena = arena, .spec = spec, .tree = out, .scratch = &scratch};
+    struct pdb_node_table table;
+    *out = (struct pdb_frames){0};
+    PDB_TRY(pdb_node_table_init(&table, arena, catalog, spec->options));
+    PDB_TRY(PDB_NEW(arena, catalog->scopes.len, &out->of_scope));
+    PDB_TRY(PDB_VEC_PUSH(arena, &out->frames, (struct pdb_frame){.node = PDB_NO_ID}));
+
+    mark_used_scopes(profile, spec, out->of_scope);
+    for (size_t id = 1; id < catalog->scopes.len; id++) {
+        if (!out->of_scope[id])
+            continue;
+        struct pdb_scope scope = catalog->scopes.items[id];
+        struct pdb_steps steps;
+        PDB_TRY(pdb_node_table_steps(&table, scope.location, &steps));
+        out->of_scope[id] = out->of_scope[scope.parent];
+        PDB_TRY(descend(&builder, steps, &out->of_scope[id]));
+    }
+    out->nodes = table.nodes;
+    add_samples(&profile->samples, spec, out);
+    return NULL;
+}
+
+static int compare_siblings(const void *left, const void *right, void *context)
+{
+    const struct pdb_frames *tree = context;
+    const struct pdb_frame *a = &tree->frames.items[*(const pdb_id *)left];
+    const struct pdb_frame *b = &tree->frames.items[*(const pdb_id *)right];
+    int order = pdb_node_compare(&tree->nodes.items[a->node], &tree->nodes.items[b->node]);
+    return order ? order : PDB_COMPARE(a->is_inline, b->is_inline);
+}
+
+struct pdb_error *pdb_frames_sort(struct pdb_arena *arena, struct pdb_frames *frames)
+{
+    struct pdb_frame *items = frames->frames.items;
+    pdb_ids children = {0};
+    for (size_t parent = 0; parent < frames->frames.len; parent++) {
+        children.len = 0;
+        for (pdb_id child = items[parent].first_child; child; child = items[child].next_sibling)
+            PDB_TRY(PDB_VEC_PUSH(arena, &children, child));
+        if (children.len < 2)
+            continue;
+        PDB_SORT(children.items, children.len, compare_siblings, frames);
+        items[parent].first_child = children.items[0];
+        for (size_t i = 0; i < children.len; i++)
+            items[children.items[i]].next_sibling = i + 1 < children.len ? children.items[i + 1] : 0;
+    }
+    return NULL;
+}
+
+struct pdb_error *pdb_frames_weights(struct pdb_arena *arena, const struct pdb_frames *frames,
+                                     struct pdb_node_weights **out)
+{
+    uint32_t *on_path; /* How often each node occurs above the walk's frame. */
+    PDB_TRY(PDB_NEW(arena, frames->nodes.len, &on_path));
+    PDB_TRY(PDB_NEW(arena, frames->nodes.len, out));
+    for (struct pdb_walk walk = {.frames = frames->frames.items}; pdb_walk_next(&walk);) {
+        const struct pdb_frame *frame = &walk.frames[walk.at];
+        if (walk.is_leaving) {
+            on_path[frame->node]--;
+            continue;
+        }
+        pdb_weight_add(&(*out)[frame->node].flat, frame->flat);
+        if (on_path[frame->node]++ == 0)
+            pdb_weight_add(&(*out)[frame->node].cum, frame->cum);
+    }
+    return NULL;
+}
+
+struct pdb_error *pdb_frames_costs(struct pdb_arena *arena, const struct pdb_frames *frames, struct pdb_cost **out)
+{
+    PDB_SCOPED(pdb_arena_release) struct pdb_arena scratch = {.limit = arena->limit};
+    struct pdb_node_weights *weights;
+    PDB_TRY(pdb_frames_weights(&scratch, frames, &weights));
+    PDB_TRY(PDB_NEW(arena, frames->nodes.len, out));
+    for (size_t node = 0; node < frames->nodes.len; node++)
+        (*out)[node] = (struct pdb_cost){weights[node].flat.value, weights[node].cum.value};
+    return NULL;
+}
