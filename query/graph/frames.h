@@ -22,6 +22,13 @@ static inline pdb_sum pdb_weight_shown(struct pdb_weight weight)
     return weight.divisor ? weight.value / weight.divisor : weight.value;
 }
 
+/** Rounds toward zero, and holds a size that is out of range at a limit which leaves room for arithmetic. */
+static inline pdb_sum pdb_sum_truncate(double value)
+{
+    const double limit = 0x1p118;
+    return value > limit ? (pdb_sum)limit : value >= -limit ? (pdb_sum)value : value < 0 ? (pdb_sum)-limit : 0;
+}
+
 struct pdb_frame {
     struct pdb_weight flat, cum;      /* Of this path alone, and with all below it. */
     pdb_id parent, node;              /* The parent's id is lower. */

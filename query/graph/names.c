@@ -18,7 +18,8 @@ static size_t find_last_outside(struct pdb_str name, struct pdb_str separator)
             depth++;
         else if (depth && (byte == '>' || byte == ')' || byte == ']' || byte == '}'))
             depth--;
-        else if (!depth && byte == separator.data[0] && pdb_str_starts_with(pdb_str_slice(name, at, name.len), separator))
+        else if (!depth && byte == separator.data[0] &&
+                 pdb_str_starts_with(pdb_str_slice(name, at, name.len), separator))
             found = at;
     }
     return found;

@@ -1,11 +1,8 @@
 /* The call graph in callgrind's format, for KCachegrind and callgrind_annotate. */
 #pragma once
 
-#include "query/context.h"
+#include "query/render/graph_report.h"
 
-/** --call-tree and --drop-negative. */
-extern const struct pdb_option_group pdb_shape_group;
-
-/** Loads the sources and writes them. It reads PDB_LOAD_GROUPS and pdb_node_group, and pdb_report_group and
- * pdb_shape_group if the command takes them. */
+/** Loads the sources and writes them. It reads PDB_LOAD_GROUPS and pdb_node_group, and pdb_report_group,
+ * pdb_shape_group and pdb_trim_group's --cum if the command takes them. */
 struct pdb_error *pdb_export_callgrind(struct pdb_context *context, const pdb_strs *sources);

@@ -1,0 +1,136 @@
+/* Writes a block for each address, with its calls. Names are numbered on first use, and a block's address is relative
+ * to the block before it where that is shorter. A call's target is always absolute. */
+#include "query/render/callgrind.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/escape.h"
+#include "base/interner.h"
+
+/* In a call tree: which of a function's places a vertex is in, from 1, and how many places there are. */
+struct place {
+    pdb_id index;
+    const pdb_id *count;
+};
+
+struct writer {
+    const struct pdb_report *report;
+    const struct pdb_graph *graph;
+    struct pdb_out *out;
+    struct pdb_str_interner objects, files, functions;
+    struct place *places; /* By vertex number. */
+};
+
+static struct pdb_error *find_places(struct writer *writer)
+{
+    const struct pdb_graph *graph = writer->graph;
+    struct pdb_str_interner texts = {0};
+    struct pdb_int_interner functions = {0};
+    struct pdb_int_interner places = {0};
+    pdb_ids indexes = {0}; /* By place. */
+    pdb_id *counts;        /* By function. */
+    PDB_TRY(PDB_NEW(graph->arena, graph->listed.len, &counts));
+    for (size_t i = 0; i < graph->listed.len; i++) {
+        const struct pdb_vertex *vertex = graph->listed.items[i];
+        pdb_id parent = graph->frames.frames.items[vertex - graph->vertices.items].parent;
+        pdb_id file;
+        pdb_id name;
+        pdb_id function;
+        pdb_id place;
+        PDB_TRY(pdb_intern_str(graph->arena, &texts, vertex->node->file, &file));
+        PDB_TRY(pdb_intern_str(graph->arena, &texts, vertex->node->name, &name));
+        PDB_TRY(pdb_intern_int(graph->arena, &functions, pdb_id_pair(file, name), &function));
+        PDB_TRY(pdb_intern_int(graph->arena, &places, pdb_id_pair(parent, function), &place));
+        if (place == indexes.len)
+            PDB_TRY(PDB_VEC_PUSH(graph->arena, &indexes, ++counts[function]));
+        writer->places[vertex->number] = (struct place){indexes.items[place], &counts[function]};
+    }
+    return NULL;
+}
+
+static struct pdb_error *write_name(struct writer *writer, const char *key, struct pdb_str_interner *table,
+                                    struct pdb_str name)
+{
+    pdb_out_text(writer->out, key);
+    if (name.len) {
+        size_t known = table->keys.len;
+        pdb_id id;
+        PDB_TRY(pdb_intern_str(writer->graph->arena, table, name, &id));
+        pdb_out_printf(writer->out, id == known ? "(%u) " : "(%u)", id + 1);
+        if (id == known)
+            pdb_escape_text(writer->out, name);
+    }
+    pdb_out_char(writer->out, '\n');
+    return NULL;
+}
+
+static void write_address(struct pdb_out *out, const struct pdb_node *previous, uint64_t address)
+{
+    char absolute[24];
+    char relative[24] = "*";
+    snprintf(absolute, sizeof absolute, "0x%" PRIx64, address);
+    if (previous && previous->address != address)
+        snprintf(relative, sizeof relative, "%+" PRId64, (int64_t)(address - previous->address));
+    pdb_out_text(out, previous && strlen(relative) < strlen(absolute) ? relative : absolute);
+}
+
+static struct pdb_short_text cost_text(const struct pdb_report *report, pdb_sum value)
+{
+    double amount = pdb_sum_to_double(value, report->metric->exponent);
+    return pdb_sum_text(pdb_sum_truncate(pdb_unit_convert(amount, report->metric->unit, report->unit).value), 0);
+}
+
+static struct pdb_error *write_call(struct writer *writer, const struct pdb_edge *edge)
+{
+    const struct pdb_node *callee = edge->callee->node;
+    struct place place = writer->places[edge->callee->number];
+    struct pdb_str name = callee->name;
+    if (place.count && *place.count > 1)
+        PDB_TRY(pdb_str_format(writer->graph->arena, &name, "%.*s [%u/%u]", PDB_STR_ARG(callee->name), place.index,
+                               *place.count));
+    PDB_TRY(write_name(writer, "cfl=", &writer->files, callee->file));
+    PDB_TRY(write_name(writer, "cfn=", &writer->functions, name));
+    pdb_out_printf(writer->out, "calls=0 0x%" PRIx64 " %" PRId64 "\n* * %s\n", callee->address, callee->line,
+                   cost_text(writer->report, edge->weight.value).text);
+    return NULL;
+}
+
+static struct pdb_error *write_block(struct writer *writer, const struct pdb_node *previous,
+                                     const struct pdb_vertex *vertex)
+{
+    const struct pdb_node *node = vertex->node;
+    if (!previous || !pdb_str_equal(previous->object, node->object) || !pdb_str_equal(previous->file, node->file) ||
+        !pdb_str_equal(previous->name, node->name)) {
+        pdb_out_char(writer->out, '\n');
+        PDB_TRY(write_name(writer, "ob=", &writer->objects, node->object));
+        PDB_TRY(write_name(writer, "fl=", &writer->files, node->file));
+        PDB_TRY(write_name(writer, "fn=", &writer->functions, node->name));
+    }
+    write_address(writer->out, previous, node->address);
+    pdb_out_printf(writer->out, " %" PRId64 " %s\n", node->line,
+                   cost_text(writer->report, pdb_weight_shown(vertex->flat)).text);
+    for (size_t i = 0; i < vertex->out.len; i++)
+        PDB_TRY(write_call(writer, vertex->out.items[i]));
+    return NULL;
+}
+
+struct pdb_error *pdb_export_callgrind(struct pdb_context *context, const pdb_strs *sources)
+{
+    struct pdb_graph_report view;
+    PDB_TRY(pdb_graph_report_load(context, sources, PDB_FOR_CALLGRIND, &view));
+    const struct pdb_graph *graph = &view.graph;
+    struct writer writer = {.report = &view.report, .graph = graph, .out = context->out};
+    PDB_TRY(PDB_NEW(context->arena, graph->listed.len + 1, &writer.places));
+    if (graph->spec.call_tree)
+        PDB_TRY(find_places(&writer));
+
+    pdb_out_text(context->out, "positions: instr line\nevents: ");
+    pdb_escape_text(context->out, view.report.type);
+    pdb_out_char(context->out, '(');
+    pdb_escape_text(context->out, view.report.unit);
+    pdb_out_text(context->out, ")\n");
+    for (size_t i = 0; i < graph->listed.len && !pdb_out_failed(context->out); i++)
+        PDB_TRY(write_block(&writer, i ? graph->listed.items[i - 1]->node : NULL, graph->listed.items[i]));
+    return NULL;
+}
