@@ -15,7 +15,10 @@ static struct pdb_error *run(struct pdb_context *context)
     struct pdb_str dot;
     PDB_TRY(pdb_graph_write_dot(&view, &text));
     PDB_TRY(pdb_out_take(&text, &dot));
-    return pdb_graphviz_render(context->arena, dot, context->request->format, context->out);
+    struct pdb_error *err = pdb_graphviz_render(context->arena, dot, context->request->format, 0, context->out);
+    if (pdb_error_code(err) == PDB_TOO_LARGE)
+        return pdb_error_wrap(err, "the graph is too large to lay out; lower --nodecount, or use --format dot");
+    return err;
 }
 
 const struct pdb_command pdb_graph_command = {

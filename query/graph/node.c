@@ -111,28 +111,25 @@ static struct pdb_error *intern_node(struct pdb_node_table *table, struct pdb_no
     return NULL;
 }
 
+struct pdb_error *pdb_node_name(struct pdb_arena *arena, enum pdb_granularity granularity,
+                                const struct pdb_function *function, struct pdb_str *out)
+{
+    *out = granularity == PDB_BY_FILES ? PDB_STR("") : function->name;
+    if (granularity == PDB_BY_METHODS && function->system_name.len)
+        *out = function->system_name;
+    if (granularity == PDB_BY_PACKAGES && function->name.len)
+        *out = pdb_function_package(function);
+    return granularity == PDB_BY_CLASSES && function->name.len ? pdb_function_class(arena, function, out) : NULL;
+}
+
 static struct pdb_error *name_function(const struct pdb_node_table *table, const struct pdb_function *function,
                                        struct pdb_function_names *out)
 {
-    *out = (struct pdb_function_names){.name = function->name, .is_known = true, .node = PDB_NO_ID};
-    switch (table->options->granularity) {
-    case PDB_BY_FUNCTIONS:
-        return NULL;
-    case PDB_BY_METHODS:
-        out->name = function->system_name.len ? function->system_name : function->name;
-        return NULL;
-    case PDB_BY_CLASSES:
-        return function->name.len ? pdb_function_class(table->arena, function, &out->name) : NULL;
-    case PDB_BY_PACKAGES:
-        out->name = function->name.len ? pdb_function_package(function) : function->name;
-        return NULL;
-    case PDB_BY_FILES:
-        out->name = PDB_STR("");
-        break;
-    default:
-        break;
-    }
-    return pdb_node_trim_path(table->arena, table->options, function->file, &out->file);
+    enum pdb_granularity granularity = table->options->granularity;
+    bool keeps_file = granularity >= PDB_BY_FILE_FUNCTIONS && granularity <= PDB_BY_ADDRESSES;
+    *out = (struct pdb_function_names){.is_known = true, .node = PDB_NO_ID};
+    PDB_TRY(pdb_node_name(table->arena, granularity, function, &out->name));
+    return keeps_file ? pdb_node_trim_path(table->arena, table->options, function->file, &out->file) : NULL;
 }
 
 static struct pdb_error *find_node(struct pdb_node_table *table, const struct pdb_location *location,

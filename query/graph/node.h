@@ -43,6 +43,9 @@ typedef PDB_VEC(struct pdb_node) pdb_nodes;
 struct pdb_error *pdb_node_trim_path(struct pdb_arena *arena, const struct pdb_node_options *options,
                                      struct pdb_str path, struct pdb_str *out);
 
+/** What the granularity keeps of a function's name: all of it, its system name, its class, its package or nothing. */
+struct pdb_error *pdb_node_name(struct pdb_arena *arena, enum pdb_granularity granularity,
+                                const struct pdb_function *function, struct pdb_str *out);
 /** Makes the label from the other fields. */
 struct pdb_error *pdb_node_set_label(struct pdb_arena *arena, struct pdb_node *node);
 /** By label, then by the other fields: an order in which only equal nodes tie. */
