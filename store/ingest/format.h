@@ -23,6 +23,7 @@ struct pdb_format {
     const char *name;    /* For --format. The forms of one format may share it. */
     const char *summary; /* For the manual. */
     bool is_text;
+    bool is_older_form;  /* Another row has the same name, and takes what no form recognises. */
     /** For a folder format: the members, any of which makes a folder one input. Ends with NULL. */
     const char *const *marker_files;
     /** A quick look. A format also claims relatives that it cannot read, so that it can refuse them by name. */
@@ -33,7 +34,7 @@ struct pdb_format {
 
 /** Ends with NULL. */
 extern const struct pdb_format *const pdb_formats[];
-/** The first format of this name. An unknown one is PDB_USAGE, with the choices. */
+/** The format of this name. An unknown one is PDB_USAGE, with the choices. */
 struct pdb_error *pdb_format_find(struct pdb_arena *arena, struct pdb_str name, const struct pdb_format **out);
 
 /** Unpacks, detects and reads; the profile is then finished, and NULL if the format holds none. Errors name the input.

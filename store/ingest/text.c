@@ -1,5 +1,6 @@
 #include "store/ingest/text.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <iconv.h>
 
@@ -50,6 +51,11 @@ bool pdb_text_is_binary(struct pdb_str bytes)
     return false;
 }
 
+struct pdb_str pdb_text_start(struct pdb_str bytes)
+{
+    return pdb_str_slice(bytes, 0, pdb_text_is_binary(bytes) ? 0 : 4 << 20);
+}
+
 struct pdb_lines pdb_lines_of(struct pdb_str text)
 {
     return (struct pdb_lines){.rest = text, .terminator = text.len && memchr(text.data, '\n', text.len) ? '\n' : '\r'};
@@ -67,11 +73,6 @@ bool pdb_lines_next(struct pdb_lines *lines, struct pdb_str *line)
     if (line->len && line->data[0] == UTF8_MARK.data[0]) /* Where files were joined. */
         pdb_str_skip(line, UTF8_MARK);
     return true;
-}
-
-struct pdb_error *pdb_lines_error(const struct pdb_lines *lines, const char *message)
-{
-    return pdb_error_new(PDB_MALFORMED, "line %zu: %s", lines->number, message);
 }
 
 bool pdb_text_is_digits(struct pdb_str text)
@@ -105,4 +106,28 @@ bool pdb_text_last_word(struct pdb_str *rest, struct pdb_str *word)
         start--;
     rest->len = start;
     return word->len > 0;
+}
+
+struct pdb_str pdb_text_take_hex(struct pdb_str *rest)
+{
+    size_t length = 0;
+    while (length < rest->len && isxdigit((unsigned char)rest->data[length]))
+        length++;
+    struct pdb_str digits = pdb_str_slice(*rest, 0, length);
+    *rest = pdb_str_slice(*rest, length, rest->len);
+    return digits;
+}
+
+bool pdb_text_cut_brackets(struct pdb_str *text, struct pdb_str *inside)
+{
+    if (!pdb_str_ends_with(*text, PDB_STR(")")))
+        return false;
+    for (size_t at = text->len - 1; at-- > 1;) {
+        if (text->data[at] == '(' && pdb_is_blank(text->data[at - 1])) {
+            *inside = pdb_str_slice(*text, at + 1, text->len - 1);
+            *text = pdb_str_trim(pdb_str_slice(*text, 0, at));
+            return true;
+        }
+    }
+    return false;
 }

@@ -8,6 +8,8 @@ bool pdb_text_has_mark(struct pdb_str bytes);
 struct pdb_error *pdb_text_decode(struct pdb_arena *arena, struct pdb_str bytes, struct pdb_str *out);
 /** Tells whether the start holds control characters that text does not. */
 bool pdb_text_is_binary(struct pdb_str bytes);
+/** As much of a text as detection looks at; nothing if it is binary. */
+struct pdb_str pdb_text_start(struct pdb_str bytes);
 
 struct pdb_lines {
     struct pdb_str rest;
@@ -19,8 +21,6 @@ struct pdb_lines {
 struct pdb_lines pdb_lines_of(struct pdb_str text);
 /** Gives the next line without white space at its end. */
 bool pdb_lines_next(struct pdb_lines *lines, struct pdb_str *line);
-/** A PDB_MALFORMED that starts with the number of the line last given. */
-PDB_NEW_ERROR struct pdb_error *pdb_lines_error(const struct pdb_lines *lines, const char *message);
 
 static inline bool pdb_is_blank(char byte)
 {
@@ -38,3 +38,7 @@ bool pdb_text_is_digits(struct pdb_str text);
 bool pdb_text_word(struct pdb_str *rest, struct pdb_str *word);
 /** Moves the last word likewise, and drops the blanks before it. */
 bool pdb_text_last_word(struct pdb_str *rest, struct pdb_str *word);
+/** Removes and gives the hexadecimal digits that start *rest. */
+struct pdb_str pdb_text_take_hex(struct pdb_str *rest);
+/** Splits "head (inside)" at its last " (", leaving the head in *text. False if it has another shape. */
+bool pdb_text_cut_brackets(struct pdb_str *text, struct pdb_str *inside);

@@ -5,7 +5,7 @@
 #include "base/interner.h"
 #include "schema/pprof.pb-c.h"
 #include "store/ingest/format.h"
-#include "store/ingest/pprof/kinds.h"
+#include "store/ingest/pprof/names.h"
 #include "store/ingest/protobuf.h"
 #include "store/ingest/text.h"
 

@@ -1,4 +1,6 @@
-#include "store/ingest/pprof/kinds.h"
+#include "store/ingest/pprof/names.h"
+
+#include "store/ingest/text.h"
 
 /* The first type that fits a row decides. */
 static const struct {
@@ -45,4 +47,16 @@ int pdb_pprof_block_evidence(struct pdb_str function)
         return 0;
     bool unlocks = pdb_str_find(function, PDB_STR("nlock")) != PDB_NOWHERE;
     return unlocks || pdb_str_find(function, PDB_STR("LostContended")) != PDB_NOWHERE ? -1 : 1;
+}
+
+bool pdb_pprof_is_program(struct pdb_str file)
+{
+    if (file.len == 0 || file.data[0] == '[' || file.data[0] == '{')
+        return false;
+    for (size_t at; (at = pdb_str_find(file, PDB_STR(".so"))) != PDB_NOWHERE;) {
+        file = pdb_str_slice(file, at + strlen(".so"), file.len);
+        if (file.len == 0 || (file.len > 1 && (file.data[0] == '.' || file.data[0] == '_') && pdb_is_digit(file.data[1])))
+            return false;
+    }
+    return true;
 }

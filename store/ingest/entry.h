@@ -1,0 +1,24 @@
+/* From a reading to what the writer stores: its labels, its time and its identity. */
+#pragma once
+
+#include "store/ingest/format.h"
+#include "store/writer.h"
+
+/** Not stored: it names the kind of the profile's metrics. */
+#define PDB_KIND_LABEL "__name__"
+
+/** What the sender says about an input. */
+struct pdb_statement {
+    struct pdb_labels labels; /* Each key once. */
+    bool has_time;
+    int64_t time;
+    int64_t work;
+    int64_t arrival; /* The time of an input that has no other. */
+};
+
+/** Applies the statement to the reading's profile. The entry lives in the reading's arena. Errors name the input. */
+struct pdb_error *pdb_entry_make(struct pdb_reading *reading, const struct pdb_statement *statement,
+                                 struct pdb_entry *out);
+/** The statement's labels without the kind, and with a service_name: by default, the stem of the input's name. */
+struct pdb_error *pdb_entry_labels(const struct pdb_reading *reading, const struct pdb_statement *statement,
+                                   struct pdb_labels *out);
