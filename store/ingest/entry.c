@@ -66,7 +66,8 @@ static struct pdb_error *set_kind(struct pdb_profile *profile, struct pdb_str ki
     profile->header.metrics.len = 0;
     for (size_t i = 0; i < count; i++) {
         if (!pdb_str_equal(old[i].kind, old[0].kind))
-            return pdb_error_new(PDB_USAGE, PDB_KIND_LABEL " cannot be set, as the profile has metrics of several kinds");
+            return pdb_error_new(PDB_USAGE,
+                                 PDB_KIND_LABEL " cannot be set, as the profile has metrics of several kinds");
         PDB_TRY(pdb_profile_add_metric(profile, kind, old[i].name, old[i].unit));
         profile->header.metrics.items[i].exponent = old[i].exponent;
         profile->header.metrics.items[i].has_negative = old[i].has_negative;

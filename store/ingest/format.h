@@ -23,9 +23,11 @@ struct pdb_format {
     const char *name;    /* For --format. The forms of one format may share it. */
     const char *summary; /* For the manual. */
     bool is_text;
-    bool is_older_form;  /* Another row has the same name, and takes what no form recognises. */
+    bool is_older_form; /* Another row has the same name, and takes what no form recognises. */
     /** For a folder format: the members, any of which makes a folder one input. Ends with NULL. */
     const char *const *marker_files;
+    /** For a folder format: false for a member that need not be read, uploaded or hashed. NULL takes all. */
+    bool (*wants_member)(struct pdb_str name);
     /** A quick look. A format also claims relatives that it cannot read, so that it can refuse them by name. */
     enum pdb_likeness (*detect)(const struct pdb_input *input);
     /** Errors need not name the input. NULL for a format that holds no profile. */

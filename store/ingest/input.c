@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/time.h"
+#include "store/ingest/format.h"
 
 enum {
     PIPE_STEP = 64 << 10,
@@ -130,6 +131,14 @@ static struct pdb_error *open_file(struct pdb_arena *arena, const struct pdb_fou
     return NULL;
 }
 
+static bool is_wanted(struct pdb_str member)
+{
+    for (const struct pdb_format *const *format = pdb_formats; *format; format++)
+        if ((*format)->marker_files && (!(*format)->wants_member || (*format)->wants_member(member)))
+            return true;
+    return false;
+}
+
 /* The folder's time is that of its newest member: an upload has no other, and a copy often keeps only these. */
 static struct pdb_error *open_folder(struct pdb_arena *arena, struct pdb_origin origin, struct pdb_str path,
                                      struct pdb_input *out)
@@ -138,7 +147,7 @@ static struct pdb_error *open_folder(struct pdb_arena *arena, struct pdb_origin 
     PDB_TRY(pdb_input_find_members(arena, origin, path, &members));
     out->file.name = path;
     for (size_t i = 0; i < members.len; i++) {
-        if (members.items[i].is_special)
+        if (members.items[i].is_special || !is_wanted(members.items[i].below))
             continue;
         struct pdb_file member;
         PDB_TRY(open_file(arena, &members.items[i], MAP_MEMBERS_FROM, &member));

@@ -55,7 +55,8 @@ bool pdb_pprof_is_program(struct pdb_str file)
         return false;
     for (size_t at; (at = pdb_str_find(file, PDB_STR(".so"))) != PDB_NOWHERE;) {
         file = pdb_str_slice(file, at + strlen(".so"), file.len);
-        if (file.len == 0 || (file.len > 1 && (file.data[0] == '.' || file.data[0] == '_') && pdb_is_digit(file.data[1])))
+        if (file.len == 0 ||
+            (file.len > 1 && (file.data[0] == '.' || file.data[0] == '_') && pdb_is_digit(file.data[1])))
             return false;
     }
     return true;
