@@ -1,0 +1,202 @@
+/* Puts a flame graph together. */
+#include "query/flame/flame.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <xxhash.h>
+
+#include "query/graph/names.h"
+
+enum { MAX_FRAMES = 1000000, MAX_DEPTH = 10000, MAX_NAME = 1000 };
+
+static const struct pdb_option flame_options[] = {
+    {.name = "inverted",
+     .help = "Start from where the cost arises, with callers below",
+     .parse = pdb_parse_switch,
+     .field = offsetof(struct pdb_flame_options, inverted)},
+    {.name = "title",
+     .value_name = "TEXT",
+     .help = "The heading, in place of the program's and the metric's names",
+     .parse = pdb_parse_text,
+     .field = offsetof(struct pdb_flame_options, title)},
+    {.name = "max-frames",
+     .value_name = "N",
+     .help = "Keep only the widest N frames of each view",
+     .fallback = "10000",
+     .parse = pdb_parse_count,
+     .field = offsetof(struct pdb_flame_options, limits.max_frames)},
+    {.name = "max-depth",
+     .value_name = "N",
+     .help = "Keep only the first N rows of each view",
+     .fallback = "512",
+     .parse = pdb_parse_count,
+     .field = offsetof(struct pdb_flame_options, limits.max_depth)},
+};
+const struct pdb_option_group pdb_flame_group = PDB_OPTION_GROUP("Flame graph", flame_options, struct pdb_flame_options);
+
+static struct pdb_error *check_limits(const struct pdb_flame_limits *limits)
+{
+    if (limits->max_frames < 1 || limits->max_frames > MAX_FRAMES)
+        return pdb_error_new(PDB_USAGE, "--max-frames must be from 1 to %d", MAX_FRAMES);
+    if (limits->max_depth < 1 || limits->max_depth > MAX_DEPTH)
+        return pdb_error_new(PDB_USAGE, "--max-depth must be from 1 to %d", MAX_DEPTH);
+    return NULL;
+}
+
+/** Templates can make a name tens of kilobytes long. */
+static struct pdb_error *cut_name(struct pdb_arena *arena, struct pdb_str *name)
+{
+    if (name->len <= MAX_NAME)
+        return NULL;
+    size_t len = MAX_NAME;
+    while (len && ((uint8_t)name->data[len] & 0xc0) == 0x80)
+        len--;
+    const struct pdb_str parts[] = {{name->data, len}, PDB_STR("…")};
+    return pdb_str_join(arena, parts, PDB_COUNT_OF(parts), PDB_STR(""), name);
+}
+
+/** The function without its path, and the file without its folders. */
+static struct pdb_error *make_brief_name(struct pdb_arena *arena, const struct pdb_node *node, struct pdb_str *out)
+{
+    *out = node->label;
+    if (!node->name.len)
+        return NULL;
+    PDB_TRY(pdb_name_shorten(arena, node->name, out));
+    if (!node->file.len && !node->line)
+        return NULL;
+    struct pdb_str line = {0};
+    if (node->line)
+        PDB_TRY(pdb_str_format(arena, &line, ":%" PRId64, node->line));
+    const struct pdb_str parts[] = {*out, PDB_STR(" "), pdb_str_base_name(node->file), line};
+    return pdb_str_join(arena, parts, PDB_COUNT_OF(parts), PDB_STR(""), out);
+}
+
+static struct pdb_error *add_name(struct pdb_arena *arena, const struct pdb_node *node, struct pdb_flame *flame)
+{
+    struct pdb_str package = pdb_function_package(&(struct pdb_function){.name = node->name});
+    struct pdb_str family = package.len ? package : node->name.len ? node->name : node->label;
+    /* Not pdb_hash_str: a package keeps its colour from one run to the next. */
+    struct pdb_flame_name name = {.full = node->label,
+                                  .color = XXH32(family.data, family.len, 0) % PDB_FLAME_PACKAGE_COLORS};
+    PDB_TRY(make_brief_name(arena, node, &name.brief));
+    PDB_TRY(cut_name(arena, &name.full));
+    PDB_TRY(cut_name(arena, &name.brief));
+    return PDB_VEC_PUSH(arena, &flame->names, name);
+}
+
+/** Keeps only the names that are drawn, and points the boxes at them. */
+static struct pdb_error *collect_names(struct pdb_arena *arena, const pdb_nodes *all, struct pdb_flame *flame)
+{
+    pdb_id *kept;
+    PDB_TRY(PDB_NEW(arena, all->len, &kept));
+    struct pdb_flame_name root = {PDB_STR("all"), PDB_STR("all"), PDB_FLAME_NEUTRAL_COLOR};
+    PDB_TRY(PDB_VEC_PUSH(arena, &flame->names, root));
+    for (size_t view = 0; view < PDB_FLAME_VIEW_COUNT; view++) {
+        for (size_t i = 1; i < flame->trees[view].boxes.len; i++) {
+            pdb_id *name = &flame->trees[view].boxes.items[i].name;
+            if (!kept[*name]) {
+                kept[*name] = (pdb_id)flame->names.len;
+                PDB_TRY(add_name(arena, &all->items[*name], flame));
+            }
+            *name = kept[*name];
+        }
+    }
+    return NULL;
+}
+
+static struct pdb_error *make_note(const struct pdb_report *report, const struct pdb_flame_tree *tree,
+                                   const struct pdb_flame_limits *limits, uint32_t deepest, struct pdb_str *note)
+{
+    struct pdb_out out = {.arena = report->context->arena};
+    if (tree->widest_left_out)
+        pdb_out_printf(&out, "Left out: frames of up to %s (%s), beyond --max-frames %" PRId64,
+                       pdb_report_value(report, tree->widest_left_out).text,
+                       pdb_report_bare_percent(report, tree->widest_left_out).text, limits->max_frames);
+    if (tree->is_too_deep)
+        pdb_out_printf(&out, "%s rows beyond --max-depth %" PRId64 " (the deepest stack has %" PRIu32 " frames)",
+                       tree->widest_left_out ? ", and" : "Left out:", limits->max_depth, deepest);
+    return pdb_out_take(&out, note);
+}
+
+static struct pdb_error *make_title(const struct pdb_report *report, struct pdb_str *out)
+{
+    const struct pdb_catalog *catalog = &report->loaded.profile->catalog;
+    struct pdb_str program = catalog->mappings.len > 1 ? catalog->mappings.items[1].file : PDB_STR("");
+    const struct pdb_str parts[] = {pdb_str_base_name(program), report->metric->name};
+    *out = report->metric->name;
+    return program.len ? pdb_str_join(report->context->arena, parts, PDB_COUNT_OF(parts), PDB_STR(": "), out) : NULL;
+}
+
+static struct pdb_error *make_summary(struct pdb_flame *flame)
+{
+    const struct pdb_report *report = &flame->report;
+    struct pdb_arena *arena = report->context->arena;
+    const struct pdb_flame_box *root = flame->trees[PDB_FLAME_TOP_DOWN].boxes.items;
+    pdb_strs parts = {0}, filters = {0};
+    struct pdb_str part;
+    if (flame->has_base)
+        PDB_TRY(pdb_flame_describe(flame, root, &part));
+    else if (root->total.value == report->total)
+        PDB_TRY(pdb_str_format(arena, &part, "%s", pdb_report_value(report, report->total).text));
+    else
+        PDB_TRY(pdb_str_format(arena, &part, "%s of %s", pdb_report_value(report, root->total.value).text,
+                               pdb_report_value(report, report->total).text));
+    PDB_TRY(PDB_VEC_PUSH(arena, &parts, root->width ? part : PDB_STR("No samples")));
+    PDB_TRY(pdb_str_format(arena, &part, "%" PRId64 " profile%s", report->loaded.profiles,
+                           report->loaded.profiles == 1 ? "" : "s"));
+    PDB_TRY(PDB_VEC_PUSH(arena, &parts, part));
+
+    PDB_TRY(pdb_report_filters(report, &filters));
+    for (size_t i = 1; i < filters.len; i++) /* Line 0 is their heading. */
+        PDB_TRY(PDB_VEC_PUSH(arena, &parts, pdb_str_trim(filters.items[i])));
+    return pdb_str_join(arena, parts.items, parts.len, PDB_STR(" · "), &flame->summary);
+}
+
+struct pdb_error *pdb_flame_load(struct pdb_context *context, const pdb_strs *sources, struct pdb_flame *out)
+{
+    const struct pdb_flame_options *options = pdb_request_options(context->request, &pdb_flame_group);
+    PDB_TRY(check_limits(&options->limits));
+    *out = (struct pdb_flame){.title = options->title,
+                              .first_view = options->inverted ? PDB_FLAME_INVERTED : PDB_FLAME_TOP_DOWN};
+    struct pdb_stacks stacks;
+    PDB_TRY(pdb_stacks_load(context, sources, &out->report, &stacks));
+    out->has_base = stacks.has_base;
+    out->shows_change = stacks.has_base || stacks.has_negative;
+
+    for (enum pdb_flame_view view = 0; view < PDB_FLAME_VIEW_COUNT; view++) {
+        PDB_TRY(pdb_flame_tree_build(context, &stacks, view, &options->limits, &out->trees[view]));
+        PDB_TRY(make_note(&out->report, &out->trees[view], &options->limits, stacks.max_depth, &out->notes[view]));
+    }
+    PDB_TRY(collect_names(context->arena, &stacks.names, out));
+    if (!out->title.len)
+        PDB_TRY(make_title(&out->report, &out->title));
+    return make_summary(out);
+}
+
+unsigned pdb_flame_color(const struct pdb_flame *flame, const struct pdb_flame_box *box)
+{
+    static const double steps[PDB_FLAME_CHANGE_COLORS / 2] = {0.03, 0.15, 0.4, 0.8}; /* Of the box's width. */
+    if (!flame->shows_change || !box->width)
+        return flame->names.items[box->name].color;
+    double change = (double)(box->total.value - box->total.base) / (double)box->width;
+    unsigned step = 0;
+    while (step < PDB_COUNT_OF(steps) && fabs(change) >= steps[step])
+        step++;
+    return change < 0 ? PDB_FLAME_NEUTRAL_COLOR - step : PDB_FLAME_NEUTRAL_COLOR + step;
+}
+
+struct pdb_error *pdb_flame_describe(const struct pdb_flame *flame, const struct pdb_flame_box *box, struct pdb_str *out)
+{
+    const struct pdb_report *report = &flame->report;
+    struct pdb_arena *arena = report->context->arena;
+    pdb_sum value = box->total.value, base = box->total.base;
+    if (!flame->has_base)
+        return pdb_str_format(arena, out, "%s (%s)", pdb_report_value(report, value).text,
+                              pdb_report_bare_percent(report, value).text);
+
+    struct pdb_str change = pdb_str_of(value == base ? "same" : base ? "gone" : "new");
+    if (value && base && value != base)
+        PDB_TRY(pdb_str_format(arena, &change, "%+.1f%%", 100 * (double)(value - base) / (double)pdb_sum_abs(base)));
+    return pdb_str_format(arena, out, "%s → %s (%s)", pdb_report_value(report, base).text,
+                          pdb_report_value(report, value).text, change.data);
+}

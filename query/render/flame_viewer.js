@@ -1,0 +1,226 @@
+// The interactive flame graph. It fills an element of an HTML or SVG document, and shows names as text only.
+/* global FlameTree, flameMatcher, flameValueText, flamePercentText, flameChangeText */
+/* exported FlameViewer */
+"use strict";
+
+const FLAME_ROW_HEIGHT = 20;
+
+/**
+ * Appends an HTML element, even in an SVG document.
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Node} parent
+ * @param {Tag} tag
+ */
+function flameAppend(parent, tag, className = "", text = "") {
+    const element = document.createElementNS("http://www.w3.org/1999/xhtml", tag);
+    element.className = className;
+    element.textContent = text;
+    return /** @type {HTMLElementTagNameMap[Tag]} */ (parent.appendChild(element));
+}
+
+class FlameViewer {
+    /**
+     * @param {Element} container
+     * @param {FlameData} data
+     */
+    constructor(container, data) {
+        this.data = data;
+        this.trees = { top_down: new FlameTree(data.top_down), inverted: new FlameTree(data.inverted) };
+        this.view = data.view;
+        this.focus = 0;
+        /** @type {boolean[]} By name; empty without a search. */
+        this.matches = [];
+        /** @type {Map<EventTarget | null, FlamePlace>} */
+        this.places = new Map();
+
+        const root = flameAppend(container, "div", "flame");
+        const bar = flameAppend(root, "div", "flame-bar");
+        const heading = flameAppend(bar, "div", "flame-heading");
+        flameAppend(heading, "div", "flame-title", data.title);
+        flameAppend(heading, "div", "flame-summary", data.summary);
+        this.matched = flameAppend(bar, "output", "flame-matched");
+        this.search = flameAppend(bar, "input", "flame-search");
+        this.search.type = "search";
+        this.search.placeholder = "Search: text or pattern";
+        this.search.setAttribute("aria-label", "Search");
+        this.invertButton = flameAppend(bar, "button", "flame-invert", "Invert");
+        this.resetButton = flameAppend(bar, "button", "flame-reset", "Reset");
+        this.scroll = flameAppend(root, "div", "flame-scroll");
+        this.boxes = flameAppend(this.scroll, "div", "flame-boxes");
+        const foot = flameAppend(root, "div", "flame-foot");
+        this.note = flameAppend(foot, "div", "flame-note");
+        this.addColorKey(foot);
+        flameAppend(foot, "div", "", "Click to zoom \u00b7 / search \u00b7 I invert \u00b7 Esc reset");
+        this.tip = flameAppend(root, "div", "flame-tip");
+
+        this.listen();
+        this.draw();
+    }
+
+    get tree() {
+        return this.trees[this.view];
+    }
+
+    /** @param {HTMLElement} parent */
+    addColorKey(parent) {
+        if (this.data.change_colors.length > 0) {
+            const key = flameAppend(parent, "div", "flame-key", "less ");
+            this.data.change_colors.forEach((color) => flameAppend(key, "span", `flame-swatch c${color}`));
+            key.append(" more");
+        }
+    }
+
+    listen() {
+        this.search.addEventListener("input", () => this.find(this.search.value));
+        this.invertButton.addEventListener("click", () => this.invert());
+        this.resetButton.addEventListener("click", () => this.reset());
+        this.boxes.addEventListener("mousemove", (event) => this.showTip(event));
+        this.boxes.addEventListener("mouseleave", () => (this.tip.hidden = true));
+        this.boxes.addEventListener("click", (event) => {
+            const place = this.places.get(event.target);
+            if (place) {
+                this.zoom(place.box);
+            }
+        });
+        new ResizeObserver(() => this.draw()).observe(this.scroll);
+    }
+
+    /**
+     * The page decides which key presses come here.
+     * @param {KeyboardEvent} event
+     */
+    press(event) {
+        const hasModifier = event.ctrlKey || event.metaKey || event.altKey;
+        const isCommand = event.target !== this.search && !hasModifier;
+        if (event.key === "Escape") {
+            this.search.blur();
+            this.reset();
+        } else if ((isCommand && event.key === "/") || ((event.ctrlKey || event.metaKey) && event.key === "f")) {
+            this.search.focus();
+            this.search.select();
+        } else if (isCommand && event.key.toLowerCase() === "i") {
+            this.invert();
+        } else {
+            return;
+        }
+        event.preventDefault();
+    }
+
+    /** @param {number} box */
+    zoom(box) {
+        this.focus = box;
+        this.draw();
+    }
+
+    invert() {
+        this.view = this.view === "inverted" ? "top_down" : "inverted";
+        this.scroll.scrollTop = 0;
+        this.zoom(0);
+    }
+
+    reset() {
+        this.focus = 0;
+        this.find("");
+    }
+
+    /** @param {string} search */
+    find(search) {
+        this.search.value = search;
+        this.matches = search ? this.data.names.map(flameMatcher(search)) : [];
+        this.matched.textContent = search ? this.matchedText() : "";
+        this.draw();
+    }
+
+    /** Each view may lack some matches, so the one that has more of them is nearer the truth. */
+    matchedText() {
+        const { data } = this;
+        const [sum] = Object.values(this.trees).map((tree) => tree.matched(this.matches))
+            .sort((a, b) => b.width - a.width);
+        const isExact = !data.top_down.note || !data.inverted.note;
+        if (sum.width === 0) {
+            return isExact ? "No match" : "No match among the frames kept";
+        }
+        const matched = isExact ? "Matched" : "Matched at least";
+        const value = flameValueText(data, sum.value);
+        if (!this.tree.view.base) {
+            return `${matched} ${value} (${flamePercentText(sum.value, data.total)})`;
+        }
+        const [, change] = flameChangeText(data, sum.base, sum.value);
+        return `${matched} ${flameValueText(data, sum.base)} \u2192 ${value} (${change})`;
+    }
+
+    draw() {
+        const places = this.tree.layOut(this.focus, this.boxes.clientWidth);
+        const drawn = document.createDocumentFragment();
+        this.places = new Map(places.map((place) => [this.drawPlace(drawn, place), place]));
+        this.boxes.replaceChildren(drawn);
+        this.boxes.style.height = `${places.reduce((rows, { row }) => Math.max(rows, row + 1), 0) * FLAME_ROW_HEIGHT}px`;
+        this.boxes.classList.toggle("flame-searching", this.matches.length > 0);
+        this.invertButton.setAttribute("aria-pressed", String(this.view === "inverted"));
+        this.resetButton.disabled = this.focus === 0 && this.matches.length === 0;
+        this.note.textContent = this.tree.view.note;
+        this.tip.hidden = true;
+    }
+
+    /**
+     * @param {Node} parent
+     * @param {FlamePlace} place
+     */
+    drawPlace(parent, { box, row, left, width, isRest }) {
+        const narrowestWithText = 28;
+        const { view } = this.tree;
+        const element = flameAppend(parent, "div", isRest ? "flame-rest" : `flame-box c${view.color[box]}`);
+        element.style.top = `${row * FLAME_ROW_HEIGHT}px`;
+        element.style.left = `${left}px`;
+        element.style.width = `${width - (width > 3 ? 1 : 0.5)}px`;
+        if (!isRest) {
+            const name = view.name[box];
+            element.classList.toggle("flame-above", box < this.focus);
+            element.classList.toggle("flame-match", box > 0 && this.matches[name] === true);
+            if (width >= narrowestWithText) {
+                element.textContent = this.data.short_names[name] || this.data.names[name];
+            }
+        }
+        return element;
+    }
+
+    /**
+     * Three cells for each row of a box's tooltip.
+     * @param {number} box
+     */
+    tipCells(box) {
+        const { data } = this;
+        const { value, self, base } = this.tree.view;
+        /** @type {(title: string, amount: number) => string[]} */
+        const share = (title, amount) => [title, flameValueText(data, amount), flamePercentText(amount, data.total)];
+        if (base) {
+            return [
+                "Base", flameValueText(data, base[box]), "",
+                "New", flameValueText(data, value[box]), "",
+                "Change", ...flameChangeText(data, base[box], value[box]),
+            ];
+        }
+        return [...share("Total", value[box]), ...(this.view === "top_down" ? share("Self", self[box]) : [])];
+    }
+
+    /** @param {MouseEvent} event */
+    showTip(event) {
+        const place = this.places.get(event.target);
+        this.tip.hidden = !place;
+        if (!place) {
+            return;
+        }
+        const name = this.data.names[this.tree.view.name[place.box]];
+        this.tip.replaceChildren();
+        flameAppend(this.tip, "div", "flame-tip-name", place.isRest ? `Frames not drawn under ${name}` : name);
+        if (!place.isRest) {
+            const rows = flameAppend(this.tip, "div", "flame-tip-rows");
+            this.tipCells(place.box).forEach((cell) => flameAppend(rows, "span", "", cell));
+        }
+        const gap = 14;
+        const { offsetWidth, offsetHeight } = this.tip;
+        const fitsBelow = event.clientY + gap + offsetHeight < window.innerHeight;
+        this.tip.style.left = `${Math.max(0, Math.min(event.clientX + gap, window.innerWidth - offsetWidth - gap))}px`;
+        this.tip.style.top = `${fitsBelow ? event.clientY + gap : event.clientY - gap - offsetHeight}px`;
+    }
+}
