@@ -64,6 +64,9 @@ class FlameTree {
      * @returns {FlamePlace[]}
      */
     layOut(focus, pixels) {
+        if (this.width[focus] === 0) {
+            return [];
+        }
         const narrowest = 1.5;
         const scale = pixels / this.width[focus];
         /** @type {(box: number, left: number, width: number) => FlamePlace} */

@@ -154,7 +154,8 @@ class FlameViewer {
         const drawn = document.createDocumentFragment();
         this.places = new Map(places.map((place) => [this.drawPlace(drawn, place), place]));
         this.boxes.replaceChildren(drawn);
-        this.boxes.style.height = `${places.reduce((rows, { row }) => Math.max(rows, row + 1), 0) * FLAME_ROW_HEIGHT}px`;
+        const rows = places.reduce((most, { row }) => Math.max(most, row + 1), 0);
+        this.boxes.style.height = `${rows * FLAME_ROW_HEIGHT}px`;
         this.boxes.classList.toggle("flame-searching", this.matches.length > 0);
         this.invertButton.setAttribute("aria-pressed", String(this.view === "inverted"));
         this.resetButton.disabled = this.focus === 0 && this.matches.length === 0;
