@@ -1,11 +1,12 @@
 /* profdb export */
 #include "query/export/export.h"
 #include "query/render/callgrind.h"
-#include "query/render/report.h"
+#include "query/render/graph_report.h"
 
 static const char *const formats[] = {"pprof", "folded", "speedscope", "callgrind", "raw", "comments", NULL};
 static struct pdb_error *(*const writers[])(struct pdb_context *, const pdb_strs *) = {
-    pdb_export_pprof, pdb_export_folded, pdb_export_speedscope, pdb_export_callgrind, pdb_export_raw, pdb_export_comments,
+    pdb_export_pprof,     pdb_export_folded, pdb_export_speedscope,
+    pdb_export_callgrind, pdb_export_raw,    pdb_export_comments,
 };
 _Static_assert(PDB_COUNT_OF(writers) + 1 == PDB_COUNT_OF(formats), "each format needs a writer");
 
@@ -21,15 +22,16 @@ const struct pdb_command pdb_export_command = {
     .name = "export",
     .topic = PDB_TOPIC_REPORT,
     .summary = "Write the merged, filtered profile for another tool",
-    .description = "pprof is gzipped and holds every metric and label; go tool pprof and Go's profile-guided "
-                   "optimisation read it. folded, speedscope (JSON) and callgrind hold one metric. raw and comments are "
-                   "pprof's text dumps.\n\n"
-                   "The same data gives the same bytes, in whatever order it was stored.",
+    .description =
+        "pprof is gzipped and holds every metric and label; go tool pprof and Go's profile-guided "
+        "optimisation read it. folded, speedscope (JSON) and callgrind hold one metric. raw and comments are "
+        "pprof's text dumps. Nothing is trimmed, and the options on order and call graphs apply to callgrind only.\n\n"
+        "The same data gives the same bytes, in whatever order it was stored.",
     .examples = {"profdb export 'shop{version=\"1.2.0\"}' --from -7d -o default.pgo",
                  "profdb export shop --format folded --focus checkout",
                  "profdb export cpu.pb.gz --format speedscope -o cpu.speedscope.json"},
     .arguments = {PDB_SOURCES_ARGUMENT},
-    .groups = {PDB_LOAD_GROUPS, &pdb_node_group, &pdb_report_group, &pdb_shape_group},
+    .groups = {PDB_GRAPH_GROUPS},
     .formats = formats,
     .run = run,
 };

@@ -24,8 +24,9 @@ const struct pdb_command pdb_flame_command = {
     .description = "Writes one file that needs nothing else. In a browser, click a frame to zoom; press / to search, I "
                    "to invert and Esc to reset. The SVG is also a picture where no script runs.\n\n"
                    "With --diff-base, frames that grew are orange and those that shrank are blue.",
-    .examples = {"profdb flame cpu.pb.gz -o cpu.svg", "profdb flame shop --from -1d --format html -o shop.html",
-                 "profdb flame 'shop{version=\"1.2.0\"}' --diff-base 'shop{version=\"1.1.0\"}' --normalize -o diff.svg"},
+    .examples =
+        {"profdb flame cpu.pb.gz -o cpu.svg", "profdb flame shop --from -1d --format html -o shop.html",
+         "profdb flame 'shop{version=\"1.2.0\"}' --diff-base 'shop{version=\"1.1.0\"}' --normalize -o diff.svg"},
     .arguments = {PDB_SOURCES_ARGUMENT},
     .groups = {&pdb_flame_group, PDB_LOAD_GROUPS, &pdb_node_group},
     .formats = (const char *const[]){"svg", "html", "json", NULL},

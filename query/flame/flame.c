@@ -32,7 +32,8 @@ static const struct pdb_option flame_options[] = {
      .parse = pdb_parse_count,
      .field = offsetof(struct pdb_flame_options, limits.max_depth)},
 };
-const struct pdb_option_group pdb_flame_group = PDB_OPTION_GROUP("Flame graph", flame_options, struct pdb_flame_options);
+const struct pdb_option_group pdb_flame_group =
+    PDB_OPTION_GROUP("Flame graph", flame_options, struct pdb_flame_options);
 
 static struct pdb_error *check_limits(const struct pdb_flame_limits *limits)
 {
@@ -74,7 +75,8 @@ static struct pdb_error *make_brief_name(struct pdb_arena *arena, const struct p
 static struct pdb_error *add_name(struct pdb_arena *arena, const struct pdb_node *node, struct pdb_flame *flame)
 {
     struct pdb_str package = pdb_function_package(&(struct pdb_function){.name = node->name});
-    struct pdb_str family = package.len ? package : node->name.len ? node->name : node->label;
+    bool has_package = pdb_str_find(node->name, package) != PDB_NOWHERE; /* Or all of a C program would look alike. */
+    struct pdb_str family = has_package ? package : node->name.len ? node->name : node->label;
     /* Not pdb_hash_str: a package keeps its colour from one run to the next. */
     struct pdb_flame_name name = {.full = node->label,
                                   .color = XXH32(family.data, family.len, 0) % PDB_FLAME_PACKAGE_COLORS};
@@ -185,7 +187,8 @@ unsigned pdb_flame_color(const struct pdb_flame *flame, const struct pdb_flame_b
     return change < 0 ? PDB_FLAME_NEUTRAL_COLOR - step : PDB_FLAME_NEUTRAL_COLOR + step;
 }
 
-struct pdb_error *pdb_flame_describe(const struct pdb_flame *flame, const struct pdb_flame_box *box, struct pdb_str *out)
+struct pdb_error *pdb_flame_describe(const struct pdb_flame *flame, const struct pdb_flame_box *box,
+                                     struct pdb_str *out)
 {
     const struct pdb_report *report = &flame->report;
     struct pdb_arena *arena = report->context->arena;

@@ -49,8 +49,9 @@ static void write_view(const struct pdb_flame *flame, enum pdb_flame_view view, 
         for (size_t i = 0; i < flame->trees[view].boxes.len; i++) {
             const struct pdb_flame_box *box = &flame->trees[view].boxes.items[i];
             const pdb_sum cells[COLUMN_COUNT] = {
-                box->depth, box->name,     column == COLOR ? pdb_flame_color(flame, box) : 0,
-                box->total.value, box->self, box->left_out, box->width, box->total.base,
+                box->depth,       box->name,       column == COLOR ? pdb_flame_color(flame, box) : 0,
+                box->total.value, box->self,       box->left_out,
+                box->width,       box->total.base,
             };
             pdb_json_decimal(json, NULL, cells[column], column < VALUE ? 0 : flame->report.metric->exponent);
         }

@@ -115,7 +115,8 @@ struct pdb_error *pdb_stacks_load(struct pdb_context *context, const pdb_strs *s
     if (report->options.mean)
         return pdb_error_new(PDB_USAGE, "--mean does not fit this format, whose readers add stacks up");
 
-    struct pdb_frames_spec spec = pdb_report_frames_spec(report, pdb_request_options(context->request, &pdb_node_group));
+    struct pdb_frames_spec spec =
+        pdb_report_frames_spec(report, pdb_request_options(context->request, &pdb_node_group));
     spec.ignore_inlined = true;
     struct pdb_frames frames;
     PDB_TRY(pdb_frames_build(arena, report->loaded.profile, &spec, &frames));

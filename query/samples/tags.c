@@ -60,7 +60,7 @@ static struct pdb_error *collect_rows(struct tags *tags)
     struct {
         pdb_sum cost;
         bool is_used;
-    } *sets;
+    } * sets;
     PDB_TRY(PDB_NEW(profile->arena, profile->catalog.label_sets.len, &sets));
     for (size_t i = 0; i < profile->samples.keys.len; i++) {
         pdb_id set = profile->samples.keys.items[i].label_set;
