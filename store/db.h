@@ -49,14 +49,14 @@ enum pdb_db_mode { PDB_DB_READ, PDB_DB_WRITE };
  * Only the holder of the lock may write. */
 struct pdb_error *pdb_db_open(const char *path, enum pdb_db_mode mode, struct pdb_db **out);
 void pdb_db_close(struct pdb_db *db);
+/** Refuses what pdb_db_open would, as far as the file's header tells, and leaves no trace. */
+struct pdb_error *pdb_db_check_file(const char *path);
 /** Puts a database without data in place of a missing or empty file, in one step. For the holder of the lock. */
 struct pdb_error *pdb_db_create(const char *path);
 /** Fails if the format is not this program's. Inside a transaction, it also fixes the state that is seen. */
 struct pdb_error *pdb_db_check_format(struct pdb_db *db);
 /** Ends the transaction, if there is one, and drops its changes. */
 void pdb_db_roll_back(struct pdb_db *db);
-/** False after the failures that make the engine roll back by itself. */
-bool pdb_db_in_transaction(const struct pdb_db *db);
 
 /** The connection of a store, inside its snapshot. */
 struct pdb_db *pdb_store_db(struct pdb_store *store);

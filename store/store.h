@@ -9,6 +9,8 @@ struct pdb_store;
 /** Never creates a file. Refuses, untouched, one that is not ours or is newer than this program. */
 struct pdb_error *pdb_store_open(const char *path, struct pdb_store **out);
 void pdb_store_close(struct pdb_store *store);
+/** Bytes of catalogs to keep in memory. The one in use stays whatever its size. */
+void pdb_store_set_cache_size(struct pdb_store *store, size_t size);
 
 /** Everything below runs between these two, and sees one state of the database. */
 struct pdb_error *pdb_store_begin(struct pdb_store *store);
@@ -32,8 +34,10 @@ struct pdb_part {
     int64_t profiles;
     int64_t first_time, last_time; /* The starts of its first and last profile. */
     pdb_sum duration;
-    pdb_sum work;   /* 0 unless every profile has one. */
-    uint64_t order; /* Of its first profile's content: breaks ties in time whatever the order of ingest. */
+    pdb_sum work;            /* 0 unless every profile has one. */
+    uint64_t order;          /* Of its first profile's content: breaks ties in time whatever the order of ingest. */
+    int64_t width;           /* Of a rollup's bucket of time. */
+    pdb_strs omitted_labels; /* The keys of the sample labels that a rollup leaves out, sorted. */
 };
 typedef PDB_VEC(struct pdb_part) pdb_parts;
 
@@ -59,7 +63,8 @@ struct pdb_error *pdb_store_totals(struct pdb_store *store, struct pdb_arena *ar
 /** A space's catalog, which repeats no entry. It is valid until the next call of this function or pdb_store_end. */
 struct pdb_error *pdb_store_catalog(struct pdb_store *store, int64_t space, const struct pdb_catalog **out);
 /** Replaces *samples, reusing its memory, with a part's. Ids are those of its space, whose catalog must be the one
- * last asked for, and have been checked against it. Each row holds the given metrics of the header, in that order. */
+ * last asked for, and have been checked against it. Each row holds the given metrics of the header, in that order;
+ * NULL stands for all of them. */
 struct pdb_error *pdb_store_samples(struct pdb_store *store, struct pdb_arena *arena, const struct pdb_part *part,
                                     const size_t *metrics, size_t metric_count, struct pdb_samples *samples);
 /** A profile's summaries, with scope ids of its space. */

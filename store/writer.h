@@ -9,8 +9,17 @@ struct pdb_writer;
 /** Creates the database, and its folder, if need be. Does not wait: if another process holds the lock, fails with
  * PDB_UNAVAILABLE. */
 struct pdb_error *pdb_writer_open(const char *path, struct pdb_writer **out);
-/** Drops what has not been synced. */
+/** Drops what has not been synced, and catches up on rollups that were put off. */
 void pdb_writer_close(struct pdb_writer *writer);
+
+struct pdb_writer_limits {
+    size_t cache_size; /* Bytes of catalogs to keep in memory. */
+    /* A space is sealed once it passes one of these. */
+    size_t space_scopes, space_label_sets;
+    int64_t space_age;
+};
+extern const struct pdb_writer_limits pdb_writer_default_limits;
+void pdb_writer_set_limits(struct pdb_writer *writer, const struct pdb_writer_limits *limits);
 
 /** Leaves a daemon's address with the lock, so that other writers can hand their work over. */
 struct pdb_error *pdb_writer_announce(struct pdb_writer *writer, const char *address);
@@ -43,3 +52,5 @@ struct pdb_error *pdb_writer_sync(struct pdb_writer *writer, const struct pdb_re
 
 /** Durably removes profiles, and whatever only they used. Ids that do not exist are not counted. */
 struct pdb_error *pdb_writer_remove(struct pdb_writer *writer, const int64_t *ids, size_t count, size_t *removed);
+/** Durably replaces every rollup with one made from the profiles. */
+struct pdb_error *pdb_writer_rebuild_rollups(struct pdb_writer *writer);

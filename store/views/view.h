@@ -8,6 +8,9 @@
 struct pdb_batch {
     struct pdb_arena *arena;
     PDB_VEC(struct pdb_value) cells;
+    /* For what successive batches of a view share: an arena, and a slot that starts as NULL. Both outlast the batch. */
+    struct pdb_arena *lasting;
+    void **cache;
 };
 
 struct pdb_view {

@@ -1,0 +1,84 @@
+#include "store/cache.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+struct pdb_cache_entry {
+    struct pdb_cache_entry *older;
+    struct pdb_arena arena;
+    struct pdb_dictionary dictionary;
+    uint64_t transaction; /* In which it was last brought up to date. */
+};
+
+static void drop_entry(struct pdb_cache_entry **link)
+{
+    struct pdb_cache_entry *entry = *link;
+    *link = entry->older;
+    pdb_arena_release(&entry->arena);
+    free(entry);
+}
+
+/* Unlinks the space's entry; NULL if there is none. */
+static struct pdb_cache_entry *take_entry(struct pdb_cache *cache, int64_t space)
+{
+    struct pdb_cache_entry **link = &cache->newest;
+    while (*link && (*link)->dictionary.space != space)
+        link = &(*link)->older;
+    struct pdb_cache_entry *entry = *link;
+    if (entry)
+        *link = entry->older;
+    return entry;
+}
+
+struct pdb_error *pdb_cache_get(struct pdb_cache *cache, int64_t space, struct pdb_dictionary **out)
+{
+    struct pdb_cache_entry *entry = take_entry(cache, space);
+    bool is_new = !entry;
+    if (is_new)
+        entry = calloc(1, sizeof *entry);
+    if (!entry)
+        return pdb_error_no_memory();
+    entry->older = cache->newest;
+    cache->newest = entry;
+    entry->dictionary.space = space;
+
+    struct pdb_error *err = is_new ? pdb_catalog_init(&entry->dictionary.catalog, &entry->arena) : NULL;
+    if (!err && (is_new || entry->transaction != cache->transaction))
+        err = pdb_dictionary_load(&entry->dictionary, cache->db, cache->codec);
+    if (err) {
+        drop_entry(&cache->newest);
+        return pdb_error_wrap(err, "space %" PRId64, space);
+    }
+    entry->transaction = cache->transaction;
+    *out = &entry->dictionary;
+    return NULL;
+}
+
+struct pdb_error *pdb_cache_save(struct pdb_cache *cache)
+{
+    for (struct pdb_cache_entry *entry = cache->newest; entry; entry = entry->older)
+        PDB_TRY(pdb_dictionary_save(&entry->dictionary, cache->db, cache->codec));
+    return NULL;
+}
+
+struct pdb_error *pdb_cache_trim(struct pdb_cache *cache, size_t keep)
+{
+    size_t size = 0;
+    struct pdb_cache_entry **link = &cache->newest;
+    for (size_t kept = 0; *link; kept++, link = &(*link)->older) {
+        size += (*link)->arena.size;
+        if (size > cache->limit && kept >= keep)
+            break;
+    }
+    while (*link) {
+        PDB_TRY(pdb_dictionary_save(&(*link)->dictionary, cache->db, cache->codec));
+        drop_entry(link);
+    }
+    return NULL;
+}
+
+void pdb_cache_clear(struct pdb_cache *cache)
+{
+    while (cache->newest)
+        drop_entry(&cache->newest);
+}

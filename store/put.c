@@ -1,0 +1,211 @@
+/* Stores one profile: its series and header if they are new, its entries in the open space of its service, and its
+ * samples as one block. */
+#include <xxhash.h>
+
+#include "schema/import.h"
+#include "store/artifacts/hooks.h"
+#include "store/change.h"
+#include "store/codec/header.h"
+#include "store/codec/samples.h"
+#include "store/rollup/upkeep.h"
+
+/* A space has room for this many profiles' worth of scopes, or the largest would share nothing. */
+enum { MIN_PROFILES_IN_SPACE = 4 };
+
+struct put {
+    struct pdb_store *store;
+    struct pdb_arena *arena;
+    const struct pdb_entry *entry;
+    struct pdb_str service;
+    int64_t series, header;
+    struct pdb_dictionary *dictionary;
+};
+
+static struct pdb_error *find_series(struct put *put)
+{
+    struct pdb_out out = {.arena = put->arena};
+    struct pdb_str labels;
+    pdb_labels_pack(&out, put->entry->labels);
+    PDB_TRY(pdb_out_take(&out, &labels));
+    PDB_TRY(pdb_db_int(put->store->db, PDB_SQL_FIND_SERIES, PDB_PARAMS(PDB_BLOB(labels)), &put->series));
+    if (put->series)
+        return NULL;
+    return pdb_db_int(put->store->db, PDB_SQL_ADD_SERIES, PDB_PARAMS(PDB_BLOB(labels), PDB_TEXT(put->service)),
+                      &put->series);
+}
+
+static struct pdb_error *find_header(struct put *put)
+{
+    struct pdb_str content;
+    XXH128_canonical_t hash;
+    PDB_TRY(pdb_header_pack(put->arena, &put->entry->profile->header, &content));
+    XXH128_canonicalFromHash(&hash, XXH3_128bits(content.data, content.len));
+    struct pdb_str digest = {(const char *)hash.digest, sizeof hash.digest};
+    PDB_TRY(pdb_db_int(put->store->db, PDB_SQL_FIND_HEADER, PDB_PARAMS(PDB_BLOB(digest)), &put->header));
+    if (put->header)
+        return NULL;
+    struct pdb_str block;
+    PDB_TRY(pdb_block_seal(&put->store->codec, (struct pdb_place){0}, content, &block));
+    return pdb_db_int(put->store->db, PDB_SQL_ADD_HEADER, PDB_PARAMS(PDB_BLOB(digest), PDB_BLOB(block)), &put->header);
+}
+
+static bool has_room(const struct pdb_catalog *space, const struct pdb_catalog *profile,
+                     const struct pdb_writer_limits *limits)
+{
+    return space->scopes.len < PDB_MAX(limits->space_scopes, MIN_PROFILES_IN_SPACE * profile->scopes.len) &&
+           space->label_sets.len < limits->space_label_sets;
+}
+
+/* Sets put->dictionary if the open space can take the profile, and else seals that space. */
+static struct pdb_error *try_open_space(struct put *put, const struct pdb_writer_limits *limits, int64_t now)
+{
+    struct pdb_rows rows = {0};
+    PDB_TRY(pdb_db_query(put->store->db, PDB_SQL_FIND_OPEN_SPACE, PDB_PARAMS(PDB_TEXT(put->service)), &rows));
+    if (!pdb_rows_next(&rows))
+        return pdb_rows_finish(&rows);
+    int64_t space = pdb_rows_int(&rows, 0);
+    int64_t opened = pdb_rows_int(&rows, 1);
+    pdb_rows_close(&rows);
+
+    if (opened > now - limits->space_age) {
+        struct pdb_dictionary *dictionary;
+        struct pdb_error *err = pdb_cache_get(&put->store->cache, space, &dictionary);
+        if (!err && has_room(&dictionary->catalog, &put->entry->profile->catalog, limits)) {
+            put->dictionary = dictionary;
+            return NULL;
+        }
+        /* A damaged space is left to `verify`; the service goes on in a new one. */
+        if (pdb_error_code(err) != PDB_CORRUPT)
+            PDB_TRY(err);
+        pdb_error_free(err);
+    }
+    return pdb_db_run(put->store->db, PDB_SQL_SEAL_SPACE, PDB_PARAMS(PDB_INT(space)));
+}
+
+static struct pdb_error *find_space(struct put *put, const struct pdb_writer_limits *limits)
+{
+    int64_t now = pdb_time_now();
+    int64_t space;
+    PDB_TRY(try_open_space(put, limits, now));
+    if (put->dictionary)
+        return NULL;
+    PDB_TRY(pdb_db_int(put->store->db, PDB_SQL_ADD_SPACE, PDB_PARAMS(PDB_TEXT(put->service), PDB_INT(now)), &space));
+    return pdb_cache_get(&put->store->cache, space, &put->dictionary);
+}
+
+static struct pdb_error *join_track(const struct put *put, size_t sample_count, int64_t *id)
+{
+    struct pdb_db *db = put->store->db;
+    int64_t space = put->dictionary->space;
+    int64_t time = put->entry->profile->time;
+    struct pdb_track track;
+    PDB_TRY(pdb_track_find(db, PDB_SQL_FIND_TRACK,
+                           PDB_PARAMS(PDB_INT(put->series), PDB_INT(space), PDB_INT(put->header)), &track));
+    if (!track.id)
+        PDB_TRY(pdb_db_int(db, PDB_SQL_ADD_TRACK,
+                           PDB_PARAMS(PDB_INT(put->series), PDB_INT(space), PDB_INT(put->header), PDB_INT(time)),
+                           &track.id));
+    *id = track.id;
+    PDB_TRY(pdb_rollups_note_change(db, &track, time, sample_count));
+    return pdb_db_run(db, PDB_SQL_GROW_TRACK, PDB_PARAMS(PDB_INT(track.id), PDB_INT(time)));
+}
+
+static bool is_zero(const struct pdb_samples *samples, size_t index)
+{
+    for (size_t metric = 0; metric < samples->width; metric++)
+        if (pdb_samples_row(samples, index)[metric] != 0)
+            return false;
+    return true;
+}
+
+static struct pdb_error *import_samples(struct pdb_import *import, const struct pdb_samples *samples,
+                                        struct pdb_samples *out)
+{
+    struct pdb_sample *keys;
+    PDB_TRY(PDB_NEW(import->scratch, samples->keys.len, &keys));
+    for (size_t i = 0; i < samples->keys.len; i++) {
+        if (is_zero(samples, i))
+            continue;
+        PDB_TRY(pdb_import_scope(import, samples->keys.items[i].scope, &keys[i].scope));
+        PDB_TRY(pdb_import_label_set(import, samples->keys.items[i].label_set, &keys[i].label_set));
+    }
+    return pdb_samples_normalize(import->scratch, samples, keys, out);
+}
+
+/* Leaves *block empty if there are none. */
+static struct pdb_error *import_summaries(const struct put *put, struct pdb_import *import, struct pdb_place place,
+                                          struct pdb_str *block)
+{
+    const pdb_summaries *summaries = &put->entry->profile->summaries;
+    if (summaries->len == 0)
+        return NULL;
+    for (const struct pdb_summary *summary = summaries->items; summary < summaries->items + summaries->len; summary++)
+        for (size_t i = 0; i < summary->values.len; i++) {
+            pdb_id scope;
+            PDB_TRY(pdb_import_scope(import, summary->values.items[i].scope, &scope));
+        }
+    PDB_TRY(pdb_summaries_pack(put->arena, summaries, import->scopes, block));
+    PDB_TRY(pdb_block_seal(&put->store->codec, place, *block, block));
+    return pdb_str_copy(put->arena, *block, block);
+}
+
+static struct pdb_error *add_profile_row(const struct put *put, const struct pdb_samples *samples, int64_t *id)
+{
+    const struct pdb_entry *entry = put->entry;
+    struct pdb_str totals;
+    int64_t track;
+    PDB_TRY(pdb_totals_pack(put->arena, samples, &totals));
+    PDB_TRY(join_track(put, samples->keys.len, &track));
+    return pdb_db_int(put->store->db, PDB_SQL_ADD_PROFILE,
+                      PDB_PARAMS(PDB_INT(put->series), PDB_INT(put->dictionary->space), PDB_INT(track),
+                                 PDB_INT(entry->profile->time), PDB_INT(entry->profile->duration),
+                                 PDB_INT(entry->profile->work), PDB_TEXT(pdb_str_of(entry->format)),
+                                 PDB_INT(samples->keys.len), PDB_INT(entry->digest.high), PDB_INT(entry->digest.low),
+                                 PDB_BLOB(totals)),
+                      id);
+}
+
+static struct pdb_error *add_profile(const struct put *put, int64_t *id)
+{
+    const struct pdb_profile *profile = put->entry->profile;
+    struct pdb_import import;
+    struct pdb_samples samples;
+    PDB_TRY(pdb_import_init(&import, put->arena, &profile->catalog, &put->dictionary->catalog));
+    PDB_TRY(import_samples(&import, &profile->samples, &samples));
+    PDB_TRY(add_profile_row(put, &samples, id));
+
+    struct pdb_place place = {put->dictionary->space, *id};
+    struct pdb_str summaries = {0};
+    struct pdb_str block;
+    PDB_TRY(import_summaries(put, &import, place, &summaries));
+    PDB_TRY(pdb_samples_pack(put->arena, &samples, &block));
+    PDB_TRY(pdb_block_seal(&put->store->codec, place, block, &block));
+    PDB_TRY(pdb_db_run(put->store->db, PDB_SQL_ADD_SAMPLES,
+                       PDB_PARAMS(PDB_INT(place.space), PDB_INT(*id), PDB_BLOB(block), PDB_BLOB(summaries))));
+    return pdb_artifacts_put_profile(put->store->db, *id, profile);
+}
+
+struct pdb_error *pdb_store_put(struct pdb_store *store, const struct pdb_writer_limits *limits,
+                                const struct pdb_entry *entry, struct pdb_receipt *out)
+{
+    PDB_SCOPED(pdb_arena_release) struct pdb_arena arena = {0};
+    struct put put = {.store = store, .arena = &arena, .entry = entry};
+    put.service = pdb_labels_text(entry->labels, PDB_STR(PDB_SERVICE_LABEL));
+    *out = (struct pdb_receipt){0};
+    PDB_TRY(find_series(&put));
+    if (!entry->may_repeat)
+        PDB_TRY(pdb_db_int(store->db, PDB_SQL_FIND_DUPLICATE,
+                           PDB_PARAMS(PDB_INT(put.series), PDB_INT(entry->digest.high), PDB_INT(entry->digest.low)),
+                           &out->id));
+    out->is_duplicate = out->id != 0;
+    if (out->is_duplicate)
+        return NULL;
+
+    PDB_TRY(find_header(&put));
+    PDB_TRY(find_space(&put, limits));
+    struct pdb_extent before = pdb_catalog_extent(&put.dictionary->catalog);
+    struct pdb_error *err = add_profile(&put, &out->id);
+    if (err)
+        pdb_catalog_truncate(&put.dictionary->catalog, before);
+    return err;
+}

@@ -1,0 +1,17 @@
+/* Keeps rollups up, inside the writer's transactions. */
+#pragma once
+
+#include "store/track.h"
+
+/** Call it for each profile that joins or leaves a track, with the track as it was before. */
+struct pdb_error *pdb_rollups_note_change(struct pdb_db *db, const struct pdb_track *track, int64_t time,
+                                          size_t sample_count);
+
+enum pdb_upkeep {
+    PDB_UPKEEP_EARNED, /* Of the tracks whose changes have paid for it. */
+    PDB_UPKEEP_ALL,    /* Of every track with enough changes. */
+};
+
+struct pdb_error *pdb_rollups_keep_up(struct pdb_store *store, enum pdb_upkeep upkeep);
+/** Drops every rollup, and marks all profiles as changed. */
+struct pdb_error *pdb_rollups_reset(struct pdb_db *db);

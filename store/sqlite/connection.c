@@ -1,0 +1,226 @@
+/* Creates and opens the database file.
+ *
+ * Closing any descriptor of a file drops all the POSIX locks that the process has on it. So once the file is in place,
+ * only SQLite opens it. */
+#include "store/sqlite/connection.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/cursor.h"
+#include "base/escape.h"
+#include "embedded.h"
+#include "store/path.h"
+
+enum {
+    APPLICATION_ID = 0x50726f66, /* "Prof" */
+    FORMAT_VERSION = 1,
+    BUSY_MILLISECONDS = 30000, /* Readers wait only for a recovery, or for the last checkpoint. */
+};
+
+/* Places in the header of a SQLite file. */
+enum { VERSION_OFFSET = 60, APPLICATION_OFFSET = 68, HEADER_SIZE = 100 };
+
+static const char writer_settings[] = "PRAGMA synchronous = FULL;"
+                                      "PRAGMA foreign_keys = ON;"
+                                      "PRAGMA secure_delete = OFF;"
+                                      "PRAGMA temp_store = MEMORY;"
+                                      "PRAGMA cache_size = -8192;"
+                                      "PRAGMA journal_size_limit = 16777216;"
+                                      /* A killed writer may have left a commit that can be read but is not on disk. */
+                                      "PRAGMA wal_checkpoint;";
+
+static struct pdb_error *check_version(int64_t version)
+{
+    if (version > FORMAT_VERSION)
+        return pdb_error_new(PDB_UNSUPPORTED,
+                             "the database has format %" PRId64
+                             ", which is newer than this profdb's %d: upgrade profdb",
+                             version, FORMAT_VERSION);
+    if (version != FORMAT_VERSION)
+        return pdb_error_new(PDB_CORRUPT, "the database has the unknown format %" PRId64, version);
+    return NULL;
+}
+
+struct pdb_error *pdb_db_check_format(struct pdb_db *db)
+{
+    int64_t version;
+    PDB_TRY(pdb_db_int(db, PDB_SQL_FORMAT_VERSION, PDB_NO_PARAMS, &version));
+    return check_version(version);
+}
+
+/* Reads the bytes themselves, as the first statement would already put files beside a stranger's database. */
+static struct pdb_error *check_header(sqlite3 *handle)
+{
+    static const char magic[] = "SQLite format 3";
+    char header[HEADER_SIZE];
+    sqlite3_file *file;
+    sqlite3_file_control(handle, "main", SQLITE_FCNTL_FILE_POINTER, &file);
+    int code = file->pMethods->xRead(file, header, sizeof header, 0);
+    if (code != SQLITE_OK && code != SQLITE_IOERR_SHORT_READ)
+        return pdb_sqlite_error(handle, code);
+    if (memcmp(header, magic, sizeof magic) != 0)
+        return pdb_error_new(PDB_UNSUPPORTED, "not a profdb database");
+
+    uint64_t application;
+    uint64_t version;
+    struct pdb_str bytes = {header, sizeof header};
+    PDB_TRY(pdb_cursor_big_endian(&(struct pdb_cursor){bytes, APPLICATION_OFFSET}, 4, &application));
+    PDB_TRY(pdb_cursor_big_endian(&(struct pdb_cursor){bytes, VERSION_OFFSET}, 4, &version));
+    if (application != APPLICATION_ID)
+        return pdb_error_new(PDB_UNSUPPORTED, "not a profdb database: this SQLite file belongs to another program");
+    return check_version((int64_t)version);
+}
+
+static struct pdb_error *open_handle(struct pdb_arena *arena, const char *path, const char *parameters, sqlite3 **out)
+{
+    struct pdb_out uri = {.arena = arena};
+    struct pdb_str text;
+    pdb_out_text(&uri, "file:");
+    pdb_escape_url(&uri, pdb_str_of(path));
+    pdb_out_printf(&uri, "?%s", parameters);
+    PDB_TRY(pdb_out_take(&uri, &text));
+
+    pdb_sqlite_init();
+    int code = sqlite3_open_v2(text.data, out, SQLITE_OPEN_READWRITE | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, NULL);
+    if (code != SQLITE_OK)
+        return pdb_sqlite_error(*out, code);
+    sqlite3_busy_timeout(*out, BUSY_MILLISECONDS);
+    sqlite3_db_config(*out, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+    return NULL;
+}
+
+/* Readers coordinate through files beside the database. Where they cannot make those, as on a read-only backup, and no
+ * writer has made them, the database is read as a file that does not change. */
+static struct pdb_error *choose_read_mode(struct pdb_arena *arena, const char *path, const char **parameters)
+{
+    struct pdb_str log;
+    const char *folder;
+    PDB_TRY(pdb_str_format(arena, &log, "%s-wal", path));
+    PDB_TRY(pdb_path_folder(arena, path, &folder));
+    *parameters = access(log.data, F_OK) != 0 && access(folder, W_OK) != 0 ? "mode=ro&immutable=1" : "mode=ro";
+    return NULL;
+}
+
+static struct pdb_error *open_file(struct pdb_db *db, const char *path, enum pdb_db_mode mode)
+{
+    PDB_SCOPED(pdb_arena_release) struct pdb_arena arena = {0};
+    struct stat status;
+    int failure = stat(path, &status) == 0 ? 0 : errno;
+    if (failure && failure != ENOENT)
+        return pdb_error_system(failure, "cannot open the database");
+    if (!failure && !S_ISREG(status.st_mode))
+        return pdb_error_new(PDB_UNSUPPORTED, "not a profdb database: it is not a regular file");
+    if (failure || status.st_size == 0)
+        return pdb_error_new(PDB_NOT_FOUND, "no database yet; `profdb ingest` creates one");
+
+    const char *parameters = "mode=rw";
+    PDB_TRY(pdb_path_resolve(&arena, path, &path));
+    if (mode == PDB_DB_READ)
+        PDB_TRY(choose_read_mode(&arena, path, &parameters));
+    PDB_TRY(open_handle(&arena, path, parameters, &db->handle));
+    return check_header(db->handle);
+}
+
+static struct pdb_error *attach_file(struct pdb_db *db, const char *path, enum pdb_db_mode mode)
+{
+    PDB_TRY(open_file(db, path, mode));
+    if (mode == PDB_DB_READ)
+        return pdb_db_check_format(db);
+
+    /* The log may hold a newer format than the header shows, and closing would copy it into the file. */
+    sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    PDB_TRY(pdb_db_check_format(db));
+    sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
+    db->writes = true;
+    return pdb_sqlite_execute(db->handle, writer_settings);
+}
+
+struct pdb_error *pdb_db_open(const char *path, enum pdb_db_mode mode, struct pdb_db **out)
+{
+    struct pdb_db *db = calloc(1, sizeof *db);
+    if (!db)
+        return pdb_error_no_memory();
+    struct pdb_error *err = attach_file(db, path, mode);
+    if (err) {
+        pdb_db_close(db);
+        return pdb_error_wrap(err, "%s", path);
+    }
+    *out = db;
+    return NULL;
+}
+
+struct pdb_error *pdb_db_check_file(const char *path)
+{
+    struct pdb_db db = {0};
+    struct pdb_error *err = open_file(&db, path, PDB_DB_READ);
+    sqlite3_close(db.handle);
+    return pdb_error_wrap(err, "%s", path);
+}
+
+void pdb_db_close(struct pdb_db *db)
+{
+    if (!db)
+        return;
+    for (size_t i = 0; i < PDB_SQL_COUNT; i++)
+        sqlite3_finalize(db->statements[i]);
+    /* Closing does this too, but only if no reader is connected; and people copy the file without its log. */
+    if (db->writes)
+        sqlite3_wal_checkpoint_v2(db->handle, NULL, SQLITE_CHECKPOINT_PASSIVE, NULL, NULL);
+    sqlite3_close(db->handle);
+    free(db);
+}
+
+static struct pdb_error *write_schema(struct pdb_arena *arena, const char *path)
+{
+    struct pdb_str script;
+    PDB_TRY(pdb_str_format(arena, &script,
+                           "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA auto_vacuum = INCREMENTAL;"
+                           "BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d;\n%s\n%s\n%s\nCOMMIT;"
+                           "PRAGMA journal_mode = WAL;",
+                           APPLICATION_ID, FORMAT_VERSION, pdb_profiles_sql, pdb_artifacts_sql, pdb_graphs_sql));
+    int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, PDB_FILE_MODE);
+    if (file < 0)
+        return pdb_error_system(errno, "%s", path);
+    close(file);
+
+    sqlite3 *handle = NULL;
+    struct pdb_error *err = open_handle(arena, path, "mode=rw", &handle);
+    if (!err)
+        err = pdb_sqlite_execute(handle, script.data);
+    sqlite3_close(handle);
+    return err ? err : pdb_path_sync(path);
+}
+
+/* A log that outlived its database would be replayed into the new one. */
+static struct pdb_error *remove_leftovers(struct pdb_arena *arena, const char *path)
+{
+    static const char *const suffixes[] = {"-new", "-new-wal", "-new-shm", "-wal", "-shm", "-journal"};
+    for (size_t i = 0; i < PDB_COUNT_OF(suffixes); i++) {
+        struct pdb_str name;
+        PDB_TRY(pdb_str_format(arena, &name, "%s%s", path, suffixes[i]));
+        if (unlink(name.data) != 0 && errno != ENOENT)
+            return pdb_error_system(errno, "%s", name.data);
+    }
+    return NULL;
+}
+
+struct pdb_error *pdb_db_create(const char *path)
+{
+    PDB_SCOPED(pdb_arena_release) struct pdb_arena arena = {0};
+    struct pdb_str draft;
+    const char *folder;
+    PDB_TRY(pdb_path_resolve(&arena, path, &path));
+    PDB_TRY(pdb_path_folder(&arena, path, &folder));
+    PDB_TRY(pdb_str_format(&arena, &draft, "%s-new", path));
+    PDB_TRY(remove_leftovers(&arena, path));
+    PDB_TRY(write_schema(&arena, draft.data));
+    if (rename(draft.data, path) != 0)
+        return pdb_error_system(errno, "%s", path);
+    return pdb_path_sync(folder);
+}
