@@ -38,8 +38,14 @@ PDB_NEW_ERROR struct pdb_error *pdb_error_new(enum pdb_code code, const char *fo
 PDB_NEW_ERROR struct pdb_error *pdb_error_system(int number, const char *format, ...) PDB_PRINTF(2, 3);
 /** Allocates nothing. */
 PDB_NEW_ERROR struct pdb_error *pdb_error_no_memory(void);
-/** Consumes err and returns it with a prefix and ": ". NULL passes through. */
-struct pdb_error *pdb_error_wrap(struct pdb_error *err, const char *format, ...) PDB_PRINTF(2, 3);
+/** Consumes err and returns it with a prefix and ": ". */
+PDB_NEW_ERROR struct pdb_error *pdb_error_prefix(struct pdb_error *err, const char *format, ...) PDB_PRINTF(2, 3);
+/** The same for the result of a call: success passes through, and costs nothing. */
+#define pdb_error_wrap(call, ...)                                  \
+    ({                                                             \
+        struct pdb_error *wrapped_ = (call);                       \
+        wrapped_ ? pdb_error_prefix(wrapped_, __VA_ARGS__) : NULL; \
+    })
 
 /** PDB_OK for NULL. */
 enum pdb_code pdb_error_code(const struct pdb_error *err);

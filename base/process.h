@@ -12,5 +12,5 @@ struct pdb_process {
 };
 
 /** Gives the program's standard output. A missing program is PDB_UNSUPPORTED; passing the timeout or max_output is
- * PDB_TOO_LARGE; a failure quotes the start of its standard error. SIGPIPE must be ignored. */
+ * PDB_TOO_LARGE; a failure quotes the start of its standard error. */
 struct pdb_error *pdb_process_run(struct pdb_arena *arena, const struct pdb_process *process, struct pdb_str *output);

@@ -2,6 +2,7 @@
  * UTF-8, so nothing here assumes a terminator. {0} is the empty string. */
 #pragma once
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
@@ -59,10 +60,12 @@ bool pdb_str_to_int(struct pdb_str str, int64_t *out);
 bool pdb_str_to_uint(struct pdb_str str, unsigned base, uint64_t *out);
 bool pdb_str_to_double(struct pdb_str str, double *out); /* Finite numbers only. */
 
-/* The results of these three are followed by a NUL, so out->data is also a C string. */
+/* The results of these are followed by a NUL, so out->data is also a C string. */
 struct pdb_error *pdb_str_copy(struct pdb_arena *arena, struct pdb_str str, struct pdb_str *out);
 struct pdb_error *pdb_str_format(struct pdb_arena *arena, struct pdb_str *out, const char *format, ...)
     PDB_PRINTF(3, 4);
+struct pdb_error *pdb_str_vformat(struct pdb_arena *arena, struct pdb_str *out, const char *format, va_list arguments)
+    PDB_PRINTF(3, 0);
 struct pdb_error *pdb_str_join(struct pdb_arena *arena, const struct pdb_str *parts, size_t count,
                                struct pdb_str separator, struct pdb_str *out);
 

@@ -6,6 +6,7 @@
 #include "query/filter/filter.h"
 #include "query/filter/flatten.h"
 #include "query/select/options.h"
+#include "query/select/piece.h"
 #include "query/symbols/symbolize.h"
 
 /** The option groups that pdb_load reads. A command may leave out any but the first. */
@@ -19,9 +20,14 @@ struct pdb_needs {
     pdb_strs labels;    /* These keys. Where one is a series label, it is copied to the samples and the roster. */
     bool structure;     /* Loops, lines, blocks, entries and summaries. Otherwise there are frames only. */
     bool as_pprof_does; /* A lone file is not merged: its order, duplicates and all-zero samples stay. */
+
+    /** Optional: sees each piece before it is merged. A *group of 0 merges it as usual, PDB_NO_ID leaves it out, and
+     * any other becomes the number in its samples' PDB_GROUP_LABEL. */
+    struct pdb_error *(*classify)(void *argument, const struct pdb_piece *piece, pdb_id *group);
+    void *argument;
 };
 
-/** The profiles of one series that went into a result. Each file is a series of its own, without labels. */
+/** The profiles of one series that went into a result. Files count as one series without labels. */
 struct pdb_contributor {
     struct pdb_labels labels;
     int64_t profiles;
@@ -40,10 +46,9 @@ struct pdb_loaded {
     pdb_sum duration;
     pdb_sum work; /* 0 unless every profile has one. */
     PDB_VEC(struct pdb_contributor) contributors;
+    bool in_file_order; /* as_pprof_does was asked for and every source is a path, so the samples' order is to be kept.
+                         */
 };
-
-/** Samples of a --diff-base are negated and carry this label, with the value "true". */
-#define PDB_BASE_LABEL "pprof::base"
 
 /** Loads the sources with the request's options. The result lives in the context's arena. */
 struct pdb_error *pdb_load(struct pdb_context *context, const pdb_strs *sources, const struct pdb_needs *needs,

@@ -31,6 +31,7 @@ struct pdb_option {
     size_t field;               /* The offset in the group's struct. */
     const char *const *choices; /* For pdb_parse_choice. Ends with NULL. */
     unsigned flags;
+    const char *sent_as; /* For a local option: another that carries what a daemon may know of it. */
 };
 
 /** Options that fill one struct and that commands take together. */
@@ -65,3 +66,6 @@ pdb_option_parser pdb_parse_time;     /* struct pdb_time_option */
 pdb_option_parser pdb_parse_duration; /* int64_t nanoseconds */
 pdb_option_parser pdb_parse_size;     /* int64_t bytes */
 pdb_option_parser pdb_parse_label;    /* pdb_label_list: K=V; a key that repeats takes its last value */
+
+/** The index of a text among choices that end with NULL, or an error that lists them. */
+struct pdb_error *pdb_choose(struct pdb_arena *arena, const char *const *choices, struct pdb_str text, size_t *out);

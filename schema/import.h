@@ -23,5 +23,14 @@ struct pdb_error *pdb_import_init(struct pdb_import *import, struct pdb_arena *s
 /* Each takes an id of `from` and gives the id in `to`. */
 struct pdb_error *pdb_import_mapping(struct pdb_import *import, pdb_id mapping, pdb_id *out);
 struct pdb_error *pdb_import_location(struct pdb_import *import, pdb_id location, pdb_id *out);
-struct pdb_error *pdb_import_scope(struct pdb_import *import, pdb_id scope, pdb_id *out);
 struct pdb_error *pdb_import_label_set(struct pdb_import *import, pdb_id label_set, pdb_id *out);
+struct pdb_error *pdb_import_new_scope(struct pdb_import *import, pdb_id scope);
+
+/** Called for every sample, and most often for a scope that is already there. */
+static inline struct pdb_error *pdb_import_scope(struct pdb_import *import, pdb_id scope, pdb_id *out)
+{
+    if (!import->scopes[scope])
+        PDB_TRY(pdb_import_new_scope(import, scope));
+    *out = import->scopes[scope];
+    return NULL;
+}

@@ -1,8 +1,7 @@
 /* Labels, of series and of samples. A series has text labels only, one for each key. */
 #pragma once
 
-#include "base/out.h"
-#include "base/sum.h"
+#include "base/json.h"
 
 #define PDB_SERVICE_LABEL "service_name"
 
@@ -38,3 +37,5 @@ struct pdb_error *pdb_labels_copy(struct pdb_arena *arena, struct pdb_labels lab
 
 /** A label's value as text: a number is written in decimal into *buffer. */
 struct pdb_str pdb_label_value(const struct pdb_label *label, struct pdb_short_text *buffer);
+/** The labels of a series as an object. */
+void pdb_labels_write_json(struct pdb_json *json, const char *key, struct pdb_labels labels);

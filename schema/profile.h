@@ -18,6 +18,7 @@ struct pdb_header {
     struct pdb_str default_metric; /* The name as the file states it. If empty or unknown, the last is the default. */
     struct pdb_str period_type, period_unit;
     int64_t period;
+    bool time_is_guessed; /* Nobody stated the time: it is that of the file or of its arrival, and reports omit it. */
     struct pdb_str drop_frames, keep_frames, doc_url;
     pdb_strs comments;
     PDB_VEC(struct pdb_labels) roster;    /* The label set of every thread or rank, idle ones too; may be empty. */
@@ -69,4 +70,32 @@ int pdb_metric_exponent_for(double total);
 static inline pdb_sum *pdb_samples_row(const struct pdb_samples *samples, size_t index)
 {
     return samples->values.items + index * samples->width;
+}
+
+/** As pdb_profile_add_sample, for samples that stand alone. */
+struct pdb_error *pdb_samples_append(struct pdb_arena *arena, struct pdb_samples *samples, struct pdb_sample key,
+                                     pdb_sum **values);
+
+/** For removing samples in one pass: moves each one that stays down to `*kept`. End with pdb_samples_truncate. */
+static inline void pdb_samples_keep(struct pdb_samples *samples, size_t index, size_t *kept)
+{
+    if (index != *kept) {
+        samples->keys.items[*kept] = samples->keys.items[index];
+        memcpy(pdb_samples_row(samples, *kept), pdb_samples_row(samples, index), samples->width * sizeof(pdb_sum));
+    }
+    ++*kept;
+}
+
+static inline void pdb_samples_truncate(struct pdb_samples *samples, size_t count)
+{
+    samples->keys.len = count;
+    samples->values.len = count * samples->width;
+}
+
+static inline bool pdb_samples_is_zero(const struct pdb_samples *samples, size_t index)
+{
+    for (size_t column = 0; column < samples->width; column++)
+        if (pdb_samples_row(samples, index)[column])
+            return false;
+    return true;
 }

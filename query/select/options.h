@@ -15,6 +15,7 @@ struct pdb_select_options {
     pdb_strs metrics; /* [KIND:]NAME, or an index as pprof's sample_index takes. */
     enum pdb_aggregate aggregate;
     bool no_rollups, explain;
+    bool as_pprof; /* Sets as_pprof_does in the needs of every load. */
 };
 
 struct pdb_base_options {

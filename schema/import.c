@@ -1,0 +1,83 @@
+#include "schema/import.h"
+
+struct pdb_error *pdb_import_init(struct pdb_import *import, struct pdb_arena *scratch, const struct pdb_catalog *from,
+                                  struct pdb_catalog *to)
+{
+    *import = (struct pdb_import){.from = from, .to = to, .scratch = scratch};
+    PDB_TRY(PDB_NEW(scratch, from->mappings.len, &import->mappings));
+    PDB_TRY(PDB_NEW(scratch, from->functions.len, &import->functions));
+    PDB_TRY(PDB_NEW(scratch, from->locations.len, &import->locations));
+    PDB_TRY(PDB_NEW(scratch, from->scopes.len, &import->scopes));
+    return PDB_NEW(scratch, from->label_sets.len, &import->label_sets);
+}
+
+struct pdb_error *pdb_import_mapping(struct pdb_import *import, pdb_id mapping, pdb_id *out)
+{
+    if (mapping && !import->mappings[mapping])
+        PDB_TRY(pdb_catalog_mapping(import->to, &import->from->mappings.items[mapping], &import->mappings[mapping]));
+    *out = import->mappings[mapping];
+    return NULL;
+}
+
+static struct pdb_error *import_function(struct pdb_import *import, pdb_id function, pdb_id *out)
+{
+    if (function && !import->functions[function])
+        PDB_TRY(
+            pdb_catalog_function(import->to, &import->from->functions.items[function], &import->functions[function]));
+    *out = import->functions[function];
+    return NULL;
+}
+
+static struct pdb_error *copy_location(struct pdb_import *import, pdb_id id)
+{
+    struct pdb_location location = import->from->locations.items[id];
+    PDB_TRY(pdb_import_mapping(import, location.mapping, &location.mapping));
+    PDB_TRY(PDB_VEC_RESERVE(import->scratch, &import->lines, location.line_count));
+    for (uint32_t i = 0; i < location.line_count; i++) {
+        import->lines.items[i] = location.lines[i];
+        PDB_TRY(import_function(import, location.lines[i].function, &import->lines.items[i].function));
+    }
+    location.lines = import->lines.items;
+    return pdb_catalog_location(import->to, &location, &import->locations[id]);
+}
+
+struct pdb_error *pdb_import_location(struct pdb_import *import, pdb_id location, pdb_id *out)
+{
+    if (location && !import->locations[location])
+        PDB_TRY(copy_location(import, location));
+    *out = import->locations[location];
+    return NULL;
+}
+
+/** Copies a scope whose parent has been imported. */
+static struct pdb_error *copy_scope(struct pdb_import *import, pdb_id id)
+{
+    struct pdb_catalog *to = import->to;
+    struct pdb_scope scope = import->from->scopes.items[id];
+    scope.parent = import->scopes[scope.parent];
+    PDB_TRY(pdb_import_location(import, scope.location, &scope.location));
+    if (!import->scopes_are_new)
+        return pdb_catalog_scope(to, scope.parent, scope.location, &import->scopes[id]);
+    import->scopes[id] = (pdb_id)to->scopes.len;
+    return PDB_VEC_PUSH(to->arena, &to->scopes, scope);
+}
+
+struct pdb_error *pdb_import_new_scope(struct pdb_import *import, pdb_id scope)
+{
+    pdb_ids *path = &import->path;
+    path->len = 0;
+    for (pdb_id at = scope; at && !import->scopes[at]; at = import->from->scopes.items[at].parent)
+        PDB_TRY(PDB_VEC_PUSH(import->scratch, path, at));
+    while (path->len)
+        PDB_TRY(copy_scope(import, path->items[--path->len]));
+    return NULL;
+}
+
+struct pdb_error *pdb_import_label_set(struct pdb_import *import, pdb_id label_set, pdb_id *out)
+{
+    if (label_set && !import->label_sets[label_set])
+        PDB_TRY(pdb_catalog_label_set(import->to, import->from->label_sets.items[label_set],
+                                      &import->label_sets[label_set]));
+    *out = import->label_sets[label_set];
+    return NULL;
+}
