@@ -31,6 +31,9 @@
 #define PDB_VEC_RESIZE(arena, vec, length) \
     pdb_vector_resize((arena), &(vec)->items, &(vec)->cap, &(vec)->len, (length), sizeof *(vec)->items)
 
+/** Gives a vector that was copied by assignment items of its own. */
+#define PDB_VEC_CLONE(arena, vec) ((vec)->cap = (vec)->len, PDB_COPY((arena), (vec)->items, (vec)->len, &(vec)->items))
+
 /** Sorts count items, which may be NULL if there are none. The sort is not stable. */
 #define PDB_SORT(items, count, compare, context) pdb_sort((items), (count), sizeof *(items), (compare), (context))
 

@@ -2,7 +2,7 @@
  * behind. Storing a profile and merging several are both imports. */
 #pragma once
 
-#include "schema/catalog.h"
+#include "schema/profile.h"
 
 struct pdb_import {
     const struct pdb_catalog *from;
@@ -33,4 +33,11 @@ static inline struct pdb_error *pdb_import_scope(struct pdb_import *import, pdb_
         PDB_TRY(pdb_import_new_scope(import, scope));
     *out = import->scopes[scope];
     return NULL;
+}
+
+/** Changes both ids of a sample. */
+static inline struct pdb_error *pdb_import_sample(struct pdb_import *import, struct pdb_sample *sample)
+{
+    PDB_TRY(pdb_import_scope(import, sample->scope, &sample->scope));
+    return pdb_import_label_set(import, sample->label_set, &sample->label_set);
 }

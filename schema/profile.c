@@ -83,6 +83,49 @@ struct pdb_error *pdb_profile_finish(struct pdb_profile *profile)
     return NULL;
 }
 
+static struct pdb_error *copy_in_place(struct pdb_arena *arena, struct pdb_str *str)
+{
+    return pdb_str_copy(arena, *str, str);
+}
+
+static struct pdb_error *copy_list_in_place(struct pdb_arena *arena, pdb_strs *list)
+{
+    PDB_TRY(PDB_VEC_CLONE(arena, list));
+    for (size_t i = 0; i < list->len; i++)
+        PDB_TRY(copy_in_place(arena, &list->items[i]));
+    return NULL;
+}
+
+struct pdb_error *pdb_header_copy(struct pdb_arena *arena, const struct pdb_header *header, struct pdb_header *out)
+{
+    *out = *header;
+    struct pdb_str *texts[] = {&out->default_metric, &out->period_type, &out->period_unit,
+                               &out->drop_frames,    &out->keep_frames, &out->doc_url};
+    for (size_t i = 0; i < PDB_COUNT_OF(texts); i++)
+        PDB_TRY(copy_in_place(arena, texts[i]));
+    PDB_TRY(PDB_VEC_CLONE(arena, &out->metrics));
+    for (size_t i = 0; i < out->metrics.len; i++) {
+        PDB_TRY(copy_in_place(arena, &out->metrics.items[i].kind));
+        PDB_TRY(copy_in_place(arena, &out->metrics.items[i].name));
+        PDB_TRY(copy_in_place(arena, &out->metrics.items[i].unit));
+    }
+    PDB_TRY(PDB_VEC_CLONE(arena, &out->mappings));
+    for (size_t i = 0; i < out->mappings.len; i++) {
+        PDB_TRY(copy_in_place(arena, &out->mappings.items[i].file));
+        PDB_TRY(copy_in_place(arena, &out->mappings.items[i].build_id));
+    }
+    PDB_TRY(PDB_VEC_CLONE(arena, &out->roster));
+    for (size_t i = 0; i < out->roster.len; i++)
+        PDB_TRY(pdb_labels_copy(arena, out->roster.items[i], &out->roster.items[i]));
+    PDB_TRY(copy_list_in_place(arena, &out->comments));
+    return copy_list_in_place(arena, &out->label_keys);
+}
+
+struct pdb_error *pdb_metric_full_name(struct pdb_arena *arena, const struct pdb_metric *metric, struct pdb_str *out)
+{
+    return pdb_str_join(arena, (struct pdb_str[]){metric->kind, metric->name}, 2, PDB_STR(":"), out);
+}
+
 size_t pdb_header_default_metric(const struct pdb_header *header)
 {
     for (size_t i = 0; i < header->metrics.len && header->default_metric.len; i++)

@@ -62,6 +62,10 @@ struct pdb_error *pdb_profile_add_sample(struct pdb_profile *profile, pdb_id sco
 /** Derives the header's mappings, label_keys and has_negative from the content. Call it once the profile is whole. */
 struct pdb_error *pdb_profile_finish(struct pdb_profile *profile);
 
+/** Copies the strings too. */
+struct pdb_error *pdb_header_copy(struct pdb_arena *arena, const struct pdb_header *header, struct pdb_header *out);
+/** "KIND:NAME", as --metric takes it. */
+struct pdb_error *pdb_metric_full_name(struct pdb_arena *arena, const struct pdb_metric *metric, struct pdb_str *out);
 /** The index of the default metric. There must be at least one. */
 size_t pdb_header_default_metric(const struct pdb_header *header);
 /** The exponent at which integers keep 12 digits of this total, for a metric whose values have fractions. */

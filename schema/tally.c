@@ -26,6 +26,15 @@ struct pdb_error *pdb_tally_find_row(struct pdb_tally *tally, struct pdb_sample 
     return NULL;
 }
 
+struct pdb_error *pdb_tally_add(struct pdb_tally *tally, struct pdb_sample key, const pdb_sum *values, int sign)
+{
+    pdb_sum *sums;
+    PDB_TRY(pdb_tally_row(tally, key, &sums));
+    for (size_t column = 0; column < tally->samples.width; column++)
+        sums[column] += sign * values[column];
+    return NULL;
+}
+
 void pdb_samples_drop_zeros(struct pdb_samples *samples)
 {
     size_t kept = 0;

@@ -23,5 +23,8 @@ static inline struct pdb_error *pdb_tally_row(struct pdb_tally *tally, struct pd
     return NULL;
 }
 
+/** Adds a row of values, each times `sign`. */
+struct pdb_error *pdb_tally_add(struct pdb_tally *tally, struct pdb_sample key, const pdb_sum *values, int sign);
+
 /** Removes the samples whose values are all 0. Not for a tally that is still in use. */
 void pdb_samples_drop_zeros(struct pdb_samples *samples);

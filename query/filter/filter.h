@@ -13,6 +13,12 @@ struct pdb_filter_options {
 
 extern const struct pdb_option_group pdb_filter_group;
 
+/** Adds the sample labels that the options read. */
+struct pdb_error *pdb_filter_needs(struct pdb_arena *arena, const struct pdb_filter_options *options, bool *all_labels,
+                                   pdb_strs *keys);
+
+/** As pprof does, blanks the file of a mapping without a build id if it is the URL that the profile came from. */
+void pdb_filter_blank_urls(struct pdb_profile *profile);
 /** Applies the profile's own drop_frames and keep_frames. */
 struct pdb_error *pdb_filter_drop_frames(struct pdb_profile *profile);
 /** Adds the frames of tagroot and tagleaf. */

@@ -10,7 +10,7 @@ struct pdb_source {
     int64_t id;
     struct pdb_str path; /* Followed by a NUL. */
     pdb_selector selector;
-    bool has_matched; /* Set by the query, to tell which source matched nothing. */
+    bool has_matched, has_matched_sample; /* Set by the query, to tell which source matched nothing. */
 };
 
 /** A path has a slash outside braces, is "-", or has a dot and names a regular file in the origin. */

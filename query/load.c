@@ -1,0 +1,292 @@
+#include "query/load.h"
+
+#include <inttypes.h>
+
+#include "base/interner.h"
+#include "query/merge/headers.h"
+#include "query/merge/levels.h"
+#include "query/merge/merge.h"
+#include "query/merge/subtract.h"
+
+enum side { SOURCES, BASE };
+
+struct loader {
+    struct pdb_context *context;
+    const struct pdb_select_options *options;
+    const struct pdb_base_options *base;
+    const struct pdb_filter_options *filter; /* May be NULL. */
+    struct pdb_needs needs;
+
+    struct pdb_selection sides[2];
+    size_t side_count;
+    struct pdb_columns columns;
+    int64_t step_start;
+};
+
+static void explain(struct loader *loader, const char *step)
+{
+    int64_t now = pdb_time_monotonic();
+    if (loader->options->explain)
+        pdb_note(loader->context, "%8.2f ms  %s", (double)(now - loader->step_start) / PDB_MILLISECOND, step);
+    loader->step_start = now;
+}
+
+static struct pdb_error *explain_selection(struct loader *loader, const struct pdb_selection *selection)
+{
+    struct pdb_int_interner spaces = {0};
+    size_t rollups = 0, files = 0;
+    int64_t profiles = 0;
+    for (size_t i = 0; i < selection->pieces.len && loader->options->explain; i++) {
+        const struct pdb_piece *piece = &selection->pieces.items[i];
+        pdb_id ignored;
+        if (!piece->file)
+            PDB_TRY(pdb_intern_int(loader->context->arena, &spaces, (uint64_t)piece->part.space, &ignored));
+        rollups += piece->part.is_rollup;
+        files += piece->file != NULL;
+        profiles += piece->part.profiles;
+    }
+    struct pdb_str step;
+    PDB_TRY(pdb_str_format(loader->context->arena, &step,
+                           "merge: profiles %" PRId64 ", rollups %zu, raw blocks %zu, spaces %zu, files %zu", profiles,
+                           rollups, selection->pieces.len - rollups - files, spaces.keys.len, files));
+    explain(loader, step.data);
+    return NULL;
+}
+
+/** Completes the report's needs with those of the options. */
+static struct pdb_error *gather_needs(struct loader *loader)
+{
+    struct pdb_needs *needs = &loader->needs;
+    const struct pdb_base_options *base = loader->base;
+    if (base->base.len && base->diff_base.len)
+        return pdb_error_new(PDB_USAGE, "--base and --diff-base exclude each other");
+    loader->side_count = base->base.len || base->diff_base.len ? 2 : 1;
+    if (base->normalize && loader->side_count == 1)
+        return pdb_error_new(PDB_USAGE, "--normalize needs --base or --diff-base");
+
+    needs->as_pprof_does |= loader->options->as_pprof;
+    /* Only samples with equal labels cancel, and rounding goes by sample. */
+    needs->all_labels |= base->base.len || base->normalize;
+    PDB_TRY(PDB_VEC_CLONE(loader->context->arena, &needs->labels));
+    if (loader->filter)
+        PDB_TRY(pdb_filter_needs(loader->context->arena, loader->filter, &needs->all_labels, &needs->labels));
+    pdb_flatten_needs(loader->context, needs);
+    return NULL;
+}
+
+static struct pdb_error *select_side(struct loader *loader, enum side side, const pdb_strs *sources)
+{
+    struct pdb_selection *selection = &loader->sides[side];
+    *selection = (struct pdb_selection){
+        .context = loader->context,
+        .window = loader->options->window,
+        .allow_rollups = !loader->options->no_rollups && loader->options->aggregate != PDB_AGGREGATE_LAST,
+        .needs_all_labels = loader->needs.all_labels,
+        .needed_labels = loader->needs.labels,
+    };
+    if (sources->len == 0)
+        return pdb_error_new(PDB_USAGE, "%s needs a SOURCE", loader->context->request->command->name);
+    return pdb_select(selection, sources);
+}
+
+/** Keeps the pieces that the report, and --aggregate last, want. */
+static struct pdb_error *sift_side(struct loader *loader, enum side side)
+{
+    pdb_pieces *pieces = &loader->sides[side].pieces;
+    bool only_last = loader->options->aggregate == PDB_AGGREGATE_LAST;
+    if (only_last)
+        PDB_TRY(pdb_levels_weigh_last(loader->context->arena, pieces));
+    size_t kept = 0;
+    for (size_t i = 0; i < pieces->len; i++) {
+        struct pdb_piece *piece = &pieces->items[i];
+        piece->is_base = side == BASE;
+        if (only_last && piece->level_weight == 0)
+            continue;
+        if (loader->needs.classify)
+            PDB_TRY(loader->needs.classify(loader->needs.argument, piece, &piece->group));
+        if (piece->group != PDB_NO_ID)
+            pieces->items[kept++] = *piece;
+    }
+    pieces->len = kept;
+    return kept
+               ? NULL
+               : pdb_error_new(PDB_NOT_FOUND, "no profile of %s is left", loader->sides[side].sources.items->text.data);
+}
+
+static bool has_only_files(const struct loader *loader)
+{
+    return !loader->sides[SOURCES].store && !loader->sides[BASE].store;
+}
+
+/** The file that is to be shown as it is, if there is one. */
+static struct pdb_profile *unmerged_file(const struct loader *loader)
+{
+    const pdb_pieces *pieces = &loader->sides[SOURCES].pieces;
+    if (!loader->needs.as_pprof_does || loader->side_count > 1 || pieces->len > 1)
+        return NULL;
+    const struct pdb_piece *piece = pieces->items;
+    bool is_whole = piece->file && piece->file->catalog == &piece->file->profile->catalog;
+    return is_whole && piece->residues.len == 0 && piece->group == 0 ? piece->file->profile : NULL;
+}
+
+static struct pdb_error *choose_columns(struct loader *loader)
+{
+    struct pdb_column_spec spec = {.names = &loader->options->metrics,
+                                   .all = loader->needs.all_metrics || loader->needs.as_pprof_does,
+                                   .first = loader->needs.first_metric};
+    PDB_TRY(pdb_columns_choose(loader->sides, loader->side_count, &spec, &loader->columns));
+    for (enum side side = SOURCES; side < loader->side_count; side++)
+        PDB_TRY(sift_side(loader, side));
+    return NULL;
+}
+
+static struct pdb_error *merge_side(struct loader *loader, enum side side, struct pdb_profile **out)
+{
+    struct pdb_selection *selection = &loader->sides[side];
+    struct pdb_merge_spec spec = {
+        .columns = &loader->columns,
+        .aggregate = loader->options->aggregate,
+        .all_labels = loader->needs.all_labels,
+        .labels = &loader->needs.labels,
+        .summaries = loader->needs.structure,
+        .mark_as_base = side == BASE && loader->base->diff_base.len,
+    };
+    /* The total adds absolute values, so samples of opposite sign must stay as far apart as their labels keep them. */
+    for (size_t i = 0; i < loader->columns.metrics.len; i++)
+        spec.all_labels |= loader->columns.metrics.items[i].has_negative;
+    spec.all_labels |= pdb_merge_averages(selection, &spec);
+    PDB_TRY(pdb_merge(selection, &spec, out));
+    return explain_selection(loader, selection);
+}
+
+static struct pdb_error *merge_sides(struct loader *loader, struct pdb_profile **out)
+{
+    *out = unmerged_file(loader);
+    if (*out) {
+        if ((*out)->header.time_is_guessed)
+            (*out)->time = 0;
+        return NULL;
+    }
+    PDB_TRY(merge_side(loader, SOURCES, out));
+    if (loader->side_count > 1) {
+        struct pdb_profile *base;
+        PDB_TRY(merge_side(loader, BASE, &base));
+        if (loader->base->normalize)
+            pdb_normalize(*out, base);
+        PDB_TRY(pdb_subtract(*out, base));
+    }
+    PDB_TRY(pdb_merge_headers(loader->sides, loader->side_count, *out));
+    return pdb_profile_finish(*out);
+}
+
+static struct pdb_error *count_contributors(struct pdb_arena *arena, const pdb_pieces *pieces,
+                                            struct pdb_loaded *loaded)
+{
+    struct pdb_int_interner series = {0};
+    bool all_have_work = true;
+    for (size_t i = 0; i < pieces->len; i++) {
+        const struct pdb_part *part = &pieces->items[i].part;
+        pdb_id id;
+        PDB_TRY(pdb_intern_int(arena, &series, (uint64_t)part->series, &id));
+        if (id == loaded->contributors.len)
+            PDB_TRY(PDB_VEC_PUSH(arena, &loaded->contributors,
+                                 (struct pdb_contributor){.labels = pieces->items[i].labels,
+                                                          .first_time = INT64_MAX,
+                                                          .last_time = INT64_MIN}));
+        struct pdb_contributor *contributor = &loaded->contributors.items[id];
+        contributor->first_time = PDB_MIN(contributor->first_time, part->first_time);
+        contributor->last_time = PDB_MAX(contributor->last_time, part->last_time);
+        contributor->profiles += part->profiles;
+        contributor->duration += part->duration;
+        contributor->work += part->work;
+        loaded->profiles += part->profiles;
+        loaded->duration += part->duration;
+        loaded->work += part->work;
+        all_have_work &= part->work != 0;
+    }
+    if (!all_have_work)
+        loaded->work = 0;
+    return NULL;
+}
+
+static struct pdb_error *take_totals(struct pdb_arena *arena, struct pdb_loaded *loaded)
+{
+    const struct pdb_catalog *catalog = &loaded->profile->catalog;
+    const struct pdb_samples *samples = &loaded->profile->samples;
+    bool *is_base;
+    PDB_TRY(PDB_NEW(arena, catalog->label_sets.len, &is_base));
+    for (size_t id = 0; id < catalog->label_sets.len; id++)
+        is_base[id] = pdb_str_is(pdb_labels_text(catalog->label_sets.items[id], PDB_STR(PDB_BASE_LABEL)), "true");
+
+    PDB_TRY(PDB_NEW(arena, samples->width, &loaded->totals));
+    for (size_t column = 0; column < samples->width; column++) {
+        pdb_sum sizes[2] = {0}, divisors[2] = {0};
+        for (size_t i = 0; i < samples->keys.len; i++) {
+            enum side side = is_base[samples->keys.items[i].label_set] ? BASE : SOURCES;
+            sizes[side] += pdb_sum_abs(pdb_samples_row(samples, i)[column]);
+            divisors[side] += pdb_samples_row(samples, i)[0];
+        }
+        loaded->totals[column] = sizes[BASE] ? sizes[BASE] : sizes[SOURCES];
+        if (column == loaded->metric)
+            loaded->total_divisor = divisors[BASE] + (sizes[BASE] ? 0 : divisors[SOURCES]);
+    }
+    loaded->total = loaded->totals[loaded->metric];
+    return NULL;
+}
+
+static struct pdb_error *refine(struct loader *loader, struct pdb_loaded *loaded)
+{
+    struct pdb_context *context = loader->context;
+    const struct pdb_filter_options *filter = loader->filter;
+    PDB_TRY(pdb_symbolize(context, loaded->profile));
+    PDB_TRY(pdb_filter_drop_frames(loaded->profile));
+    pdb_filter_blank_urls(loaded->profile);
+    explain(loader, "symbolise");
+
+    PDB_TRY(pdb_flatten(context, &loader->needs, loaded));
+    if (filter)
+        PDB_TRY(pdb_filter_add_tag_frames(filter, loaded->profile));
+    PDB_TRY(take_totals(context->arena, loaded));
+    if (filter)
+        PDB_TRY(pdb_filter_apply(context, filter, loaded->profile));
+    if (filter && filter->relative_percentages)
+        PDB_TRY(take_totals(context->arena, loaded));
+    explain(loader, "filter");
+    return NULL;
+}
+
+struct pdb_error *pdb_load_with(struct pdb_context *context, const pdb_strs *sources,
+                                const struct pdb_select_options *options, const struct pdb_needs *needs,
+                                struct pdb_loaded *out)
+{
+    static const struct pdb_base_options no_base;
+    const struct pdb_base_options *base = pdb_request_options(context->request, &pdb_base_group);
+    struct loader loader = {
+        .context = context,
+        .options = options,
+        .base = base && !needs->ignore_base ? base : &no_base,
+        .filter = pdb_request_options(context->request, &pdb_filter_group),
+        .needs = *needs,
+        .step_start = pdb_time_monotonic(),
+    };
+    PDB_TRY(gather_needs(&loader));
+    PDB_TRY(select_side(&loader, SOURCES, sources));
+    if (loader.side_count > 1)
+        PDB_TRY(select_side(&loader, BASE, loader.base->base.len ? &loader.base->base : &loader.base->diff_base));
+    PDB_TRY(choose_columns(&loader));
+    explain(&loader, "select");
+
+    *out = (struct pdb_loaded){.metric = loader.columns.shown.items[0],
+                               .in_file_order = loader.needs.as_pprof_does && has_only_files(&loader)};
+    for (size_t i = 0; i < loader.columns.shown.len; i++)
+        PDB_TRY(PDB_VEC_PUSH(context->arena, &out->metrics, loader.columns.shown.items[i]));
+    PDB_TRY(count_contributors(context->arena, &loader.sides[SOURCES].pieces, out));
+    PDB_TRY(merge_sides(&loader, &out->profile));
+    return refine(&loader, out);
+}
+
+struct pdb_error *pdb_load(struct pdb_context *context, const pdb_strs *sources, const struct pdb_needs *needs,
+                           struct pdb_loaded *out)
+{
+    return pdb_load_with(context, sources, pdb_request_options(context->request, &pdb_select_group), needs, out);
+}

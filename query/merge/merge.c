@@ -1,0 +1,285 @@
+/* Pieces are visited catalog by catalog, so that each stored space is loaded, and each of its scopes imported, once. */
+#include "query/merge/merge.h"
+
+#include "query/merge/levels.h"
+#include "schema/canonical.h"
+#include "schema/import.h"
+#include "schema/tally.h"
+
+/** Where a column of the piece at hand goes, and what it is multiplied by. */
+struct feed {
+    size_t column;
+    pdb_sum factor;
+};
+
+/** What a label set of the catalog at hand becomes, for the piece that last met it. */
+struct relabelling {
+    const struct pdb_piece *piece;
+    pdb_id label_set; /* PDB_NO_ID if its samples do not count. */
+};
+
+struct merger {
+    struct pdb_selection *selection;
+    const struct pdb_merge_spec *spec;
+    struct pdb_profile *result;
+    struct pdb_tally tally;
+    PDB_VEC(bool) is_on_roster; /* By label set of the result. */
+
+    struct pdb_arena *scratch; /* Emptied for each catalog. */
+    struct pdb_import import;
+    struct relabelling *relabellings;
+    struct pdb_samples samples;
+    pdb_label_list labels;
+    size_t *positions; /* In the piece's header, of each feed. */
+    struct feed *feeds;
+};
+
+static bool is_averaged(const struct pdb_selection *selection, const struct pdb_merge_spec *spec, size_t column)
+{
+    if (selection->pieces.len == 1 && selection->pieces.items->part.profiles == 1)
+        return false;
+    if (spec->aggregate == PDB_AGGREGATE_AUTO)
+        return selection->store && spec->columns->metrics.items[column].is_level;
+    return spec->aggregate == PDB_AGGREGATE_AVG;
+}
+
+bool pdb_merge_averages(const struct pdb_selection *selection, const struct pdb_merge_spec *spec)
+{
+    for (size_t column = 0; column < spec->columns->metrics.len; column++)
+        if (is_averaged(selection, spec, column))
+            return true;
+    return false;
+}
+
+static struct pdb_error *add_label(struct merger *merger, struct pdb_label label)
+{
+    return PDB_VEC_PUSH(merger->scratch, &merger->labels, label);
+}
+
+/** The result's label set for a sample of the piece, or PDB_NO_ID if the sample does not count. */
+static struct pdb_error *relabel(struct merger *merger, const struct pdb_piece *piece, struct pdb_labels own,
+                                 pdb_id *out)
+{
+    const struct pdb_merge_spec *spec = merger->spec;
+    bool admits;
+    PDB_TRY(pdb_piece_admits(piece, own, &admits));
+    *out = PDB_NO_ID;
+    if (!admits)
+        return NULL;
+
+    merger->labels.len = 0;
+    for (size_t i = 0; i < own.len; i++) {
+        bool is_asked_for = pdb_strs_find(spec->labels, own.items[i].key) != PDB_NOWHERE;
+        bool is_replaced = (is_asked_for && pdb_labels_find(piece->labels, own.items[i].key)) ||
+                           (spec->mark_as_base && pdb_str_is(own.items[i].key, PDB_BASE_LABEL));
+        if ((spec->all_labels || is_asked_for) && !is_replaced)
+            PDB_TRY(add_label(merger, own.items[i]));
+    }
+    for (size_t i = 0; i < piece->labels.len; i++)
+        if (pdb_strs_find(spec->labels, piece->labels.items[i].key) != PDB_NOWHERE)
+            PDB_TRY(add_label(merger, piece->labels.items[i]));
+    if (spec->mark_as_base)
+        PDB_TRY(add_label(merger, (struct pdb_label){.key = PDB_STR(PDB_BASE_LABEL), .text = PDB_STR("true")}));
+    if (piece->group)
+        PDB_TRY(add_label(merger, (struct pdb_label){.key = PDB_STR(PDB_GROUP_LABEL), .number = piece->group}));
+    return pdb_catalog_label_set(&merger->result->catalog, pdb_labels_sort(merger->labels.items, merger->labels.len),
+                                 out);
+}
+
+static struct pdb_error *enrol(struct merger *merger, const struct pdb_piece *piece, struct pdb_labels member)
+{
+    struct pdb_profile *result = merger->result;
+    pdb_id id;
+    PDB_TRY(relabel(merger, piece, member, &id));
+    if (id == 0 || id == PDB_NO_ID)
+        return NULL;
+    PDB_TRY(PDB_VEC_RESIZE(result->arena, &merger->is_on_roster, result->catalog.label_sets.len));
+    if (merger->is_on_roster.items[id])
+        return NULL;
+    merger->is_on_roster.items[id] = true;
+    return PDB_VEC_PUSH(result->arena, &result->header.roster, result->catalog.label_sets.items[id]);
+}
+
+static struct pdb_error *add_roster(struct merger *merger, const struct pdb_piece *piece)
+{
+    const struct pdb_header *header = piece->part.header;
+    for (size_t i = 0; i < header->roster.len; i++)
+        PDB_TRY(enrol(merger, piece, header->roster.items[i]));
+    /* A series without threads is itself a member, if a label of its own was asked for. */
+    bool stands_alone = header->roster.len == 0 && piece->residues.len == 0;
+    for (size_t i = 0; i < piece->labels.len && stands_alone; i++)
+        if (pdb_strs_find(merger->spec->labels, piece->labels.items[i].key) != PDB_NOWHERE)
+            return enrol(merger, piece, (struct pdb_labels){0});
+    return NULL;
+}
+
+static struct pdb_error *too_large(void)
+{
+    return pdb_error_new(PDB_TOO_LARGE, "a value is too large to convert to the unit of the other profiles");
+}
+
+static struct pdb_error *plan_feeds(struct merger *merger, const struct pdb_piece *piece, size_t *count)
+{
+    const struct pdb_columns *columns = merger->spec->columns;
+    const struct pdb_header *header = piece->part.header;
+    *count = 0;
+    for (size_t column = 0; column < columns->metrics.len; column++) {
+        size_t position = pdb_columns_find(columns, column, header);
+        if (position == PDB_NOWHERE)
+            continue;
+        pdb_sum factor = pdb_metric_factor(&header->metrics.items[position], &columns->metrics.items[column]);
+        if (is_averaged(merger->selection, merger->spec, column) &&
+            __builtin_mul_overflow(factor, piece->level_weight, &factor))
+            return too_large();
+        merger->positions[*count] = position;
+        merger->feeds[(*count)++] = (struct feed){column, factor};
+    }
+    return NULL;
+}
+
+static inline struct pdb_error *add_row(const struct feed *feeds, size_t count, const pdb_sum *values, pdb_sum *sums)
+{
+    for (size_t i = 0; i < count; i++) {
+        pdb_sum value = values[i];
+        if ((feeds[i].factor != 1 && __builtin_mul_overflow(value, feeds[i].factor, &value)) ||
+            __builtin_add_overflow(sums[feeds[i].column], value, &sums[feeds[i].column]))
+            return too_large();
+    }
+    return NULL;
+}
+
+static struct pdb_error *add_piece(struct merger *merger, const struct pdb_piece *piece)
+{
+    const struct pdb_samples *samples = &merger->samples;
+    size_t feed_count;
+    PDB_TRY(plan_feeds(merger, piece, &feed_count));
+    PDB_TRY(pdb_piece_samples(merger->selection->store, merger->scratch, piece, merger->positions, feed_count,
+                              &merger->samples));
+    PDB_TRY(add_roster(merger, piece));
+
+    for (size_t i = 0; i < samples->keys.len; i++) {
+        struct pdb_sample key = samples->keys.items[i];
+        struct relabelling *relabelling = &merger->relabellings[key.label_set];
+        if (relabelling->piece != piece) {
+            PDB_TRY(
+                relabel(merger, piece, merger->import.from->label_sets.items[key.label_set], &relabelling->label_set));
+            relabelling->piece = piece;
+        }
+        if (relabelling->label_set == PDB_NO_ID || pdb_samples_is_zero(samples, i))
+            continue;
+        key.label_set = relabelling->label_set;
+        pdb_sum *sums;
+        PDB_TRY(pdb_import_scope(&merger->import, key.scope, &key.scope));
+        PDB_TRY(pdb_tally_row(&merger->tally, key, &sums));
+        PDB_TRY(add_row(merger->feeds, feed_count, pdb_samples_row(samples, i), sums));
+    }
+    return NULL;
+}
+
+static struct pdb_error *enter_catalog(struct merger *merger, const struct pdb_piece *piece)
+{
+    struct pdb_arena *scratch = merger->scratch;
+    pdb_arena_release(scratch);
+    merger->samples = (struct pdb_samples){0};
+    merger->labels = (pdb_label_list){0};
+
+    const struct pdb_catalog *catalog;
+    PDB_TRY(pdb_piece_catalog(merger->selection->store, piece, &catalog));
+    PDB_TRY(pdb_import_init(&merger->import, scratch, catalog, &merger->result->catalog));
+    bool may_repeat = piece->file && catalog == &piece->file->profile->catalog;
+    merger->import.scopes_are_new = !may_repeat && merger->result->catalog.scopes.len == 1;
+    PDB_TRY(PDB_NEW(scratch, catalog->label_sets.len, &merger->relabellings));
+    PDB_TRY(PDB_NEW(scratch, merger->tally.samples.width, &merger->positions));
+    return PDB_NEW(scratch, merger->tally.samples.width, &merger->feeds);
+}
+
+static struct pdb_error *add_summaries(struct merger *merger, const struct pdb_piece *piece)
+{
+    struct pdb_profile *result = merger->result;
+    if (piece->file)
+        result->summaries = piece->file->profile->summaries;
+    else
+        PDB_TRY(pdb_store_summaries(merger->selection->store, result->arena, &piece->part, &result->summaries));
+    for (size_t s = 0; s < result->summaries.len; s++) {
+        struct pdb_summary_value *values = result->summaries.items[s].values.items;
+        for (size_t i = 0; i < result->summaries.items[s].values.len; i++)
+            PDB_TRY(pdb_import_scope(&merger->import, values[i].scope, &values[i].scope));
+    }
+    return NULL;
+}
+
+/** Files have the space 0, and keep their order. */
+static int compare_by_space(const void *left, const void *right, PDB_UNUSED void *context)
+{
+    const struct pdb_piece *a = *(const struct pdb_piece *const *)left, *b = *(const struct pdb_piece *const *)right;
+    if (a->part.space != b->part.space)
+        return PDB_COMPARE(a->part.space, b->part.space);
+    return a->part.id != b->part.id ? PDB_COMPARE(a->part.id, b->part.id) : PDB_COMPARE(a, b);
+}
+
+static struct pdb_error *add_pieces(struct merger *merger)
+{
+    struct pdb_context *context = merger->selection->context;
+    const pdb_pieces *pieces = &merger->selection->pieces;
+    const struct pdb_piece **visits;
+    PDB_TRY(PDB_NEW(context->arena, pieces->len, &visits));
+    for (size_t i = 0; i < pieces->len; i++)
+        visits[i] = &pieces->items[i];
+    PDB_SORT(visits, pieces->len, compare_by_space, NULL);
+
+    for (size_t i = 0; i < pieces->len; i++) {
+        if (i % 64 == 0)
+            PDB_TRY(pdb_check_cancelled(context));
+        if (i == 0 || visits[i]->part.space != visits[i - 1]->part.space)
+            PDB_TRY(enter_catalog(merger, visits[i]));
+        PDB_TRY(add_piece(merger, visits[i]));
+    }
+    const struct pdb_piece *first = pieces->items;
+    bool is_one_profile = pieces->len == 1 && first->part.profiles == 1 && first->residues.len == 0;
+    return merger->spec->summaries && is_one_profile ? add_summaries(merger, first) : NULL;
+}
+
+static struct pdb_error *round_averages(const struct merger *merger)
+{
+    PDB_TRY(pdb_profile_make_canonical(merger->result));
+    for (size_t column = 0; column < merger->result->samples.width; column++)
+        if (is_averaged(merger->selection, merger->spec, column))
+            PDB_TRY(pdb_levels_round(&merger->result->samples, column));
+    return NULL;
+}
+
+static struct pdb_error *begin_result(const struct pdb_selection *selection, const struct pdb_columns *columns,
+                                      struct pdb_profile **out)
+{
+    struct pdb_arena *arena = selection->context->arena;
+    PDB_TRY(pdb_profile_new(arena, out));
+    for (size_t i = 0; i < columns->metrics.len; i++)
+        PDB_TRY(PDB_VEC_PUSH(arena, &(*out)->header.metrics, columns->metrics.items[i]));
+    const struct pdb_header *first = selection->pieces.items->part.header;
+    pdb_id main_mapping;
+    return first->mappings.len ? pdb_catalog_mapping(&(*out)->catalog, first->mappings.items, &main_mapping) : NULL;
+}
+
+struct pdb_error *pdb_merge(struct pdb_selection *selection, const struct pdb_merge_spec *spec,
+                            struct pdb_profile **out)
+{
+    struct pdb_arena *arena = selection->context->arena;
+    PDB_SCOPED(pdb_arena_release) struct pdb_arena scratch = {.limit = arena->limit};
+    struct merger merger = {.selection = selection,
+                            .spec = spec,
+                            .scratch = &scratch,
+                            .tally = {.arena = arena, .samples.width = spec->columns->metrics.len}};
+    bool averages = pdb_merge_averages(selection, spec);
+    if (averages)
+        PDB_TRY(pdb_levels_weigh(&scratch, &selection->pieces));
+    PDB_TRY(begin_result(selection, spec->columns, &merger.result));
+    PDB_TRY(add_pieces(&merger));
+    PDB_TRY(pdb_selection_check_samples(selection));
+
+    merger.result->samples = merger.tally.samples;
+    if (averages)
+        PDB_TRY(round_averages(&merger));
+    pdb_samples_drop_zeros(&merger.result->samples);
+    *out = merger.result;
+    return NULL;
+}

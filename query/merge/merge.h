@@ -1,0 +1,19 @@
+/* Adds up the samples of a selection. */
+#pragma once
+
+#include "query/merge/columns.h"
+
+struct pdb_merge_spec {
+    const struct pdb_columns *columns;
+    enum pdb_aggregate aggregate;
+    bool all_labels;        /* Keep every sample label. Otherwise only: */
+    const pdb_strs *labels; /* These keys, which are also copied from the series. */
+    bool summaries;         /* Keep them, if the selection is one whole profile. */
+    bool mark_as_base;      /* Add PDB_BASE_LABEL. */
+};
+
+/** The result has samples, metrics, a roster and the main mapping; pdb_merge_headers fills in the rest. */
+struct pdb_error *pdb_merge(struct pdb_selection *selection, const struct pdb_merge_spec *spec,
+                            struct pdb_profile **out);
+/** Whether any column of the merge would be averaged, which needs every label to round the same in every report. */
+bool pdb_merge_averages(const struct pdb_selection *selection, const struct pdb_merge_spec *spec);

@@ -1,0 +1,20 @@
+/* The error for a source that matches nothing. It says what does exist nearby: services, labels, the time span. */
+#pragma once
+
+#include "query/select/selection.h"
+
+PDB_NEW_ERROR struct pdb_error *pdb_nothing_matches_stored(const struct pdb_selection *selection,
+                                                           const struct pdb_source *source);
+/** `files` are all that the source's path holds. */
+PDB_NEW_ERROR struct pdb_error *pdb_nothing_matches_files(const struct pdb_selection *selection,
+                                                          const struct pdb_source *source, const pdb_pieces *files);
+/** `piece` is one of those that no sample passed the residue of. */
+PDB_NEW_ERROR struct pdb_error *pdb_nothing_matches_samples(const struct pdb_selection *selection,
+                                                            const struct pdb_piece *piece,
+                                                            const struct pdb_residue *residue);
+
+/** Consumes a "not found" and adds a hint, if a service's name among the sources looks like a mistaken path. */
+struct pdb_error *pdb_error_hint_path(const struct pdb_selection *selection, struct pdb_error *err);
+
+/** Writes the first few distinct names, sorted, with commas between them. */
+void pdb_write_some(struct pdb_out *out, pdb_strs *names);
