@@ -54,6 +54,14 @@ const char *pdb_error_message(const struct pdb_error *err);
 void pdb_error_free(struct pdb_error *err);     /* Accepts NULL, like every destructor. */
 void pdb_error_release(struct pdb_error **err); /* For PDB_SCOPED. */
 
+/** The first of two results that is a failure. Frees the other. */
+static inline struct pdb_error *pdb_error_first(struct pdb_error *first, struct pdb_error *second)
+{
+    if (first)
+        pdb_error_free(second);
+    return first ? first : second;
+}
+
 /** The code's spelling in JSON, such as "invalid_argument". */
 const char *pdb_code_name(enum pdb_code code);
 /** The reverse; PDB_IO for an unknown name. */

@@ -1,0 +1,33 @@
+/* The HTTP client, on libcurl. It speaks HTTP and HTTPS only, and takes no proxy to a Unix socket or a loopback host.
+ */
+#pragma once
+
+#include "base/out.h"
+
+struct pdb_http_call {
+    const char *url;
+    const char *socket;       /* A Unix socket to use in place of the URL's host; may be NULL. */
+    const char *token;        /* May be NULL. */
+    const char *content_type; /* Makes it a POST of `body`. */
+    struct pdb_str body;
+    bool follows_redirects;
+    int64_t patience; /* How long the other side may stay silent. */
+
+    /** Receives the answer's body, and may ask for its status and headers. */
+    struct pdb_error *(*receive)(struct pdb_http_call *call, struct pdb_str bytes);
+    void *state;
+
+    void *handle; /* Set by pdb_http_perform. */
+    struct pdb_error *receive_error;
+};
+
+/** Fails with PDB_UNAVAILABLE unless a whole answer arrives, of whatever status. Its status and headers last as long as
+ * the arena. */
+struct pdb_error *pdb_http_perform(struct pdb_arena *arena, struct pdb_http_call *call);
+long pdb_http_status(const struct pdb_http_call *call);
+/** Empty if the answer has none. Valid until the next header is asked for. */
+struct pdb_str pdb_http_header(const struct pdb_http_call *call, const char *name);
+
+bool pdb_is_http_url(struct pdb_str text);
+/** The body of a successful GET. */
+struct pdb_error *pdb_http_download(struct pdb_arena *arena, const char *url, struct pdb_str *body);

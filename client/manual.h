@@ -1,0 +1,34 @@
+/* The manual, written from the table of commands: as help for a terminal, as the Markdown reference, and as JSON. */
+#pragma once
+
+#include "base/out.h"
+#include "query/command.h"
+
+/** In the order of the manual: by topic, then by name. */
+typedef PDB_VEC(const struct pdb_command *) pdb_command_list;
+
+void pdb_manual_write_overview(struct pdb_out *out, const pdb_command_list *commands);
+void pdb_manual_write_page(struct pdb_out *out, const struct pdb_command *command);
+void pdb_manual_write_markdown(struct pdb_out *out, const pdb_command_list *commands);
+void pdb_manual_write_json(struct pdb_out *out, const pdb_command_list *commands);
+
+/* What the forms share. */
+#define PDB_MANUAL_SOURCES                                                                                           \
+    "A SOURCE is a service (`shop`), a selector (`'shop{version=\"1.2.0\"}'`), a stored profile (`@12`), or a file " \
+    "or "                                                                                                            \
+    "folder that is read without being stored (`cpu.pb.gz`, `./run/`)."
+const char *pdb_manual_topic(enum pdb_topic topic);
+/** "profdb peek RE SOURCE..." */
+void pdb_manual_write_usage(struct pdb_out *out, const struct pdb_command *command);
+/** The option's help, with its choices and its default. Lives in out's arena; a failure sticks to out. */
+struct pdb_str pdb_manual_explain(struct pdb_out *out, const struct pdb_option *option);
+/** The row that --format would have if it were in a table. False if --json says it all. */
+bool pdb_manual_format_option(const struct pdb_command *command, struct pdb_option *out);
+
+static inline size_t pdb_command_group_count(const struct pdb_command *command)
+{
+    size_t count = 0;
+    while (count < PDB_MAX_GROUPS && command->groups[count])
+        count++;
+    return count;
+}

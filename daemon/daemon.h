@@ -1,0 +1,37 @@
+/* The daemon: one libuv loop that only moves bytes, two lanes of workers that parse and run SQL, and the services that
+ * feed them. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/json.h"
+#include "daemon/config.h"
+#include "daemon/workers.h"
+#include "store/writer.h"
+
+/** The loop's thread owns it. Workers may read what is fixed after the start, and the atomic members. */
+struct pdb_daemon {
+    struct pdb_arena *arena; /* Outlasts the loop, and so may hold its handles. */
+    const struct pdb_config *config;
+    struct pdb_writer *writer;
+    uv_loop_t loop;
+    struct pdb_lane queries, writes;
+
+    int64_t started;
+    pdb_strs addresses; /* Where it speaks HTTP, as --server takes them. */
+    bool is_stopping;
+    atomic_bool is_out_of_time; /* It is stopping, and waits for queries no longer. */
+
+    atomic_size_t requests, refused; /* Since the start. */
+    atomic_size_t open_requests, pending_bytes;
+};
+
+/** Finds what is wrong with a configuration, without opening anything. */
+struct pdb_error *pdb_daemon_check(const struct pdb_config *config);
+/** Serves until SIGTERM or SIGINT, and then finishes what it has accepted. A second signal ends the process. */
+struct pdb_error *pdb_daemon_run(const struct pdb_config *config, struct pdb_writer *writer);
+/** Adds the daemon's state to the open object, or with a NULL json writes it as text. */
+void pdb_daemon_describe(const struct pdb_daemon *daemon, struct pdb_json *json, struct pdb_out *out);
+
+/** An error for a negative status of libuv, else NULL. */
+struct pdb_error *pdb_uv_check(int status);

@@ -1,0 +1,110 @@
+#include "daemon/exchange.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <strings.h>
+
+#include "daemon/log.h"
+#include "daemon/protocol.h"
+
+enum { MAX_BODY_IN_MEMORY = 1 << 20 };
+
+const char *pdb_exchange_header(const struct pdb_exchange *exchange, const char *name)
+{
+    for (size_t i = 0; i < exchange->headers.len; i++)
+        if (strcasecmp(exchange->headers.items[i].name, name) == 0)
+            return exchange->headers.items[i].value;
+    return NULL;
+}
+
+bool pdb_exchange_is_abandoned(const struct pdb_exchange *exchange)
+{
+    struct pollfd client = {.fd = exchange->socket, .events = POLLRDHUP};
+    return exchange->daemon->is_out_of_time || poll(&client, 1, 0) > 0;
+}
+
+struct pdb_error *pdb_exchange_add_header(struct pdb_exchange *exchange, const char *name, const char *value)
+{
+    return PDB_VEC_PUSH(&exchange->arena, &exchange->response.headers, (struct pdb_header_field){name, value});
+}
+
+static struct pdb_error *append_in_memory(struct pdb_exchange *exchange, struct pdb_str bytes)
+{
+    struct pdb_response *response = &exchange->response;
+    PDB_TRY(PDB_VEC_RESERVE(&exchange->arena, &response->body, bytes.len));
+    memcpy(response->body.items + response->body.len, bytes.data, bytes.len);
+    response->size = response->body.len += bytes.len;
+    return NULL;
+}
+
+static struct pdb_error *append_to_spill(struct pdb_response *response, struct pdb_str bytes)
+{
+    if (!response->spill)
+        response->spill = tmpfile();
+    if (!response->spill ||
+        (response->body.len > 0 && fwrite(response->body.items, response->body.len, 1, response->spill) != 1) ||
+        fwrite(bytes.data, bytes.len, 1, response->spill) != 1 || fflush(response->spill) != 0)
+        return pdb_error_system(errno, "cannot keep a large answer in a temporary file");
+    response->body.len = 0;
+    response->size += bytes.len;
+    return NULL;
+}
+
+struct pdb_error *pdb_exchange_write(void *target, struct pdb_str bytes)
+{
+    struct pdb_exchange *exchange = target;
+    if (bytes.len == 0)
+        return NULL;
+    size_t size = exchange->response.size + bytes.len;
+    size_t limit = (size_t)exchange->daemon->config->limits->max_answer;
+    /* A write has happened by now, and must be acknowledged. */
+    if (size > limit && exchange->lane == &exchange->daemon->queries)
+        return pdb_error_new(PDB_TOO_LARGE, "the answer is larger than the daemon's --max-answer of %zu bytes", limit);
+    return size <= MAX_BODY_IN_MEMORY ? append_in_memory(exchange, bytes) : append_to_spill(&exchange->response, bytes);
+}
+
+static void drop_body(struct pdb_response *response)
+{
+    if (response->spill)
+        fclose(response->spill);
+    response->spill = NULL;
+    response->size = response->body.len = 0;
+}
+
+static unsigned status_of(enum pdb_code code)
+{
+    static const unsigned statuses[] = {
+        [PDB_OK] = 200,          [PDB_USAGE] = 400,   [PDB_MALFORMED] = 400, [PDB_NOT_FOUND] = 404,
+        [PDB_TOO_LARGE] = 413,   [PDB_DENIED] = 403,  [PDB_CANCELLED] = 503, [PDB_UNSUPPORTED] = 422,
+        [PDB_UNAVAILABLE] = 503, [PDB_CORRUPT] = 500, [PDB_IO] = 500,        [PDB_NO_MEMORY] = 503,
+    };
+    return statuses[code];
+}
+
+static struct pdb_error *write_error(struct pdb_exchange *exchange, const struct pdb_error *err)
+{
+    struct pdb_str json;
+    PDB_TRY(pdb_error_to_json(&exchange->arena, err, &json));
+    PDB_TRY(append_in_memory(exchange, json));
+    return exchange->response.status == 503 ? pdb_exchange_add_header(exchange, "Retry-After", "1") : NULL;
+}
+
+void pdb_exchange_fail(struct pdb_exchange *exchange, struct pdb_error *err)
+{
+    struct pdb_response *response = &exchange->response;
+    drop_body(response);
+    if (response->status == 0)
+        response->status = status_of(pdb_error_code(err));
+    response->media_type = "application/json";
+    if (response->status >= 500 && pdb_error_code(err) != PDB_CANCELLED)
+        pdb_log("%s %.*s: %s", exchange->method, PDB_STR_ARG(exchange->path), pdb_error_message(err));
+    /* Without memory for the message, the status has to speak alone. */
+    pdb_error_free(write_error(exchange, err));
+    pdb_error_free(err);
+}
+
+void pdb_exchange_release(struct pdb_exchange *exchange)
+{
+    drop_body(&exchange->response);
+    pdb_arena_release(&exchange->arena);
+}

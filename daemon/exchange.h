@@ -1,0 +1,53 @@
+/* One HTTP request with its response, as routes see it. The loop's thread and a worker use it in turns. */
+#pragma once
+
+#include <stdio.h>
+
+#include "daemon/daemon.h"
+
+struct pdb_header_field {
+    const char *name, *value;
+};
+typedef PDB_VEC(struct pdb_header_field) pdb_header_fields;
+
+struct pdb_response {
+    unsigned status; /* 0 until there is a response. */
+    const char *media_type;
+    pdb_header_fields headers;
+    PDB_VEC(char) body;
+    FILE *spill; /* Holds the body instead, once that is large: a slow reader then costs no memory. */
+    size_t size;
+};
+
+struct pdb_exchange {
+    struct pdb_arena arena;
+    struct pdb_daemon *daemon;
+    int socket;
+    bool is_unix;
+
+    const char *method;
+    struct pdb_str path, query; /* As sent, with their escapes. */
+    pdb_header_fields headers;
+    struct pdb_str body;
+
+    /* Set when it is admitted or refused. */
+    bool is_misframed; /* Where its body ends is in doubt, so the connection must not be used again. */
+    const struct pdb_route *route;
+    const struct pdb_command *command; /* On the routes of commands. */
+    struct pdb_lane *lane;             /* Where it is answered; NULL for the loop's own thread. */
+
+    struct pdb_response response;
+};
+
+/** The value of the first request header of this name, or NULL. */
+const char *pdb_exchange_header(const struct pdb_exchange *exchange, const char *name);
+/** True if the client has left, or the daemon will wait no longer. Any thread may ask while a worker has it. */
+bool pdb_exchange_is_abandoned(const struct pdb_exchange *exchange);
+
+/** Both texts must last as long as the exchange. */
+struct pdb_error *pdb_exchange_add_header(struct pdb_exchange *exchange, const char *name, const char *value);
+/** The sink that appends to the response of a struct pdb_exchange. */
+pdb_sink pdb_exchange_write;
+/** Consumes the error, and replaces the response's body with its JSON object. A status that is set already stays. */
+void pdb_exchange_fail(struct pdb_exchange *exchange, struct pdb_error *err);
+void pdb_exchange_release(struct pdb_exchange *exchange);

@@ -1,0 +1,9 @@
+/* Lines on standard error: the daemon's log, and the CLI's notes and errors. Any thread may write one. */
+#pragma once
+
+#include "base/str.h"
+
+/** Writes the prefix and the message, escaped line by line, in one piece. */
+void pdb_log_message(const char *prefix, struct pdb_str message);
+/** One line that starts with the time. */
+void pdb_log(const char *format, ...) PDB_PRINTF(1, 2);

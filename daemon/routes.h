@@ -1,0 +1,20 @@
+/* The table of routes, and the checks that every request passes before its body is read. */
+#pragma once
+
+#include "daemon/exchange.h"
+
+struct pdb_route {
+    const char *path; /* One that ends in a slash takes everything below it. */
+    /** On the loop's thread, from the headers alone: refuses the request, or picks its lane. */
+    struct pdb_error *(*admit)(struct pdb_exchange *exchange);
+    /** Fills in the response, once the body has arrived. The worker is NULL without a lane. */
+    struct pdb_error *(*answer)(struct pdb_exchange *exchange, struct pdb_worker *worker);
+};
+
+extern const struct pdb_route pdb_api_route;
+
+/** Finds the request's route, and lets that admit it. */
+struct pdb_error *pdb_routes_admit(struct pdb_exchange *exchange);
+/** Refuses a method that is not in a list such as "GET, HEAD". */
+struct pdb_error *pdb_routes_allow(struct pdb_exchange *exchange, const char *methods);
+struct pdb_error *pdb_routes_not_found(const struct pdb_exchange *exchange);

@@ -1,0 +1,19 @@
+/* A service is whatever brings work to the daemon: a listener, or a timer. To add one, list it in PDB_SERVICES, and
+ * its options in PDB_SERVE_GROUPS; they are then also keys of the configuration file. */
+#pragma once
+
+#include "daemon/daemon.h"
+
+struct pdb_service {
+    /** Finds what is wrong with its options, without opening anything. */
+    struct pdb_error *(*check)(const struct pdb_config *config);
+    /** Leaves *state NULL if there is nothing to stop; otherwise it is stopped even if this fails. */
+    struct pdb_error *(*start)(struct pdb_daemon *daemon, void **state);
+    /** Takes no new work, and closes its handles once what it has accepted is done. The loop ends when all have. */
+    void (*stop)(void *state);
+};
+
+extern const struct pdb_service pdb_http_service;
+
+#define PDB_SERVICES &pdb_http_service
+#define PDB_SERVE_GROUPS &pdb_serve_group, &pdb_limits_group
