@@ -128,20 +128,23 @@ static struct pdb_error *unknown_option(const struct parser *parser, struct flag
                          PDB_STR_ARG(flag.spelling), command->name);
 }
 
-/* Reads the one or two words of the command's name, and the global options around them. */
+/* Reads the one or two words of the command's name, and the global options around them. A command's name may also be
+ * the first word of another's; the longer one wins. */
 static struct pdb_error *take_name(struct parser *parser, struct pdb_str *name)
 {
     while (parser->next < parser->words.len && (name->len == 0 || pdb_cli_is_family(*name))) {
-        struct pdb_str word = parser->words.items[parser->next++];
-        if (is_flag(word)) {
-            struct flag flag = split_flag(word);
-            const struct pdb_option *global = find_global(&flag);
+        struct pdb_str word = parser->words.items[parser->next], longer = word;
+        struct flag flag = split_flag(word);
+        const struct pdb_option *global = find_global(&flag);
+        if (name->len > 0)
+            PDB_TRY(pdb_str_format(parser->arena, &longer, "%s %s", name->data, word.data));
+        if (!global && pdb_cli_command_find(*name) && !pdb_cli_command_find(longer))
+            break;
+        parser->next++;
+        if (is_flag(word))
             PDB_TRY(global ? take_global(parser, global, flag) : unknown_option(parser, flag));
-        } else if (name->len == 0) {
-            *name = word;
-        } else {
-            PDB_TRY(pdb_str_format(parser->arena, name, "%s %s", name->data, word.data));
-        }
+        else
+            *name = longer;
     }
     return NULL;
 }

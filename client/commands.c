@@ -56,7 +56,7 @@ struct pdb_error *pdb_cli_unknown_command(struct pdb_arena *arena, struct pdb_st
         return pdb_error_new(PDB_USAGE, "'%.*s' is followed by one of: %s", PDB_STR_ARG(family), list.data);
     }
     size_t nearest = pdb_strs_nearest(&names, name);
-    if (nearest == PDB_NOWHERE)
+    if (nearest >= names.len)
         return pdb_error_new(PDB_USAGE, "unknown command '%.*s'; 'profdb help' lists the commands", PDB_STR_ARG(name));
     return pdb_error_new(PDB_USAGE, "unknown command '%.*s'; did you mean '%.*s'?", PDB_STR_ARG(name),
                          PDB_STR_ARG(names.items[nearest]));

@@ -31,7 +31,7 @@ static struct pdb_error *run_help(struct pdb_context *context)
     else if (pdb_request_format_is(context->request, "markdown"))
         pdb_manual_write_markdown(context->out, &commands);
     else if (pdb_cli_command_find(name))
-        pdb_manual_write_page(context->out, commands.items[0]);
+        pdb_manual_write_page(context->out, pdb_cli_command_find(name));
     else
         pdb_manual_write_overview(context->out, &commands);
     return NULL;

@@ -184,16 +184,11 @@ static struct pdb_error *run_command(struct pdb_context *context, struct pdb_req
     return run_remotely(context);
 }
 
-static struct pdb_error *open_output(struct pdb_session *session, struct pdb_output **out)
+static bool would_overwrite_database(const struct pdb_session *session, const char *output)
 {
-    const char *path = session->globals->output.data;
-    if (path) {
-        const char *database;
-        PDB_SCOPED(pdb_error_release) struct pdb_error *has_none = pdb_session_database(session, &database);
-        if (!has_none && pdb_is_same_file(path, database))
-            return pdb_error_new(PDB_USAGE, "-o %s would overwrite the database", path);
-    }
-    return pdb_output_open(session->arena, path, out);
+    const char *database;
+    PDB_SCOPED(pdb_error_release) struct pdb_error *has_none = pdb_session_database(session, &database);
+    return output && !has_none && pdb_is_same_file(output, database);
 }
 
 struct pdb_error *pdb_session_run(struct pdb_arena *arena, struct pdb_command_line *line, enum pdb_exit *exit)
@@ -201,8 +196,10 @@ struct pdb_error *pdb_session_run(struct pdb_arena *arena, struct pdb_command_li
     PDB_SCOPED(close_database) struct pdb_session session = {.arena = arena, .globals = &line->globals};
     if (!line->globals.db.data)
         session.server = line->globals.server.data ? line->globals.server.data : variable("PROFDB_SERVER");
+    if (would_overwrite_database(&session, line->globals.output.data))
+        return pdb_error_new(PDB_USAGE, "-o %s would overwrite the database", line->globals.output.data);
     struct pdb_output *output;
-    PDB_TRY(open_output(&session, &output));
+    PDB_TRY(pdb_output_open(arena, line->globals.output.data, &output));
 
     struct pdb_out out = {.arena = arena, .sink = pdb_output_write, .target = output};
     struct pdb_context context = {.arena = arena,
