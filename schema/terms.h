@@ -33,6 +33,7 @@ enum pdb_term_kind {
     PDB_TERM_NODES,  /* Parts: the nodes of a graph. */
     PDB_TERM_BLOCKS, /* Parts: its blocks. */
     PDB_TERM_GRAPH,
+    PDB_TERM_ARGUMENTS, /* Parts: the values in a title. */
     PDB_TERM_PHASE, /* A graph with its title, whose number is the compiler's id for it. */
     PDB_TERM_GROUP, /* Its number is a bytecode offset. */
     PDB_TERM_KIND_COUNT
@@ -55,6 +56,9 @@ enum { PDB_LOCATION_LINE, PDB_LOCATION_START, PDB_LOCATION_END };
 enum { PDB_PORT_IS_INPUT, PDB_PORT_IS_LIST };
 enum { PDB_NODE_ID, PDB_NODE_HAS_PREDECESSOR, PDB_NODE_SLOTS };
 enum { PDB_BLOCK_ID, PDB_BLOCK_MEMBER_COUNT, PDB_BLOCK_IDS };
+
+/** How deep graphs may nest as the values of properties. */
+enum { PDB_MAX_GRAPH_DEPTH = 64 };
 
 struct pdb_term {
     enum pdb_term_kind kind;
