@@ -16,33 +16,24 @@ struct pdb_inlining pdb_inlining_of(const struct pdb_terms *terms, const struct 
     return (struct pdb_inlining){.terms = terms, .position = origin, .text = origin->text};
 }
 
-/** The position's first location in Java, or its first in any other language. */
-static const struct pdb_term *find_location(const struct pdb_terms *terms, const struct pdb_term *position, bool in_java)
+bool pdb_location_is_java(const struct pdb_terms *terms, const struct pdb_term *location)
 {
-    for (size_t i = PDB_POSITION_LOCATIONS; i < position->part_count; i++) {
-        const struct pdb_term *location = pdb_term_part(terms, position, i);
-        if (pdb_str_is(pdb_term_part(terms, location, PDB_LOCATION_LANGUAGE)->text, "Java") == in_java)
-            return location;
-    }
-    return NULL;
-}
-
-const struct pdb_term *pdb_origin_guest(const struct pdb_terms *terms, const struct pdb_term *origin)
-{
-    return find_location(terms, origin, false);
+    return pdb_str_is(pdb_term_part(terms, location, PDB_LOCATION_LANGUAGE)->text, "Java");
 }
 
 static struct pdb_ir_frame frame_of_position(const struct pdb_terms *terms, const struct pdb_term *position)
 {
-    struct pdb_ir_frame frame = {.line = -1, .bci = position->numbers[0], .position = position};
+    struct pdb_ir_frame frame = {.line = -1, .bci = position->numbers[0]};
     const struct pdb_term *method = pdb_term_part(terms, position, PDB_POSITION_METHOD);
     if (method->kind == PDB_TERM_METHOD) {
         frame.holder = pdb_term_part(terms, method, PDB_MEMBER_CLASS)->text;
         method = pdb_term_part(terms, method, PDB_MEMBER_NAME);
     }
     frame.method = method->text;
-    const struct pdb_term *location = find_location(terms, position, true);
-    if (location) {
+    if (position->part_count == PDB_POSITION_LOCATIONS)
+        return frame;
+    const struct pdb_term *location = pdb_term_part(terms, position, PDB_POSITION_LOCATIONS);
+    if (pdb_location_is_java(terms, location)) {
         frame.file = pdb_term_part(terms, location, PDB_LOCATION_URI)->text;
         frame.line = location->numbers[PDB_LOCATION_LINE];
     }

@@ -8,7 +8,6 @@ struct pdb_ir_frame {
     struct pdb_str holder, method; /* The class, which may be empty, and the method's own name. */
     struct pdb_str file;           /* Empty if unknown. */
     int64_t line, bci;             /* Negative if unknown. */
-    const struct pdb_term *position; /* With every location of the frame; NULL if it was read from text. */
 };
 
 struct pdb_inlining {
@@ -23,8 +22,8 @@ const struct pdb_term *pdb_node_origin(const struct pdb_terms *terms, const stru
 struct pdb_inlining pdb_inlining_of(const struct pdb_terms *terms, const struct pdb_term *origin);
 bool pdb_inlining_next(struct pdb_inlining *stack, struct pdb_ir_frame *out);
 
-/** In an interpreter's code, the location in the program that it runs; else NULL. */
-const struct pdb_term *pdb_origin_guest(const struct pdb_terms *terms, const struct pdb_term *origin);
+/** False for a location in the program that an interpreter runs. */
+bool pdb_location_is_java(const struct pdb_terms *terms, const struct pdb_term *location);
 
 /** "pkg.Class.method", as profilers print it. */
 void pdb_ir_frame_write_method(struct pdb_out *out, const struct pdb_ir_frame *frame);
