@@ -53,6 +53,17 @@ static inline int64_t pdb_ir_node_id(const struct pdb_ir_graph *graph, size_t in
     return (int64_t)graph->node_ids.keys.items[index];
 }
 
+static inline int64_t pdb_ir_block_id(const struct pdb_ir_graph *graph, size_t index)
+{
+    return pdb_term_at(graph->terms, graph->blocks[index])->numbers[PDB_BLOCK_ID];
+}
+
+/** Where a block's members end among its numbers, and its successors start. */
+static inline size_t pdb_block_members_end(const struct pdb_term *block)
+{
+    return PDB_BLOCK_IDS + (size_t)block->numbers[PDB_BLOCK_MEMBER_COUNT];
+}
+
 /** The index of the node with this id, or PDB_NO_ID. */
 static inline pdb_id pdb_ir_find_node(const struct pdb_ir_graph *graph, int64_t id)
 {

@@ -161,7 +161,7 @@ static struct pdb_error *write_nodes(struct pen *pen, struct pdb_arena *arena, b
             pdb_out_printf(pen->out,
                            "subgraph cluster_%" PRIu32 " {\n  label=\"B%" PRId64 "\" labeljust=l fontsize=10 "
                            "fontcolor=\"#666666\" style=\"filled,rounded\" fillcolor=\"#f7f7f4\" color=\"#cccccc\"\n",
-                           block, pdb_term_at(pen->texts.terms, drawing->graph->blocks[block])->numbers[PDB_BLOCK_ID]);
+                           block, pdb_ir_block_id(drawing->graph, block));
         open = block;
         write_node(pen, order[i]);
     }

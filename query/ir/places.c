@@ -4,7 +4,7 @@
 
 /** The innermost frame lists the guest's locations for the whole stack, each many times in a row. */
 static struct pdb_error *add_guest_places(struct pdb_arena *arena, const struct pdb_terms *terms,
-                                          const struct pdb_term *position, pdb_places *places)
+                                          const struct pdb_term *position, pdb_ir_places *places)
 {
     for (size_t i = PDB_POSITION_LOCATIONS; i < position->part_count; i++) {
         const struct pdb_term *location = pdb_term_part(terms, position, i);
@@ -13,13 +13,13 @@ static struct pdb_error *add_guest_places(struct pdb_arena *arena, const struct 
                                      .bci = -1};
         const struct pdb_ir_frame *last = places->len ? &places->items[places->len - 1].frame : NULL;
         if (!pdb_location_is_java(terms, location) && !(last && last->line == frame.line && pdb_str_equal(last->file, frame.file)))
-            PDB_TRY(PDB_VEC_PUSH(arena, places, (struct pdb_place){frame, true}));
+            PDB_TRY(PDB_VEC_PUSH(arena, places, (struct pdb_ir_place){frame, true}));
     }
     return NULL;
 }
 
-struct pdb_error *pdb_places_of_node(struct pdb_arena *arena, const struct pdb_ir_graph *graph, size_t node,
-                                     bool interpreter, pdb_places *out)
+struct pdb_error *pdb_ir_places_of_node(struct pdb_arena *arena, const struct pdb_ir_graph *graph, size_t node,
+                                     bool interpreter, pdb_ir_places *out)
 {
     const struct pdb_term *origin = pdb_node_origin(graph->terms, pdb_ir_node(graph, node));
     out->len = 0;
@@ -28,13 +28,13 @@ struct pdb_error *pdb_places_of_node(struct pdb_arena *arena, const struct pdb_i
     if (out->len)
         return NULL;
     struct pdb_inlining stack = pdb_inlining_of(graph->terms, origin);
-    struct pdb_place place = {0};
+    struct pdb_ir_place place = {0};
     while (pdb_inlining_next(&stack, &place.frame))
         PDB_TRY(PDB_VEC_PUSH(arena, out, place));
     return NULL;
 }
 
-bool pdb_place_of_state(const struct pdb_ir_graph *graph, size_t node, struct pdb_place *out)
+bool pdb_ir_place_of_state(const struct pdb_ir_graph *graph, size_t node, struct pdb_ir_place *out)
 {
     const struct pdb_terms *terms = graph->terms;
     const struct pdb_term *state = pdb_ir_node(graph, node);
@@ -42,7 +42,7 @@ bool pdb_place_of_state(const struct pdb_ir_graph *graph, size_t node, struct pd
     const struct pdb_term *line = pdb_node_property(terms, state, "sourceLine");
     if (file->kind != PDB_TERM_STRING || line->kind != PDB_TERM_INT)
         return false;
-    *out = (struct pdb_place){.frame = {.file = file->text, .line = line->numbers[0], .bci = -1}};
+    *out = (struct pdb_ir_place){.frame = {.file = file->text, .line = line->numbers[0], .bci = -1}};
 
     /* Such as "ResolvedJavaMethodBytecode<Shop.fib(int)>", without the package. */
     struct pdb_str code = pdb_node_property(terms, state, "code")->text;
@@ -52,7 +52,7 @@ bool pdb_place_of_state(const struct pdb_ir_graph *graph, size_t node, struct pd
     return true;
 }
 
-void pdb_place_write_path(struct pdb_out *out, const struct pdb_place *place)
+void pdb_ir_place_write_path(struct pdb_out *out, const struct pdb_ir_place *place)
 {
     struct pdb_str file = place->frame.file, holder = place->frame.holder;
     if (pdb_str_starts_with(file, PDB_STR("file:///")))
@@ -69,7 +69,7 @@ void pdb_place_write_path(struct pdb_out *out, const struct pdb_place *place)
     pdb_out_str(out, file);
 }
 
-bool pdb_places_are_known(const struct pdb_ir_graph *graph)
+bool pdb_ir_places_are_known(const struct pdb_ir_graph *graph)
 {
     for (size_t i = 0; i < graph->node_count; i++)
         if (pdb_node_origin(graph->terms, pdb_ir_node(graph, i))->kind != PDB_TERM_NULL)

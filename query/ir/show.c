@@ -52,16 +52,16 @@ struct wanted_line {
     struct pdb_str file;
     int64_t line;
     struct pdb_ir_texts texts;
-    pdb_places places;
+    pdb_ir_places places;
     bool by_states;
 };
 
 /** The user may give more of the file's path than the dump does, or less. */
-static bool is_wanted(struct wanted_line *wanted, const struct pdb_place *place)
+static bool is_wanted(struct wanted_line *wanted, const struct pdb_ir_place *place)
 {
     if (place->frame.line != wanted->line)
         return false;
-    pdb_place_write_path(&wanted->texts.buffer, place);
+    pdb_ir_place_write_path(&wanted->texts.buffer, place);
     struct pdb_str path = pdb_ir_take(&wanted->texts);
     struct pdb_str longer = path.len > wanted->file.len ? path : wanted->file;
     struct pdb_str shorter = path.len > wanted->file.len ? wanted->file : path;
@@ -72,14 +72,14 @@ static bool is_wanted(struct wanted_line *wanted, const struct pdb_place *place)
 static struct pdb_error *comes_from(struct pdb_arena *arena, const struct pdb_ir_graph *graph, size_t node,
                                     struct wanted_line *wanted, bool *out)
 {
-    struct pdb_place state;
+    struct pdb_ir_place state;
     *out = false;
     for (int interpreter = 0; interpreter < 2; interpreter++) {
-        PDB_TRY(pdb_places_of_node(arena, graph, node, interpreter, &wanted->places));
+        PDB_TRY(pdb_ir_places_of_node(arena, graph, node, interpreter, &wanted->places));
         for (size_t i = 0; i < wanted->places.len && !*out; i++)
             *out = is_wanted(wanted, &wanted->places.items[i]);
     }
-    if (wanted->by_states && pdb_place_of_state(graph, node, &state))
+    if (wanted->by_states && pdb_ir_place_of_state(graph, node, &state))
         *out = is_wanted(wanted, &state);
     return wanted->texts.error;
 }
@@ -89,7 +89,7 @@ static struct pdb_error *choose_line(struct pdb_arena *arena, struct pdb_str tex
     size_t colon = pdb_str_find_last(text, ':'), count = 0;
     struct wanted_line wanted = {.file = pdb_str_slice(text, 0, colon),
                                  .texts = {.terms = shown->graph->terms, .buffer.arena = arena},
-                                 .by_states = !pdb_places_are_known(shown->graph)};
+                                 .by_states = !pdb_ir_places_are_known(shown->graph)};
     if (colon == PDB_NOWHERE || !pdb_str_to_int(pdb_str_slice(text, colon + 1, text.len), &wanted.line))
         return pdb_error_new(PDB_USAGE, "--line takes FILE:N, such as Shop.java:11, not \"%.*s\"", PDB_STR_ARG(text));
     for (size_t i = 0; i < shown->graph->node_count; i++) {

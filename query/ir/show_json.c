@@ -111,7 +111,7 @@ static struct pdb_error *write_node(struct writer *writer, const struct pdb_ir_g
     if (is_chosen)
         pdb_json_bool(json, "chosen", true);
     if (graph->block_of[index] != PDB_NO_ID)
-        pdb_json_int(json, "block", pdb_term_at(graph->terms, graph->blocks[graph->block_of[index]])->numbers[PDB_BLOCK_ID]);
+        pdb_json_int(json, "block", pdb_ir_block_id(graph, graph->block_of[index]));
     if (origin->kind != PDB_TERM_NULL)
         write_origin(writer, origin);
     PDB_TRY(write_properties(writer, node->parts[PDB_NODE_PROPERTIES]));
@@ -121,7 +121,7 @@ static struct pdb_error *write_node(struct writer *writer, const struct pdb_ir_g
 
 static void write_block(struct pdb_json *json, const struct pdb_term *block)
 {
-    size_t members_end = PDB_BLOCK_IDS + (size_t)block->numbers[PDB_BLOCK_MEMBER_COUNT];
+    size_t members_end = pdb_block_members_end(block);
     pdb_json_object(json, NULL);
     pdb_json_int(json, "id", block->numbers[PDB_BLOCK_ID]);
     pdb_json_array(json, "nodes");

@@ -13,7 +13,7 @@ struct writer {
     const struct pdb_ir_shown *shown;
     struct pdb_ir_texts texts;
     struct pdb_ir_links links;
-    pdb_places places;
+    pdb_ir_places places;
 };
 
 static void write_properties(struct writer *writer, pdb_id list, const struct pdb_term *skipped, struct pdb_out *out)
@@ -35,7 +35,7 @@ static void write_properties(struct writer *writer, pdb_id list, const struct pd
 static struct pdb_error *write_stack(struct writer *writer, size_t node, struct pdb_out *out)
 {
     const struct pdb_ir_graph *graph = writer->shown->graph;
-    PDB_TRY(pdb_places_of_node(writer->arena, graph, node, false, &writer->places));
+    PDB_TRY(pdb_ir_places_of_node(writer->arena, graph, node, false, &writer->places));
     for (size_t i = 0; i < writer->places.len && writer->places.items[i].is_guest; i++) {
         pdb_out_text(out, "    at ");
         pdb_escape_text(out, writer->places.items[i].frame.file);
@@ -84,7 +84,7 @@ static struct pdb_error *write_node(struct writer *writer, pdb_id index)
     pdb_out_text(out, "  (");
     pdb_escape_text(out, pdb_simple_class_name(pdb_node_class_name(graph->terms, node)));
     if (graph->block_of[index] != PDB_NO_ID)
-        pdb_out_printf(out, " in B%" PRId64, pdb_term_at(graph->terms, graph->blocks[graph->block_of[index]])->numbers[PDB_BLOCK_ID]);
+        pdb_out_printf(out, " in B%" PRId64, pdb_ir_block_id(graph, graph->block_of[index]));
     pdb_out_text(out, writer->shown->visibility[index] == PDB_CHOSEN ? ")  <--\n" : ")\n");
     for (enum side side = 0; side < SIDE_COUNT; side++)
         write_edges(writer, index, side);
@@ -98,7 +98,7 @@ static void write_blocks(const struct pdb_ir_graph *graph, struct pdb_out *out)
     pdb_out_text(out, graph->block_count ? "\n" : "");
     for (size_t i = 0; i < graph->block_count; i++) {
         const struct pdb_term *block = pdb_term_at(graph->terms, graph->blocks[i]);
-        size_t members_end = PDB_BLOCK_IDS + (size_t)block->numbers[PDB_BLOCK_MEMBER_COUNT];
+        size_t members_end = pdb_block_members_end(block);
         pdb_out_printf(out, "B%" PRId64 ":", block->numbers[PDB_BLOCK_ID]);
         for (size_t at = PDB_BLOCK_IDS; at < block->number_count; at++) {
             pdb_out_text(out, at == members_end ? " ->" : "");

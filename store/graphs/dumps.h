@@ -26,4 +26,4 @@ struct pdb_error *pdb_dump_records(struct pdb_store *store, struct pdb_arena *ar
                                    pdb_records *graphs);
 
 /** Durably removes dumps, with all their graphs. */
-struct pdb_error *pdb_dumps_remove(struct pdb_writer *writer, const int64_t *ids, size_t count);
+struct pdb_error *pdb_dumps_remove(struct pdb_writer *writer, pdb_stored_dumps dumps);

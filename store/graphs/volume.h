@@ -1,18 +1,24 @@
-/* The stored form of terms. A volume is a run of chunks, each of which packs the terms that follow the last one's. */
+/* The stored form of terms. A volume is a run of blocks, each of which packs the terms that follow the last one's. */
 #pragma once
 
 #include "base/out.h"
 #include "schema/terms.h"
+#include "store/codec/block.h"
 #include "store/store.h"
 
-/** Appends a term to the unpacked bytes of a chunk. */
-void pdb_volume_write_term(struct pdb_out *out, const struct pdb_term *term);
+/** Appends a term to the unpacked bytes of a block. */
+void pdb_volume_pack_term(struct pdb_out *out, const struct pdb_term *term);
 
 /** As much of one volume as has been asked for. Start it as {0}. */
 struct pdb_volume {
-    struct pdb_arena arena;
+
     int64_t dump, number;
     struct pdb_terms terms;
+
+    struct pdb_arena arena;
+    struct pdb_codec codec;
+    pdb_ids parts; /* Room for one term. */
+    PDB_VEC(int64_t) numbers;
 };
 
 struct pdb_term_address {

@@ -10,6 +10,7 @@
 
 #include "base/time.h"
 #include "store/ingest/format.h"
+#include "store/ingest/gzip.h"
 
 enum {
     PIECE_SIZE = 64 << 10,
@@ -101,14 +102,15 @@ struct pdb_error *pdb_bgv_source_of(struct pdb_arena *arena, const struct pdb_fi
     PDB_TRY(PDB_NEW(arena, 1, &source));
     *source = (struct file_source){.fd = -1, .unread = file->bytes};
     PDB_TRY(pdb_arena_defer(arena, close_source, source));
-    if (!file->bytes.data && file->modified) {
+    if (!file->bytes.data && file->bytes.len) {
         source->fd = open(file->name.data, O_RDONLY | O_CLOEXEC);
         if (source->fd < 0)
             return pdb_error_system(errno, "cannot open");
+        source->unread = (struct pdb_str){0};
         PDB_TRY(PDB_NEW(arena, PIECE_SIZE, &source->buffer));
         PDB_TRY(refill(source));
     }
-    if (pdb_str_starts_with(source->unread, PDB_STR("\x1f\x8b"))) {
+    if (pdb_is_gzip(source->unread)) {
         if (inflateInit2(&source->gzip, 16 + MAX_WBITS) != Z_OK)
             return pdb_error_no_memory();
         source->is_gzip = true;
@@ -147,10 +149,10 @@ struct pdb_error *pdb_bgv_open(struct pdb_arena *arena, struct pdb_origin origin
                                struct pdb_input *out, bool *is_dump)
 {
     struct stat status;
-    bool is_on_disk = origin.may_read_disk && (!origin.uploads || origin.uploads->len == 0) && !pdb_str_is(found->path, "-");
+    bool is_on_disk = origin.may_read_disk && !found->upload && !pdb_str_is(found->path, "-");
     if (is_on_disk && stat(found->path.data, &status) == 0 && S_ISREG(status.st_mode) && status.st_size >= LARGE_FILE) {
         int64_t modified = status.st_mtim.tv_sec * PDB_SECOND + status.st_mtim.tv_nsec;
-        *out = (struct pdb_input){.file = {.name = found->path, .modified = modified}};
+        *out = (struct pdb_input){.file = {.name = found->path, .bytes.len = (size_t)status.st_size, .modified = modified}};
         *is_dump = holds_dump(&out->file);
         if (*is_dump)
             return NULL;
