@@ -10,10 +10,10 @@ enum { PDB_NO_RECORD = -1 };
 
 struct pdb_record {
     enum pdb_record_kind kind;
-    int64_t id; /* In the store; 0 in a file. */
-    int64_t index;       /* Among the dump's records of this kind, from 0. */
-    int64_t group;       /* The index of the group that holds it, or PDB_NO_RECORD. */
-    struct pdb_str name; /* A graph's title, or a group's short name. */
+    int64_t id;            /* In the store; 0 in a file. */
+    int64_t index;         /* Among the dump's records of this kind, from 0. */
+    int64_t group;         /* The index of the group that holds it, or PDB_NO_RECORD. */
+    struct pdb_str name;   /* A graph's title, or a group's short name. */
     struct pdb_str method; /* What a group compiles or inlines, as profilers name it; may be empty. */
 
     /* So that memory is bounded, a long dump has several tables of terms, one after the other: its volumes. */

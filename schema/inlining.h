@@ -1,4 +1,5 @@
-/* Where a node came from: a stack of inlined methods, the innermost first. Dumps give it as position terms or as text. */
+/* Where a node came from: a stack of inlined methods, the innermost first. Dumps give it as position terms or as text.
+ */
 #pragma once
 
 #include "base/out.h"

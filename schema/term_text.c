@@ -187,7 +187,8 @@ static bool take_placeholder(struct pdb_str *template, struct placeholder *out)
     if (!out->is_input && !pdb_str_skip(&rest, PDB_STR("{p#")))
         return false;
     size_t length = 0;
-    while (length < rest.len && (isalnum((uint8_t)rest.data[length]) || rest.data[length] == '$' || rest.data[length] == '_'))
+    while (length < rest.len &&
+           (isalnum((uint8_t)rest.data[length]) || rest.data[length] == '$' || rest.data[length] == '_'))
         length++;
     out->name = pdb_str_slice(rest, 0, length);
     rest = pdb_str_slice(rest, length, rest.len);
@@ -254,7 +255,8 @@ void pdb_term_write_title(struct pdb_out *out, const struct pdb_terms *terms, co
     const struct pdb_term *arguments = pdb_term_part(terms, phase, PDB_PHASE_ARGUMENTS);
     size_t used = 0;
     while (format.len && !is_full(out)) {
-        if (used < arguments->part_count && (pdb_str_skip(&format, PDB_STR("%s")) || pdb_str_skip(&format, PDB_STR("%d"))))
+        if (used < arguments->part_count &&
+            (pdb_str_skip(&format, PDB_STR("%s")) || pdb_str_skip(&format, PDB_STR("%d"))))
             pdb_term_write(out, terms, pdb_term_part(terms, arguments, used++), PDB_DETAIL_LONG);
         else if (arguments->part_count && pdb_str_skip(&format, PDB_STR("%%")))
             pdb_out_char(out, '%');

@@ -4,7 +4,7 @@
 /* Compilers write null or a string for what they cannot describe. */
 #define NAME (KIND(NULL) | KIND(STRING))
 #define HOLDER (NAME | KIND(CLASS))
-#define ELEMENT                                                                                                      \
+#define ELEMENT                                                                                             \
     (HOLDER | KIND(BOOL) | KIND(INT) | KIND(LONG) | KIND(FLOAT) | KIND(DOUBLE) | KIND(ENUM) | KIND(FIELD) | \
      KIND(METHOD) | KIND(SIGNATURE) | KIND(POSITION) | KIND(NODE_CLASS) | KIND(MENTION))
 #define VALUE (ELEMENT | KIND(ARRAY) | KIND(GRAPH))
@@ -132,7 +132,8 @@ struct pdb_error *pdb_terms_append(struct pdb_terms *terms, const struct pdb_ter
 {
     PDB_TRY(check(terms, term));
     char *memory;
-    PDB_TRY(pdb_arena_alloc_raw(terms->arena, number_bytes(term).len + part_bytes(term).len + term->text.len, 1, &memory));
+    PDB_TRY(
+        pdb_arena_alloc_raw(terms->arena, number_bytes(term).len + part_bytes(term).len + term->text.len, 1, &memory));
     struct pdb_term copy = *term;
     copy.numbers = place(&memory, number_bytes(term));
     copy.parts = place(&memory, part_bytes(term));
@@ -157,7 +158,8 @@ static bool are_equal(const struct pdb_term *a, const struct pdb_term *b)
 }
 
 /** Gives PDB_NO_ID, and a probe that is ready to insert, if no indexed term is equal. */
-static struct pdb_error *find(struct pdb_terms *terms, const struct pdb_term *term, struct pdb_probe *probe, pdb_id *out)
+static struct pdb_error *find(struct pdb_terms *terms, const struct pdb_term *term, struct pdb_probe *probe,
+                              pdb_id *out)
 {
     PDB_TRY(pdb_index_probe(terms->arena, &terms->index, hash_of(term), probe));
     while (pdb_probe_next(probe, out))

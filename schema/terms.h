@@ -16,15 +16,15 @@ enum pdb_term_kind {
     PDB_TERM_LONG,
     PDB_TERM_FLOAT,
     PDB_TERM_DOUBLE,
-    PDB_TERM_ARRAY,      /* Parts: the elements. */
-    PDB_TERM_CLASS,      /* Text: the name. Parts: the names of its values, if its one number says that it is an enum. */
-    PDB_TERM_ENUM,       /* A member, whose number is its ordinal. */
-    PDB_TERM_FIELD,      /* A member, whose number is its modifiers. */
-    PDB_TERM_METHOD,     /* The same. Text: the bytecode. */
-    PDB_TERM_SIGNATURE,  /* Parts: the types of the parameters, then that of the result. */
-    PDB_TERM_LOCATION,   /* A place in a source file. */
-    PDB_TERM_POSITION,   /* One frame of an inlining stack, whose number is its bytecode offset. */
-    PDB_TERM_PORT,       /* A named input or successor of a node class. */
+    PDB_TERM_ARRAY,     /* Parts: the elements. */
+    PDB_TERM_CLASS,     /* Text: the name. Parts: the names of its values, if its one number says that it is an enum. */
+    PDB_TERM_ENUM,      /* A member, whose number is its ordinal. */
+    PDB_TERM_FIELD,     /* A member, whose number is its modifiers. */
+    PDB_TERM_METHOD,    /* The same. Text: the bytecode. */
+    PDB_TERM_SIGNATURE, /* Parts: the types of the parameters, then that of the result. */
+    PDB_TERM_LOCATION,  /* A place in a source file. */
+    PDB_TERM_POSITION,  /* One frame of an inlining stack, whose number is its bytecode offset. */
+    PDB_TERM_PORT,      /* A named input or successor of a node class. */
     PDB_TERM_NODE_CLASS, /* A class, a template for labels, and ports. */
     PDB_TERM_MENTION,    /* A node as the value of a property: its id, and its node class as the only part. */
     PDB_TERM_PROPERTIES, /* Parts: key, value, key, value... */
@@ -34,8 +34,8 @@ enum pdb_term_kind {
     PDB_TERM_BLOCKS, /* Parts: its blocks. */
     PDB_TERM_GRAPH,
     PDB_TERM_ARGUMENTS, /* Parts: the values in a title. */
-    PDB_TERM_PHASE, /* A graph with its title, whose number is the compiler's id for it. */
-    PDB_TERM_GROUP, /* Its number is a bytecode offset. */
+    PDB_TERM_PHASE,     /* A graph with its title, whose number is the compiler's id for it. */
+    PDB_TERM_GROUP,     /* Its number is a bytecode offset. */
     PDB_TERM_KIND_COUNT
 };
 

@@ -23,7 +23,8 @@ static struct pdb_error *explain_no_match(struct pdb_context *context, struct pd
     }
     pdb_strs_sort_unique(&series);
     struct pdb_str list;
-    PDB_TRY(pdb_str_join(context->arena, series.items, PDB_MIN(series.len, (size_t)MAX_SUGGESTIONS), PDB_STR(", "), &list));
+    PDB_TRY(
+        pdb_str_join(context->arena, series.items, PDB_MIN(series.len, (size_t)MAX_SUGGESTIONS), PDB_STR(", "), &list));
     return pdb_error_new(PDB_NOT_FOUND, "no dump matches %.*s; from %s to %s there are dumps of %.*s%s",
                          PDB_STR_ARG(source), pdb_time_text(all.items[0].time).text,
                          pdb_time_text(all.items[all.len - 1].time).text, PDB_STR_ARG(list),
@@ -127,8 +128,10 @@ struct pdb_error *pdb_ir_locate(struct pdb_context *context, struct pdb_str text
     if (pdb_str_to_int(text, &id))
         return locate_stored(context, id, dump, index);
     size_t colon = pdb_str_find_last(text, ':');
-    if (colon == PDB_NOWHERE || colon == 0 || !pdb_str_to_int(pdb_str_slice(text, colon + 1, text.len), index) || *index < 0)
-        return pdb_error_new(PDB_USAGE, "\"%.*s\" names no graph: give an id from `profdb ir ls`, or PATH:INDEX counted from 0",
+    if (colon == PDB_NOWHERE || colon == 0 || !pdb_str_to_int(pdb_str_slice(text, colon + 1, text.len), index) ||
+        *index < 0)
+        return pdb_error_new(PDB_USAGE,
+                             "\"%.*s\" names no graph: give an id from `profdb ir ls`, or PATH:INDEX counted from 0",
                              PDB_STR_ARG(text));
     struct pdb_str path;
     pdb_found_list found = {0};

@@ -39,10 +39,8 @@ static const struct {
 static const struct {
     const char *sign, *fill, *color;
 } mark_styles[] = {
-    [PDB_MARK_NONE] = {"", "#ffffff", "#999999"},
-    [PDB_MARK_CHOSEN] = {"", NULL, "#000000"},
-    [PDB_MARK_ADDED] = {"+", "#c9f0cf", "#1e8449"},
-    [PDB_MARK_REMOVED] = {"\xe2\x88\x92", "#f9cfcf", "#c0392b"},
+    [PDB_MARK_NONE] = {"", "#ffffff", "#999999"},     [PDB_MARK_CHOSEN] = {"", NULL, "#000000"},
+    [PDB_MARK_ADDED] = {"+", "#c9f0cf", "#1e8449"},   [PDB_MARK_REMOVED] = {"\xe2\x88\x92", "#f9cfcf", "#c0392b"},
     [PDB_MARK_CHANGED] = {"~", "#fdeaa8", "#b9770e"},
 };
 
@@ -206,6 +204,7 @@ struct pdb_error *pdb_drawing_write(struct pdb_context *context, const struct pd
         err = pdb_graphviz_render(context->arena, dot, context->request->format, options->timeout, context->out);
     if (!err)
         return NULL;
-    return pdb_error_new(pdb_error_code(err), "cannot draw %zu nodes: %s%s%s", drawing->nodes.len, pdb_error_message(err),
-                         pdb_error_code(err) == PDB_TOO_LARGE ? "; " : "", pdb_error_code(err) == PDB_TOO_LARGE ? advice : "");
+    return pdb_error_new(pdb_error_code(err), "cannot draw %zu nodes: %s%s%s", drawing->nodes.len,
+                         pdb_error_message(err), pdb_error_code(err) == PDB_TOO_LARGE ? "; " : "",
+                         pdb_error_code(err) == PDB_TOO_LARGE ? advice : "");
 }

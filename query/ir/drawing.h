@@ -21,7 +21,7 @@ struct pdb_drawn_edge {
 
 struct pdb_drawing {
     struct pdb_str title;
-    bool is_diff; /* Colours then show marks, not kinds. */
+    bool is_diff;                     /* Colours then show marks, not kinds. */
     const struct pdb_ir_graph *graph; /* Whose blocks are drawn. Nodes of another graph stay outside them. */
     PDB_VEC(struct pdb_drawn_node) nodes;
     PDB_VEC(struct pdb_drawn_edge) edges;

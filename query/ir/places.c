@@ -12,14 +12,15 @@ static struct pdb_error *add_guest_places(struct pdb_arena *arena, const struct 
                                      .line = location->numbers[PDB_LOCATION_LINE],
                                      .bci = -1};
         const struct pdb_ir_frame *last = places->len ? &places->items[places->len - 1].frame : NULL;
-        if (!pdb_location_is_java(terms, location) && !(last && last->line == frame.line && pdb_str_equal(last->file, frame.file)))
+        if (!pdb_location_is_java(terms, location) &&
+            !(last && last->line == frame.line && pdb_str_equal(last->file, frame.file)))
             PDB_TRY(PDB_VEC_PUSH(arena, places, (struct pdb_ir_place){frame, true}));
     }
     return NULL;
 }
 
 struct pdb_error *pdb_ir_places_of_node(struct pdb_arena *arena, const struct pdb_ir_graph *graph, size_t node,
-                                     bool interpreter, pdb_ir_places *out)
+                                        bool interpreter, pdb_ir_places *out)
 {
     const struct pdb_term *origin = pdb_node_origin(graph->terms, pdb_ir_node(graph, node));
     out->len = 0;

@@ -13,7 +13,7 @@ typedef PDB_VEC(struct pdb_ir_place) pdb_ir_places;
 /** Replaces *out with a node's stack, innermost first. In an interpreter's code, that is the stack of the program that
  * it runs, unless `interpreter` is set. */
 struct pdb_error *pdb_ir_places_of_node(struct pdb_arena *arena, const struct pdb_ir_graph *graph, size_t node,
-                                     bool interpreter, pdb_ir_places *out);
+                                        bool interpreter, pdb_ir_places *out);
 /** Tells whether any node has a stack. */
 bool pdb_ir_places_are_known(const struct pdb_ir_graph *graph);
 /** The one place that a frame state names, for a graph in which none has. False for other nodes. */

@@ -6,11 +6,16 @@ static const struct {
     const char *name;
     enum pdb_node_role role;
 } known_classes[] = {
-    {"ConstantNode", PDB_ROLE_CONSTANT},    {"LogicConstantNode", PDB_ROLE_CONSTANT},
-    {"FrameState", PDB_ROLE_STATE},         {"VirtualObjectState", PDB_ROLE_STATE},
-    {"MaterializedObjectState", PDB_ROLE_STATE}, {"StartNode", PDB_ROLE_FLOW},
-    {"BeginNode", PDB_ROLE_FLOW},           {"KillingBeginNode", PDB_ROLE_FLOW},
-    {"MergeNode", PDB_ROLE_FLOW},           {"LoopBeginNode", PDB_ROLE_FLOW},
+    {"ConstantNode", PDB_ROLE_CONSTANT},
+    {"LogicConstantNode", PDB_ROLE_CONSTANT},
+    {"FrameState", PDB_ROLE_STATE},
+    {"VirtualObjectState", PDB_ROLE_STATE},
+    {"MaterializedObjectState", PDB_ROLE_STATE},
+    {"StartNode", PDB_ROLE_FLOW},
+    {"BeginNode", PDB_ROLE_FLOW},
+    {"KillingBeginNode", PDB_ROLE_FLOW},
+    {"MergeNode", PDB_ROLE_FLOW},
+    {"LoopBeginNode", PDB_ROLE_FLOW},
     {"LoopExitNode", PDB_ROLE_FLOW},
 };
 

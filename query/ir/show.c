@@ -15,13 +15,28 @@ struct show_options {
 #define FIELD(name) offsetof(struct show_options, name)
 
 static const struct pdb_option show_options[] = {
-    {.name = "node", .value_name = "N", .parse = pdb_parse_list, .field = FIELD(nodes), .flags = PDB_OPTION_REPEATS,
+    {.name = "node",
+     .value_name = "N",
+     .parse = pdb_parse_list,
+     .field = FIELD(nodes),
+     .flags = PDB_OPTION_REPEATS,
      .help = "Show the neighbourhood of the nodes with these ids"},
-    {.name = "line", .value_name = "FILE:N", .parse = pdb_parse_texts, .field = FIELD(lines), .flags = PDB_OPTION_REPEATS,
+    {.name = "line",
+     .value_name = "FILE:N",
+     .parse = pdb_parse_texts,
+     .field = FIELD(lines),
+     .flags = PDB_OPTION_REPEATS,
      .help = "Show the neighbourhood of the nodes of this source line, and of the calls inlined there"},
-    {.name = "subgraph", .value_name = "N", .parse = pdb_parse_list, .field = FIELD(subgraphs), .flags = PDB_OPTION_REPEATS,
+    {.name = "subgraph",
+     .value_name = "N",
+     .parse = pdb_parse_list,
+     .field = FIELD(subgraphs),
+     .flags = PDB_OPTION_REPEATS,
      .help = "Show the graph that this node holds as a property; repeat it to go deeper"},
-    {.name = "summary", .parse = pdb_parse_switch, .field = FIELD(summary), .help = "Only count the nodes of each class"},
+    {.name = "summary",
+     .parse = pdb_parse_switch,
+     .field = FIELD(summary),
+     .help = "Only count the nodes of each class"},
 };
 
 const struct pdb_option_group pdb_ir_show_group = PDB_OPTION_GROUP("Choosing nodes", show_options, struct show_options);
@@ -33,7 +48,9 @@ static struct pdb_error *find_node(const struct pdb_ir_graph *graph, struct pdb_
         return pdb_error_new(PDB_USAGE, "\"%.*s\" is not the id of a node", PDB_STR_ARG(text));
     *out = pdb_ir_find_node(graph, id);
     if (*out == PDB_NO_ID)
-        return pdb_error_new(PDB_NOT_FOUND, "this graph has no node %" PRId64 ": `profdb ir ls --node %" PRId64 "` tells which do", id, id);
+        return pdb_error_new(PDB_NOT_FOUND,
+                             "this graph has no node %" PRId64 ": `profdb ir ls --node %" PRId64 "` tells which do", id,
+                             id);
     return NULL;
 }
 
@@ -100,8 +117,10 @@ static struct pdb_error *choose_line(struct pdb_arena *arena, struct pdb_str tex
         count += is_chosen;
     }
     if (count == 0)
-        return pdb_error_new(PDB_NOT_FOUND, "no node of this graph comes from %.*s: `profdb ir source %.*s` lists the lines that have some",
-                             PDB_STR_ARG(text), PDB_STR_ARG(shown->heading->id));
+        return pdb_error_new(
+            PDB_NOT_FOUND,
+            "no node of this graph comes from %.*s: `profdb ir source %.*s` lists the lines that have some",
+            PDB_STR_ARG(text), PDB_STR_ARG(shown->heading->id));
     return NULL;
 }
 
@@ -163,11 +182,13 @@ static struct pdb_error *draw(struct pdb_context *context, const struct pdb_ir_s
     for (size_t i = 0; i < graph->edges.len; i++) {
         const struct pdb_ir_edge *edge = &graph->edges.items[i];
         if (pdb_ir_shows_edge(shown->visibility, edge))
-            PDB_TRY(PDB_VEC_PUSH(context->arena, &drawing.edges,
-                                 (struct pdb_drawn_edge){graph, edge, drawn[edge->from], drawn[edge->to], PDB_MARK_NONE}));
+            PDB_TRY(
+                PDB_VEC_PUSH(context->arena, &drawing.edges,
+                             (struct pdb_drawn_edge){graph, edge, drawn[edge->from], drawn[edge->to], PDB_MARK_NONE}));
     }
-    return pdb_drawing_write(context, &drawing,
-                             "draw a neighbourhood with --node N or --line FILE:N, or add --hide-states or a longer --timeout");
+    return pdb_drawing_write(
+        context, &drawing,
+        "draw a neighbourhood with --node N or --line FILE:N, or add --hide-states or a longer --timeout");
 }
 
 struct pdb_error *pdb_ir_show(struct pdb_context *context)
@@ -187,5 +208,6 @@ struct pdb_error *pdb_ir_show(struct pdb_context *context)
     if (pdb_drawing_is_wanted(context))
         return draw(context, &shown);
     PDB_TRY(count_classes(context->arena, &shown));
-    return pdb_request_format_is(context->request, "json") ? pdb_ir_show_json(context, &shown) : pdb_ir_show_text(context, &shown);
+    return pdb_request_format_is(context->request, "json") ? pdb_ir_show_json(context, &shown)
+                                                           : pdb_ir_show_text(context, &shown);
 }

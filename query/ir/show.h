@@ -12,8 +12,8 @@ struct pdb_class_count {
 struct pdb_ir_shown {
     const struct pdb_ir_heading *heading;
     const struct pdb_ir_graph *graph;
-    enum pdb_visibility *visibility; /* By node. */
-    size_t node_count;               /* Of those that are not hidden, */
+    enum pdb_visibility *visibility;         /* By node. */
+    size_t node_count;                       /* Of those that are not hidden, */
     PDB_VEC(struct pdb_class_count) classes; /* and of each of their classes, the largest first. */
     bool is_summary;
 };

@@ -48,7 +48,8 @@ static struct pdb_error *write_value(struct writer *writer, pdb_id id)
         pdb_json_bool(json, NULL, value->numbers[0]);
     } else if (value->kind == PDB_TERM_INT || value->kind == PDB_TERM_LONG) {
         pdb_json_int(json, NULL, value->numbers[0]);
-    } else if (is_real && isfinite(pdb_term_real(value)) && pdb_str_to_double(pdb_ir_value(&writer->texts, value), &real)) {
+    } else if (is_real && isfinite(pdb_term_real(value)) &&
+               pdb_str_to_double(pdb_ir_value(&writer->texts, value), &real)) {
         pdb_json_double(json, NULL, real); /* By way of its text, so that the float 0.1 stays 0.1. */
     } else {
         pdb_json_str(json, NULL, pdb_ir_value(&writer->texts, value));
@@ -100,7 +101,8 @@ static void write_origin(struct writer *writer, const struct pdb_term *origin)
     pdb_json_end_array(json);
 }
 
-static struct pdb_error *write_node(struct writer *writer, const struct pdb_ir_graph *graph, size_t index, bool is_chosen)
+static struct pdb_error *write_node(struct writer *writer, const struct pdb_ir_graph *graph, size_t index,
+                                    bool is_chosen)
 {
     struct pdb_json *json = &writer->json;
     const struct pdb_term *node = pdb_ir_node(graph, index);
@@ -161,7 +163,8 @@ static struct pdb_error *write_graph(struct writer *writer, const struct pdb_ir_
 
 struct pdb_error *pdb_ir_show_json(struct pdb_context *context, const struct pdb_ir_shown *shown)
 {
-    struct writer writer = {.json.out = context->out, .texts = {.terms = shown->graph->terms, .buffer.arena = context->arena}};
+    struct writer writer = {.json.out = context->out,
+                            .texts = {.terms = shown->graph->terms, .buffer.arena = context->arena}};
     struct pdb_json *json = &writer.json;
     pdb_json_object(json, NULL);
     pdb_ir_json_heading(json, shown->heading);

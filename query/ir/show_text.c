@@ -62,7 +62,8 @@ static void write_edges(struct writer *writer, pdb_id node, enum side side)
     size_t count = 0;
     for (pdb_id i = writer->links.starts[node]; i < writer->links.starts[node + 1]; i++) {
         const struct pdb_ir_edge *edge = &graph->edges.items[writer->links.edges[i]];
-        if (pdb_edge_is_control(graph->terms, edge) != (side >= PREDECESSORS) || (is_incoming ? edge->to : edge->from) != node)
+        if (pdb_edge_is_control(graph->terms, edge) != (side >= PREDECESSORS) ||
+            (is_incoming ? edge->to : edge->from) != node)
             continue;
         pdb_out_text(writer->out, count++ ? ", " : headings[side]);
         if (is_owner) {
@@ -138,13 +139,16 @@ struct pdb_error *pdb_ir_show_text(struct pdb_context *context, const struct pdb
 {
     const struct pdb_ir_graph *graph = shown->graph;
     pdb_escape_text(context->out, shown->heading->name);
-    pdb_out_printf(context->out, "\n%zu nodes, %zu edges, %zu blocks", graph->node_count, graph->edges.len, graph->block_count);
+    pdb_out_printf(context->out, "\n%zu nodes, %zu edges, %zu blocks", graph->node_count, graph->edges.len,
+                   graph->block_count);
     if (shown->node_count < graph->node_count)
         pdb_out_printf(context->out, "; showing %zu nodes", shown->node_count);
     pdb_out_char(context->out, '\n');
     if (shown->is_summary)
         return write_summary(context, shown);
-    struct writer writer = {.arena = context->arena, .out = context->out, .shown = shown,
+    struct writer writer = {.arena = context->arena,
+                            .out = context->out,
+                            .shown = shown,
                             .texts = {.terms = graph->terms, .buffer.arena = context->arena}};
     return pdb_ir_texts_finish(&writer.texts, write_graph(&writer));
 }

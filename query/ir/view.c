@@ -5,14 +5,26 @@
 #define FIELD(name) offsetof(struct pdb_ir_view_options, name)
 
 static const struct pdb_option view_options[] = {
-    {.name = "depth", .value_name = "N", .fallback = "1", .parse = pdb_parse_count, .field = FIELD(depth),
+    {.name = "depth",
+     .value_name = "N",
+     .fallback = "1",
+     .parse = pdb_parse_count,
+     .field = FIELD(depth),
      .help = "How many edges a neighbourhood reaches"},
     {.name = "hide-states", .parse = pdb_parse_switch, .field = FIELD(hide_states), .help = "Leave out frame states"},
-    {.name = "hide-constants", .parse = pdb_parse_switch, .field = FIELD(hide_constants),
+    {.name = "hide-constants",
+     .parse = pdb_parse_switch,
+     .field = FIELD(hide_constants),
      .help = "Leave out floating constants"},
-    {.name = "hide-blocks", .parse = pdb_parse_switch, .field = FIELD(hide_blocks),
+    {.name = "hide-blocks",
+     .parse = pdb_parse_switch,
+     .field = FIELD(hide_blocks),
      .help = "Do not draw basic blocks as boxes"},
-    {.name = "timeout", .value_name = "D", .fallback = "20s", .parse = pdb_parse_duration, .field = FIELD(timeout),
+    {.name = "timeout",
+     .value_name = "D",
+     .fallback = "20s",
+     .parse = pdb_parse_duration,
+     .field = FIELD(timeout),
      .help = "How long Graphviz may take; at most 10m"},
 };
 
@@ -26,7 +38,8 @@ bool pdb_ir_view_hides(const struct pdb_ir_view_options *options, const struct p
     return (role == PDB_ROLE_STATE && options->hide_states) || (role == PDB_ROLE_CONSTANT && options->hide_constants);
 }
 
-struct pdb_error *pdb_ir_links_build(struct pdb_arena *arena, const struct pdb_ir_graph *graph, struct pdb_ir_links *out)
+struct pdb_error *pdb_ir_links_build(struct pdb_arena *arena, const struct pdb_ir_graph *graph,
+                                     struct pdb_ir_links *out)
 {
     PDB_TRY(PDB_NEW(arena, graph->node_count + 1, &out->starts));
     PDB_TRY(PDB_NEW(arena, 2 * graph->edges.len, &out->edges));

@@ -25,4 +25,5 @@ struct pdb_ir_links {
     pdb_id *starts, *edges;
 };
 
-struct pdb_error *pdb_ir_links_build(struct pdb_arena *arena, const struct pdb_ir_graph *graph, struct pdb_ir_links *out);
+struct pdb_error *pdb_ir_links_build(struct pdb_arena *arena, const struct pdb_ir_graph *graph,
+                                     struct pdb_ir_links *out);

@@ -78,7 +78,8 @@ struct pdb_error *pdb_ir_walk_dump(struct pdb_context *context, const struct pdb
                                    void *argument)
 {
     PDB_SCOPED(release_walk)
-    struct pdb_ir_walk walk = {.context = context, .arena.limit = PDB_IR_MAX_MEMORY, .visit = visit, .argument = argument};
+    struct pdb_ir_walk walk = {
+        .context = context, .arena.limit = PDB_IR_MAX_MEMORY, .visit = visit, .argument = argument};
     struct pdb_ir_entry entry = {.dump = dump, .walk = &walk};
     return dump->stored.id ? walk_stored(&walk, &entry) : walk_file(&walk, &entry);
 }
@@ -168,7 +169,8 @@ static struct pdb_error *full_name(struct pdb_arena *arena, const struct pdb_ir_
     return NULL;
 }
 
-struct pdb_error *pdb_ir_heading_of(struct pdb_arena *arena, const struct pdb_ir_entry *entry, struct pdb_ir_heading *out)
+struct pdb_error *pdb_ir_heading_of(struct pdb_arena *arena, const struct pdb_ir_entry *entry,
+                                    struct pdb_ir_heading *out)
 {
     *out = (struct pdb_ir_heading){.record = *entry->graph, .dump = entry->dump->stored.id};
     PDB_TRY(full_name(arena, entry, &out->name));

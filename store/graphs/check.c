@@ -26,12 +26,14 @@ static struct pdb_error *verify_dump(struct pdb_store *store, int64_t dump, stru
     PDB_TRY(pdb_dump_records(store, &scratch, dump, &groups, &graphs));
     for (size_t i = 0; i < graphs.len; i++) {
         const struct pdb_record *graph = &graphs.items[i];
-        PDB_TRY(pdb_volume_load(store, (struct pdb_term_address){dump, graph->volume, graph->term, PDB_TERM_PHASE}, volume));
+        PDB_TRY(pdb_volume_load(store, (struct pdb_term_address){dump, graph->volume, graph->term, PDB_TERM_PHASE},
+                                volume));
         PDB_TRY(pdb_error_wrap(verify_graph(volume, graph), "dump %" PRId64 ": graph %" PRId64, dump, graph->id));
     }
     for (size_t i = 0; i < groups.len; i++) {
         const struct pdb_record *group = &groups.items[i];
-        PDB_TRY(pdb_volume_load(store, (struct pdb_term_address){dump, group->volume, group->term, PDB_TERM_GROUP}, volume));
+        PDB_TRY(pdb_volume_load(store, (struct pdb_term_address){dump, group->volume, group->term, PDB_TERM_GROUP},
+                                volume));
     }
     return NULL;
 }

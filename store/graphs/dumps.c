@@ -39,12 +39,14 @@ struct pdb_error *pdb_dumps_list(struct pdb_store *store, struct pdb_arena *aren
     return list(store, arena, PDB_SQL_DUMPS_IN_RANGE, PDB_PARAMS(PDB_INT(range.from), PDB_INT(range.to)), out);
 }
 
-struct pdb_error *pdb_dump_find(struct pdb_store *store, struct pdb_arena *arena, int64_t id, struct pdb_stored_dump *out)
+struct pdb_error *pdb_dump_find(struct pdb_store *store, struct pdb_arena *arena, int64_t id,
+                                struct pdb_stored_dump *out)
 {
     pdb_stored_dumps found = {0};
     PDB_TRY(list(store, arena, PDB_SQL_DUMP_BY_ID, PDB_PARAMS(PDB_INT(id)), &found));
     if (found.len == 0)
-        return pdb_error_new(PDB_NOT_FOUND, "there is no dump @%" PRId64 ": `profdb ir ls` lists those that are stored", id);
+        return pdb_error_new(PDB_NOT_FOUND, "there is no dump @%" PRId64 ": `profdb ir ls` lists those that are stored",
+                             id);
     *out = found.items[0];
     return NULL;
 }
@@ -55,7 +57,8 @@ struct pdb_error *pdb_dump_find_graph(struct pdb_store *store, int64_t graph, in
     PDB_TRY(pdb_db_query(pdb_store_db(store), PDB_SQL_GRAPH_POSITION, PDB_PARAMS(PDB_INT(graph)), &rows));
     if (!pdb_rows_next(&rows)) {
         PDB_TRY(pdb_rows_finish(&rows));
-        return pdb_error_new(PDB_NOT_FOUND, "there is no graph %" PRId64 ": `profdb ir ls` lists those that are stored", graph);
+        return pdb_error_new(PDB_NOT_FOUND, "there is no graph %" PRId64 ": `profdb ir ls` lists those that are stored",
+                             graph);
     }
     *dump = pdb_rows_int(&rows, 0);
     *index = pdb_rows_int(&rows, 1);
@@ -95,11 +98,13 @@ static struct pdb_error *read_records(struct pdb_store *store, struct pdb_arena 
     PDB_TRY(pdb_db_query(pdb_store_db(store), are_groups ? PDB_SQL_DUMP_GROUPS : PDB_SQL_DUMP_GRAPHS,
                          PDB_PARAMS(PDB_INT(dump)), &rows));
     while (pdb_rows_next(&rows)) {
-        struct pdb_record record = {.kind = are_groups ? PDB_RECORD_GROUP : PDB_RECORD_GRAPH, .previous = PDB_NO_RECORD};
+        struct pdb_record record = {.kind = are_groups ? PDB_RECORD_GROUP : PDB_RECORD_GRAPH,
+                                    .previous = PDB_NO_RECORD};
         PDB_TRY(read_record(arena, &rows, &record));
         if ((uint64_t)record.index != out->len || !is_none_or_below(record.group, groups->len) ||
             !is_none_or_below(record.previous, out->len))
-            return pdb_error_new(PDB_CORRUPT, "dump %" PRId64 ": stored data is damaged: a group or a graph is missing", dump);
+            return pdb_error_new(PDB_CORRUPT, "dump %" PRId64 ": stored data is damaged: a group or a graph is missing",
+                                 dump);
         PDB_TRY(PDB_VEC_PUSH(arena, out, record));
     }
     return pdb_rows_finish(&rows);

@@ -29,8 +29,8 @@ static bool parse_date(struct pdb_str text, int64_t *out)
     static const struct {
         const char *name;
         int hours;
-    } zones[] = {{"UTC", 0},  {"GMT", 0},  {"BST", 1},  {"CET", 1},  {"CEST", 2}, {"EET", 2},  {"EEST", 3}, {"JST", 9},
-                 {"EDT", -4}, {"EST", -5}, {"MDT", -6}, {"MST", -7}, {"PDT", -7}, {"PST", -8}};
+    } zones[] = {{"UTC", 0}, {"GMT", 0},  {"BST", 1},  {"CET", 1},  {"CEST", 2}, {"EET", 2},  {"EEST", 3},
+                 {"JST", 9}, {"EDT", -4}, {"EST", -5}, {"MDT", -6}, {"MST", -7}, {"PDT", -7}, {"PST", -8}};
     char date[40] = "";
     struct tm fields = {0};
     if (text.len == 0 || text.len >= sizeof date)
@@ -59,7 +59,8 @@ static struct pdb_error *name_service(struct pdb_arena *arena, struct pdb_str co
     struct pdb_str program = pdb_str_base_name(pdb_str_slice(command, 0, pdb_str_find(command, PDB_STR(" "))));
     if (pdb_str_ends_with(program, PDB_STR(".jar")))
         program.len -= strlen(".jar");
-    PDB_TRY(pdb_str_copy(arena, program.len && program.len <= MAX_SERVICE_NAME ? program : PDB_STR("jvm"), &service.text));
+    PDB_TRY(
+        pdb_str_copy(arena, program.len && program.len <= MAX_SERVICE_NAME ? program : PDB_STR("jvm"), &service.text));
     PDB_TRY(PDB_NEW(arena, labels->len + 1, &all));
     for (size_t i = 0; i < labels->len; i++)
         all[i] = labels->items[i];
@@ -123,7 +124,8 @@ static struct pdb_error *finish(struct ingest *ingest, struct pdb_arena *arena, 
     if (!end.replaced)
         return NULL;
     struct pdb_str warning;
-    PDB_TRY(pdb_str_format(&ingest->arena, &warning, "this dump replaces @%" PRId64 ", which was the start of it", end.replaced));
+    PDB_TRY(pdb_str_format(&ingest->arena, &warning, "this dump replaces @%" PRId64 ", which was the start of it",
+                           end.replaced));
     return warn(arena, receipt, warning);
 }
 
@@ -143,8 +145,8 @@ static struct pdb_error *run(struct ingest *ingest, struct pdb_bgv_source source
         PDB_TRY(finish(ingest, arena, receipt));
     if (!damage)
         return NULL;
-    return pdb_error_new(pdb_error_code(damage), "%s; complete graphs before that%s: %" PRId64, pdb_error_message(damage),
-                         receipt->id ? ", which are stored" : "", receipt->graphs);
+    return pdb_error_new(pdb_error_code(damage), "%s; complete graphs before that%s: %" PRId64,
+                         pdb_error_message(damage), receipt->id ? ", which are stored" : "", receipt->graphs);
 }
 
 struct pdb_error *pdb_dump_ingest(struct pdb_arena *arena, struct pdb_writer *writer, const struct pdb_file *file,

@@ -48,7 +48,8 @@ static struct pdb_error *pack_new_terms(struct pdb_recorder *recorder, const str
     return NULL;
 }
 
-static struct pdb_error *add(struct pdb_recorder *recorder, const struct pdb_terms *terms, struct pdb_unflushed_record copy)
+static struct pdb_error *add(struct pdb_recorder *recorder, const struct pdb_terms *terms,
+                             struct pdb_unflushed_record copy)
 {
     struct pdb_arena *arena = &recorder->unflushed.arena;
     arena->limit = MAX_UNFLUSHED;
@@ -67,7 +68,8 @@ struct pdb_error *pdb_recorder_add(struct pdb_recorder *recorder, const struct p
         recorder->last_graph = digest;
         recorder->unflushed.has_graph = true;
     }
-    struct pdb_error *err = recorder->writer ? add(recorder, terms, (struct pdb_unflushed_record){*record, digest}) : NULL;
+    struct pdb_error *err =
+        recorder->writer ? add(recorder, terms, (struct pdb_unflushed_record){*record, digest}) : NULL;
     recorder->has_failed |= err != NULL;
     return err;
 }
@@ -98,11 +100,13 @@ static struct pdb_error *write_record(struct pdb_db *db, const struct writing *w
     if (record->kind == PDB_RECORD_PROPERTIES)
         return pdb_db_run(db, PDB_SQL_ADD_DUMP_PROPERTY_LIST, PDB_PARAMS(dump, index, volume, term));
     if (record->kind == PDB_RECORD_GROUP)
-        return pdb_db_run(db, PDB_SQL_ADD_GRAPH_GROUP, PDB_PARAMS(dump, index, volume, term, parent, name, PDB_TEXT(record->method)));
+        return pdb_db_run(db, PDB_SQL_ADD_GRAPH_GROUP,
+                          PDB_PARAMS(dump, index, volume, term, parent, name, PDB_TEXT(record->method)));
     return pdb_db_run(db, PDB_SQL_ADD_GRAPH,
-                      PDB_PARAMS(dump, index, volume, term, parent, name, PDB_INT(record->number), PDB_INT(record->previous),
-                                 PDB_INT(record->nodes), PDB_INT(record->edges), PDB_INT(record->blocks),
-                                 PDB_INT(record->is_duplicate), identity(writing, unflushed->digest, &buffer)));
+                      PDB_PARAMS(dump, index, volume, term, parent, name, PDB_INT(record->number),
+                                 PDB_INT(record->previous), PDB_INT(record->nodes), PDB_INT(record->edges),
+                                 PDB_INT(record->blocks), PDB_INT(record->is_duplicate),
+                                 identity(writing, unflushed->digest, &buffer)));
 }
 
 static struct pdb_error *start_dump(struct pdb_db *db, struct writing *writing)
@@ -111,7 +115,8 @@ static struct pdb_error *start_dump(struct pdb_db *db, struct writing *writing)
     PDB_TRY(pdb_db_int(db, PDB_SQL_ADD_DUMP, PDB_PARAMS(PDB_INT(entry->time)), &writing->dump));
     for (size_t i = 0; i < entry->labels.len; i++) {
         const struct pdb_label *label = &entry->labels.items[i];
-        PDB_TRY(pdb_db_run(db, PDB_SQL_ADD_DUMP_LABEL, PDB_PARAMS(PDB_INT(writing->dump), PDB_TEXT(label->key), PDB_TEXT(label->text))));
+        PDB_TRY(pdb_db_run(db, PDB_SQL_ADD_DUMP_LABEL,
+                           PDB_PARAMS(PDB_INT(writing->dump), PDB_TEXT(label->key), PDB_TEXT(label->text))));
     }
     return NULL;
 }
@@ -129,7 +134,8 @@ static struct pdb_error *write_unflushed(struct pdb_db *db, void *argument)
     for (size_t i = 0; i < unflushed->blocks.len; i++) {
         const struct pdb_unflushed_block *block = &unflushed->blocks.items[i];
         PDB_TRY(pdb_db_run(db, PDB_SQL_ADD_DUMP_TERMS,
-                           PDB_PARAMS(PDB_INT(writing->dump), PDB_INT(block->place.space), PDB_INT(block->place.key), PDB_BLOB(block->bytes))));
+                           PDB_PARAMS(PDB_INT(writing->dump), PDB_INT(block->place.space), PDB_INT(block->place.key),
+                                      PDB_BLOB(block->bytes))));
     }
     for (size_t i = 0; i < unflushed->records.len; i++)
         PDB_TRY(write_record(db, writing, &unflushed->records.items[i]));
@@ -147,7 +153,8 @@ static struct pdb_error *write_end(struct pdb_db *db, void *argument)
 
     PDB_TRY(pdb_db_int(db, PDB_SQL_FIND_DUMP_BY_DIGEST, PDB_PARAMS(digest), &end->original));
     if (!end->original && is_cut)
-        PDB_TRY(pdb_db_int(db, PDB_SQL_FIND_DUMP_BY_GRAPH, PDB_PARAMS(cut_after, PDB_INT(writing->dump)), &end->original));
+        PDB_TRY(
+            pdb_db_int(db, PDB_SQL_FIND_DUMP_BY_GRAPH, PDB_PARAMS(cut_after, PDB_INT(writing->dump)), &end->original));
     if (end->original)
         return pdb_db_run(db, PDB_SQL_REMOVE_DUMP, PDB_PARAMS(PDB_INT(writing->dump)));
     PDB_TRY(write_unflushed(db, writing));

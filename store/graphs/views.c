@@ -34,7 +34,8 @@ static struct pdb_error *load_term(struct pdb_store *store, const struct pdb_row
     }
     *out = (pdb_id)pdb_rows_int(rows, 2);
     filler->terms = &volume->terms;
-    return pdb_volume_load(store, (struct pdb_term_address){pdb_rows_int(rows, 0), pdb_rows_int(rows, 1), *out, kind}, volume);
+    return pdb_volume_load(store, (struct pdb_term_address){pdb_rows_int(rows, 0), pdb_rows_int(rows, 1), *out, kind},
+                           volume);
 }
 
 /** A batch may outlive the volume, so it takes copies. */
@@ -111,7 +112,8 @@ static struct pdb_error *fill_edges(struct filler *filler, pdb_id phase)
     for (size_t i = 0; i < graph->edges.len; i++) {
         const struct pdb_ir_edge *edge = &graph->edges.items[i];
         PDB_TRY(add_row(filler, PDB_PARAMS(filler->key, PDB_INT(pdb_ir_node_id(graph, edge->from)),
-                                           PDB_INT(pdb_ir_node_id(graph, edge->to)), PDB_TEXT(pdb_edge_name(graph->terms, edge)),
+                                           PDB_INT(pdb_ir_node_id(graph, edge->to)),
+                                           PDB_TEXT(pdb_edge_name(graph->terms, edge)),
                                            edge->index == PDB_NO_ID ? PDB_NULL : PDB_INT(edge->index),
                                            PDB_TEXT(pdb_edge_type(graph->terms, edge)))));
     }
@@ -124,7 +126,8 @@ static struct pdb_error *fill_block_edges(struct filler *filler, pdb_id phase)
     for (size_t i = 0; i < filler->graph.block_count; i++) {
         const struct pdb_term *block = pdb_term_at(filler->terms, filler->graph.blocks[i]);
         for (size_t at = pdb_block_members_end(block); at < block->number_count; at++)
-            PDB_TRY(add_row(filler, PDB_PARAMS(filler->key, PDB_INT(block->numbers[PDB_BLOCK_ID]), PDB_INT(block->numbers[at]))));
+            PDB_TRY(add_row(
+                filler, PDB_PARAMS(filler->key, PDB_INT(block->numbers[PDB_BLOCK_ID]), PDB_INT(block->numbers[at]))));
     }
     return NULL;
 }
@@ -156,9 +159,10 @@ static struct pdb_error *add_node(struct filler *filler, pdb_id index, struct pd
     struct pdb_str label;
     pdb_term_write_label(&filler->text, filler->terms, node);
     PDB_TRY(pdb_out_borrow(&filler->text, &label));
-    return add_row(filler, PDB_PARAMS(filler->key, id, PDB_TEXT(pdb_node_class_name(filler->terms, node)), PDB_TEXT(label),
-                                      block == PDB_NO_ID ? PDB_NULL : PDB_INT(pdb_ir_block_id(&filler->graph, block)),
-                                      PDB_INT(node->numbers[PDB_NODE_HAS_PREDECESSOR])));
+    return add_row(filler,
+                   PDB_PARAMS(filler->key, id, PDB_TEXT(pdb_node_class_name(filler->terms, node)), PDB_TEXT(label),
+                              block == PDB_NO_ID ? PDB_NULL : PDB_INT(pdb_ir_block_id(&filler->graph, block)),
+                              PDB_INT(node->numbers[PDB_NODE_HAS_PREDECESSOR])));
 }
 
 static struct pdb_error *add_node_properties(struct filler *filler, pdb_id index, struct pdb_value id)
@@ -202,10 +206,10 @@ static struct pdb_error *load(struct pdb_store *store, int64_t key, struct pdb_b
     return pdb_rows_finish(&rows);
 }
 
-#define DEFINE_LOADER(name, ...)                                                                  \
+#define DEFINE_LOADER(name, ...)                                                                 \
     static struct pdb_error *name(struct pdb_store *store, int64_t key, struct pdb_batch *batch) \
-    {                                                                                             \
-        return load(store, key, batch, (struct recipe){__VA_ARGS__});                             \
+    {                                                                                            \
+        return load(store, key, batch, (struct recipe){__VA_ARGS__});                            \
     }
 
 DEFINE_LOADER(load_dump_properties, PDB_SQL_DUMP_PROPERTY_TERMS, PDB_TERM_PROPERTIES, .fill = fill_dump_properties)
@@ -221,13 +225,16 @@ DEFINE_LOADER(load_node_frames, PDB_SQL_GRAPH_TERM, PDB_TERM_PHASE, .add_node = 
 
 const struct pdb_view pdb_graph_views[] = {
     {"dump_properties", "dump INTEGER, " PROPERTY_COLUMNS, PDB_SQL_DUMP_IDS, false, load_dump_properties},
-    {"graph_group_properties", "graph_group INTEGER, " PROPERTY_COLUMNS, PDB_SQL_GRAPH_GROUP_IDS, false, load_group_properties},
+    {"graph_group_properties", "graph_group INTEGER, " PROPERTY_COLUMNS, PDB_SQL_GRAPH_GROUP_IDS, false,
+     load_group_properties},
     {"graph_properties", "graph INTEGER, " PROPERTY_COLUMNS, PDB_SQL_GRAPH_IDS, false, load_graph_properties},
     {"graph_nodes", "graph INTEGER, id INTEGER, class TEXT, label TEXT, block INTEGER, has_predecessor INTEGER",
      PDB_SQL_GRAPH_IDS, true, load_nodes},
-    {"graph_node_properties", "graph INTEGER, node INTEGER, " PROPERTY_COLUMNS, PDB_SQL_GRAPH_IDS, true, load_node_properties},
-    {"graph_node_frames", "graph INTEGER, node INTEGER, depth INTEGER, method TEXT, file TEXT, line INTEGER, bci INTEGER",
-     PDB_SQL_GRAPH_IDS, true, load_node_frames},
+    {"graph_node_properties", "graph INTEGER, node INTEGER, " PROPERTY_COLUMNS, PDB_SQL_GRAPH_IDS, true,
+     load_node_properties},
+    {"graph_node_frames",
+     "graph INTEGER, node INTEGER, depth INTEGER, method TEXT, file TEXT, line INTEGER, bci INTEGER", PDB_SQL_GRAPH_IDS,
+     true, load_node_frames},
     {"graph_edges", "graph INTEGER, source INTEGER, target INTEGER, name TEXT, position INTEGER, type TEXT",
      PDB_SQL_GRAPH_IDS, false, load_edges},
     {"graph_block_edges", "graph INTEGER, source INTEGER, target INTEGER", PDB_SQL_GRAPH_IDS, false, load_block_edges},

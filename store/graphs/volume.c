@@ -60,7 +60,8 @@ static struct pdb_error *load(struct pdb_store *store, struct pdb_term_address a
     while (volume->terms.all.len <= address.term)
         PDB_TRY(load_next_block(store, volume));
     if (pdb_term_at(&volume->terms, address.term)->kind != address.kind)
-        return pdb_error_new(PDB_MALFORMED, "term %" PRIu32 " is no %s", address.term, pdb_term_kind_name(address.kind));
+        return pdb_error_new(PDB_MALFORMED, "term %" PRIu32 " is no %s", address.term,
+                             pdb_term_kind_name(address.kind));
     return NULL;
 }
 

@@ -63,7 +63,8 @@ static pdb_id read_value(struct pdb_bgv_decoder *decoder, unsigned tag)
         return number_term(decoder, tag == VALUE_INT ? PDB_TERM_INT : PDB_TERM_FLOAT, pdb_bgv_int32(stream));
     case VALUE_LONG:
     case VALUE_DOUBLE:
-        return number_term(decoder, tag == VALUE_LONG ? PDB_TERM_LONG : PDB_TERM_DOUBLE, (int64_t)pdb_bgv_uint(stream, 8));
+        return number_term(decoder, tag == VALUE_LONG ? PDB_TERM_LONG : PDB_TERM_DOUBLE,
+                           (int64_t)pdb_bgv_uint(stream, 8));
     case VALUE_TRUE:
     case VALUE_FALSE:
         return number_term(decoder, PDB_TERM_BOOL, tag == VALUE_TRUE);
@@ -122,7 +123,8 @@ static pdb_id read_node(struct pdb_bgv_decoder *decoder)
     pdb_id node_class = pdb_bgv_reference(decoder);
     enum pdb_term_kind kind = pdb_term_at(decoder->terms, node_class)->kind;
     if (kind != PDB_TERM_NODE_CLASS)
-        pdb_bgv_reject(stream, 0, PDB_MALFORMED, "expected a node class, found the kind \"%s\"", pdb_term_kind_name(kind));
+        pdb_bgv_reject(stream, 0, PDB_MALFORMED, "expected a node class, found the kind \"%s\"",
+                       pdb_term_kind_name(kind));
     pdb_bgv_add_number(decoder, id);
     pdb_bgv_add_number(decoder, pdb_bgv_uint(stream, 1) != 0);
     pdb_bgv_add_part(decoder, node_class);
@@ -174,7 +176,8 @@ static void check_edges(struct pdb_bgv_decoder *decoder, pdb_id term, size_t fir
 static pdb_id read_graph(struct pdb_bgv_decoder *decoder)
 {
     if (decoder->graph_depth == PDB_MAX_GRAPH_DEPTH) {
-        pdb_bgv_reject(&decoder->stream, 1, PDB_TOO_LARGE, "subgraphs are nested more than %d deep", PDB_MAX_GRAPH_DEPTH);
+        pdb_bgv_reject(&decoder->stream, 1, PDB_TOO_LARGE, "subgraphs are nested more than %d deep",
+                       PDB_MAX_GRAPH_DEPTH);
         return 0;
     }
     decoder->graph_depth++;
@@ -200,7 +203,8 @@ static void add_old_title(struct pdb_bgv_decoder *decoder)
     struct pdb_str text = pdb_term_at(decoder->terms, title)->text;
     size_t colon = pdb_str_find(text, PDB_STR(":"));
     uint64_t number;
-    bool has_number = colon != PDB_NOWHERE && pdb_str_to_uint(pdb_str_slice(text, 0, colon), 10, &number) && number <= INT32_MAX;
+    bool has_number =
+        colon != PDB_NOWHERE && pdb_str_to_uint(pdb_str_slice(text, 0, colon), 10, &number) && number <= INT32_MAX;
     if (has_number)
         title = pdb_bgv_text_term(decoder, pdb_str_trim(pdb_str_slice(text, colon + 1, text.len)));
     pdb_bgv_add_number(decoder, has_number ? (int64_t)number : -1);

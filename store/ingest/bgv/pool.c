@@ -198,9 +198,11 @@ static pdb_id read_mention(struct pdb_bgv_decoder *decoder)
 }
 
 static pdb_id (*const entry_readers[TAG_COUNT])(struct pdb_bgv_decoder *) = {
-    [TAG_STRING] = read_pooled_string,  [TAG_ENUM] = read_enum,         [TAG_CLASS] = read_class,
-    [TAG_METHOD] = read_method,         [TAG_NODE_CLASS] = read_node_class, [TAG_FIELD] = read_field,
-    [TAG_SIGNATURE] = read_signature,   [TAG_POSITION] = read_position, [TAG_NODE] = read_mention,
+    [TAG_STRING] = read_pooled_string,  [TAG_ENUM] = read_enum,
+    [TAG_CLASS] = read_class,           [TAG_METHOD] = read_method,
+    [TAG_NODE_CLASS] = read_node_class, [TAG_FIELD] = read_field,
+    [TAG_SIGNATURE] = read_signature,   [TAG_POSITION] = read_position,
+    [TAG_NODE] = read_mention,
 };
 
 static pdb_id read_definition(struct pdb_bgv_decoder *decoder, size_t slot)

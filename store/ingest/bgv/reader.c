@@ -116,7 +116,8 @@ static void assume_first_version(struct pdb_bgv_decoder *decoder, unsigned tag)
         pdb_bgv_reject(stream, 1, PDB_MALFORMED, "not a BGV dump");
     else if (pdb_bgv_await(stream, FIRST_CHARACTER + 1) && memcmp(stream->next + 4, "\0\0\0\0", 4) != 0 &&
              stream->next[FIRST_CHARACTER] == 0)
-        pdb_bgv_reject(stream, 1, PDB_UNSUPPORTED, "a BGV dump from before April 2016, with UTF-16 strings, cannot be read");
+        pdb_bgv_reject(stream, 1, PDB_UNSUPPORTED,
+                       "a BGV dump from before April 2016, with UTF-16 strings, cannot be read");
 }
 
 static struct open_group *innermost_group(struct pdb_bgv_reader *reader)
@@ -141,8 +142,8 @@ static void write_named_method(struct pdb_out *out, struct pdb_str name)
         name = pdb_str_slice(name, digits + 1, name.len);
     name = pdb_str_slice(name, 0, pdb_str_find(name, PDB_STR("(")));
 
-    static const char *const guest_prefixes[] = {"Truffle::",   "TruffleIR::", "TruffleAST::",
-                                                 "TruffleIR.Tier1.", "TruffleIR.Tier2.", "TruffleIR."};
+    static const char *const guest_prefixes[] = {
+        "Truffle::", "TruffleIR::", "TruffleAST::", "TruffleIR.Tier1.", "TruffleIR.Tier2.", "TruffleIR."};
     bool is_guest = false;
     for (size_t i = 0; i < PDB_COUNT_OF(guest_prefixes) && !is_guest; i++)
         is_guest = pdb_str_skip(&name, pdb_str_of(guest_prefixes[i]));
@@ -169,7 +170,8 @@ static void describe_group(struct pdb_bgv_reader *reader, struct pdb_record *rec
     record->method = take_name(reader, &reader->method);
 
     if (reader->groups.len > MAX_GROUP_DEPTH)
-        pdb_bgv_reject(&reader->decoder.stream, 0, PDB_TOO_LARGE, "groups are nested more than %d deep", MAX_GROUP_DEPTH);
+        pdb_bgv_reject(&reader->decoder.stream, 0, PDB_TOO_LARGE, "groups are nested more than %d deep",
+                       MAX_GROUP_DEPTH);
     pdb_bgv_check(&reader->decoder.stream,
                   PDB_VEC_PUSH(&reader->arena, &reader->groups, (struct open_group){.index = record->index}));
 }

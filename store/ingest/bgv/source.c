@@ -84,7 +84,7 @@ static struct pdb_error *read_gzip(void *self, char *buffer, size_t size, size_t
         else if (status == Z_MEM_ERROR)
             return pdb_error_no_memory();
         else if (status == Z_BUF_ERROR)
-            break; /* The file is cut. */
+            break;                               /* The file is cut. */
         else if (status != Z_OK && *length == 0) /* What came before the damage goes first; zlib then fails again. */
             return pdb_error_new(PDB_MALFORMED, "damaged gzip data: %s", gzip->msg ? gzip->msg : "unknown cause");
     }
@@ -124,7 +124,8 @@ static bool starts_dump(struct pdb_str head)
 {
     if (pdb_str_starts_with(head, PDB_STR("BIGV"))) /* In text that starts so, two printable bytes would follow. */
         return head.len < 6 || (uint8_t)head.data[4] < ' ' || (uint8_t)head.data[5] < ' ';
-    return head.len && (uint8_t)head.data[0] <= 1 && pdb_str_starts_with(pdb_str_slice(head, 1, head.len), PDB_STR("\0\0\0\1\0\0"));
+    return head.len && (uint8_t)head.data[0] <= 1 &&
+           pdb_str_starts_with(pdb_str_slice(head, 1, head.len), PDB_STR("\0\0\0\1\0\0"));
 }
 
 static bool holds_dump(const struct pdb_file *file)
@@ -152,7 +153,8 @@ struct pdb_error *pdb_bgv_open(struct pdb_arena *arena, struct pdb_origin origin
     bool is_on_disk = origin.may_read_disk && !found->upload && !pdb_str_is(found->path, "-");
     if (is_on_disk && stat(found->path.data, &status) == 0 && S_ISREG(status.st_mode) && status.st_size >= LARGE_FILE) {
         int64_t modified = status.st_mtim.tv_sec * PDB_SECOND + status.st_mtim.tv_nsec;
-        *out = (struct pdb_input){.file = {.name = found->path, .bytes.len = (size_t)status.st_size, .modified = modified}};
+        *out = (struct pdb_input){
+            .file = {.name = found->path, .bytes.len = (size_t)status.st_size, .modified = modified}};
         *is_dump = holds_dump(&out->file);
         if (*is_dump)
             return NULL;

@@ -102,7 +102,8 @@ static int32_t read_count(struct pdb_bgv_stream *stream, const char *what, bool 
     if (count < (may_be_null ? -1 : 0))
         pdb_bgv_reject(stream, 4, PDB_MALFORMED, "a negative count of %s: %" PRId32, what, count);
     else if (count > limit)
-        pdb_bgv_reject(stream, 4, PDB_TOO_LARGE, "a count of %" PRId32 " %s is past the limit of %" PRId32, count, what, limit);
+        pdb_bgv_reject(stream, 4, PDB_TOO_LARGE, "a count of %" PRId32 " %s is past the limit of %" PRId32, count, what,
+                       limit);
     return pdb_bgv_ok(stream) ? count : 0;
 }
 
