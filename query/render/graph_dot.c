@@ -25,18 +25,10 @@ static void write_text(struct pdb_out *out, struct pdb_str text, size_t limit)
         pdb_out_text(out, "…");
 }
 
-/* A value's unit may come from the profile. */
-static void write_value(const struct painter *painter, const char *before, pdb_sum value, const char *after)
-{
-    pdb_out_text(painter->out, before);
-    pdb_escape_dot(painter->out, pdb_str_of(pdb_report_value(painter->report, value).text));
-    pdb_out_text(painter->out, after);
-}
-
 static void write_share(const struct painter *painter, pdb_sum value)
 {
-    write_value(painter, "", value, "");
-    pdb_out_printf(painter->out, " (%s)", pdb_report_bare_percent(painter->report, value).text);
+    pdb_out_printf(painter->out, "%s (%s)", pdb_report_value(painter->report, value).text,
+                   pdb_report_bare_percent(painter->report, value).text);
 }
 
 struct shade {
@@ -144,7 +136,7 @@ static struct pdb_error *write_vertex(const struct painter *painter, const struc
     double growth = flat ? ceil(16 * sqrt((double)pdb_sum_abs(flat) / (double)painter->largest_flat)) : 0;
     pdb_out_printf(out, "\" id=\"node%u\" fontsize=%d shape=box tooltip=\"", vertex->number, 8 + (int)growth);
     write_text(out, vertex->node->label, MAX_TOOLTIP_BYTES);
-    write_value(painter, " (", cum, ")\"");
+    pdb_out_printf(out, " (%s)\"", pdb_report_value(painter->report, cum).text);
     write_colour(painter, line_shade, cum);
     write_colour(painter, fill_shade, cum);
     pdb_out_text(out, "]\n");
@@ -166,12 +158,10 @@ static bool write_tag(const struct painter *painter, const struct pdb_vertex *ve
     }
     if (!tag->lines.len)
         write_text(out, tag->name, MAX_LABEL_BYTES);
-    pdb_out_printf(out, "\" id=\"%s\" fontsize=8 shape=box3d", id);
-    write_value(painter, " tooltip=\"", value, "\"]\n");
-    pdb_out_printf(out, "%s -> %s", parent_id, id);
-    write_value(painter, " [label=\" ", value, "\" weight=100");
-    write_value(painter, " tooltip=\"", value, "\"");
-    write_value(painter, " labeltooltip=\"", value, "\"");
+    struct pdb_short_text weight = pdb_report_value(painter->report, value);
+    pdb_out_printf(out, "\" id=\"%s\" fontsize=8 shape=box3d tooltip=\"%s\"]\n", id, weight.text);
+    pdb_out_printf(out, "%s -> %s [label=\" %s\" weight=100 tooltip=\"%s\" labeltooltip=\"%s\"", parent_id, id,
+                   weight.text, weight.text, weight.text);
     pdb_out_text(out, !tag->lines.len && value != pdb_weight_shown(tag->flat) ? " style=\"dotted\"]\n" : "]\n");
     painter->shows_tags[vertex->number] = true;
     return true;
@@ -219,14 +209,14 @@ static void write_edge_tooltip(const struct painter *painter, const char *attrib
     write_text(painter->out, edge->caller->node->label, MAX_TOOLTIP_BYTES);
     pdb_out_text(painter->out, edge->is_residual ? " ... " : " -> ");
     write_text(painter->out, edge->callee->node->label, MAX_TOOLTIP_BYTES);
-    write_value(painter, " (", pdb_weight_shown(edge->weight), ")\"");
+    pdb_out_printf(painter->out, " (%s)\"", pdb_report_value(painter->report, pdb_weight_shown(edge->weight)).text);
 }
 
 static void write_edge(const struct painter *painter, const struct pdb_edge *edge)
 {
     pdb_sum weight = pdb_weight_shown(edge->weight);
-    pdb_out_printf(painter->out, "N%u -> N%u", edge->caller->number, edge->callee->number);
-    write_value(painter, " [label=\" ", weight, edge->is_inline ? "\\n (inline)\"" : "\"");
+    pdb_out_printf(painter->out, "N%u -> N%u [label=\" %s%s\"", edge->caller->number, edge->callee->number,
+                   pdb_report_value(painter->report, weight).text, edge->is_inline ? "\\n (inline)" : "");
     if (painter->report->total) {
         write_grade(painter, "weight", weight, 100);
         write_grade(painter, "penwidth", weight, 5);

@@ -19,23 +19,14 @@ static struct pdb_error *write_heading(const struct pdb_graph_report *view)
     return NULL;
 }
 
-static void write_value(const struct pdb_report *report, pdb_sum value, size_t width)
-{
-    struct pdb_short_text text = pdb_report_value(report, value);
-    pdb_out_repeat(report->context->out, ' ', width - PDB_MIN(width, pdb_text_width(pdb_str_of(text.text))));
-    pdb_out_text(report->context->out, text.text);
-}
-
 static void write_columns(const struct pdb_report *report, const struct pdb_vertex *vertex, pdb_sum *running_sum)
 {
     pdb_sum flat = pdb_weight_shown(vertex->flat);
     pdb_sum cum = pdb_weight_shown(vertex->cum);
     *running_sum += flat;
-    write_value(report, flat, 10);
-    pdb_out_printf(report->context->out, " %s %s ", pdb_report_percent(report, flat).text,
-                   pdb_report_percent(report, *running_sum).text);
-    write_value(report, cum, 10);
-    pdb_out_printf(report->context->out, " %s", pdb_report_percent(report, cum).text);
+    pdb_out_printf(report->context->out, "%10s %s %s %10s %s", pdb_report_value(report, flat).text,
+                   pdb_report_percent(report, flat).text, pdb_report_percent(report, *running_sum).text,
+                   pdb_report_value(report, cum).text, pdb_report_percent(report, cum).text);
 }
 
 static void end_row(struct pdb_out *out, const char *separator, const struct pdb_vertex *vertex, enum pdb_inlining mark)
@@ -65,9 +56,8 @@ static void write_edges(const struct pdb_report *report, const struct pdb_vertex
     struct pdb_out *out = report->context->out;
     for (size_t i = 0; i < edges.len; i++) {
         const struct pdb_edge *edge = edges.items[i];
-        write_value(report, edge->weight.value, 50);
-        pdb_out_char(out, ' ');
-        pdb_out_text(out, pdb_percent_text((double)edge->weight.value, (double)pdb_weight_shown(vertex->cum)).text);
+        pdb_out_printf(out, "%50s %s", pdb_report_value(report, edge->weight.value).text,
+                       pdb_percent_text((double)edge->weight.value, (double)pdb_weight_shown(vertex->cum)).text);
         end_row(out, " |   ", edge->caller == vertex ? edge->callee : edge->caller,
                 edge->is_inline ? PDB_ALWAYS_INLINED : PDB_NEVER_INLINED);
     }

@@ -24,11 +24,12 @@ struct pdb_error *pdb_report_load(struct pdb_context *context, const pdb_strs *s
 {
     const struct pdb_report_options *options = pdb_request_options(context->request, &pdb_report_group);
     const struct pdb_filter_options *filters = pdb_request_options(context->request, &pdb_filter_group);
+    const struct pdb_select_options *select = pdb_request_options(context->request, &pdb_select_group);
     *out = (struct pdb_report){
         .context = context,
         .options = options ? *options : (struct pdb_report_options){.divide_by = 1},
         .unit = filters && filters->unit.len ? filters->unit : AUTOMATIC_UNIT,
-        .as_pprof_does = needs->as_pprof_does,
+        .as_pprof_does = select->as_pprof,
     };
     struct pdb_needs all_needs = *needs;
     all_needs.first_metric |= out->options.mean;

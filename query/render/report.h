@@ -35,7 +35,7 @@ void pdb_report_choose_unit(struct pdb_report *report, pdb_sum smallest, bool ma
 
 /** The value after --divide-by, still in the metric's unit and exponent. */
 pdb_sum pdb_report_divide(const struct pdb_report *report, pdb_sum value);
-/** The value as printed: "1.20s". Safe as plain text. */
+/** The value as printed: "1.20s". Safe in any kind of output. */
 struct pdb_short_text pdb_report_value(const struct pdb_report *report, pdb_sum value);
 /** Its share of the total, in six characters; and the same without leading spaces. */
 struct pdb_short_text pdb_report_percent(const struct pdb_report *report, pdb_sum value);

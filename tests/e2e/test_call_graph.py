@@ -80,7 +80,8 @@ def test_methods_keep_overloads_apart(profdb, tmp_path):
         profile.add([profile.location([(profile.function("a.B.f", system_name="a.B.f" + descriptor), 0)])], value)
     path = profile.save(tmp_path / "p.pb.gz")
     assert [row["name"] for row in profdb.json("top", path)["rows"]] == ["a.B.f"]
-    assert [row["name"] for row in profdb.json("top", "--granularity=methods", path)["rows"]] == ["a.B.f(I)V", "a.B.f(J)V"]
+    methods = profdb.json("top", "--granularity=methods", path)["rows"]
+    assert [row["name"] for row in methods] == ["a.B.f(I)V", "a.B.f(J)V"]
 
 
 @pytest.mark.parametrize("words", [["tree"], ["graph"], ["graph", "--call-tree", "--nodecount=9"],

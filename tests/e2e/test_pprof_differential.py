@@ -128,7 +128,8 @@ class Case:
         return profile
 
     def comparable(self, text):
-        return without_node_order(text) if self.is_unordered or self.report == "-dot" and self.has("-call_tree") else text
+        has_equal_names = self.report == "-dot" and self.has("-call_tree")
+        return without_node_order(text) if self.is_unordered or has_equal_names else text
 
 
 def without_node_order(dot):
