@@ -97,6 +97,13 @@ static struct pdb_digest digest_of(const struct pdb_input *input, int64_t stated
     return digest;
 }
 
+int64_t pdb_statement_time(const struct pdb_statement *statement, const struct pdb_file *file)
+{
+    if (statement->has_time)
+        return statement->time;
+    return file->modified ? file->modified : statement->arrival;
+}
+
 struct pdb_error *pdb_entry_make(struct pdb_reading *reading, const struct pdb_statement *statement,
                                  struct pdb_entry *out)
 {
@@ -113,7 +120,7 @@ struct pdb_error *pdb_entry_make(struct pdb_reading *reading, const struct pdb_s
     if (statement->has_time)
         profile->time = statement->time;
     out->digest = digest_of(&reading->input, profile->time, kind);
-    if (!statement->has_time && !profile->time)
-        profile->time = file->modified ? file->modified : statement->arrival;
+    if (!profile->time)
+        profile->time = pdb_statement_time(statement, file);
     return profile->samples.keys.len ? NULL : pdb_reading_warn(reading, "the profile has no samples");
 }

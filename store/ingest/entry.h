@@ -16,6 +16,9 @@ struct pdb_statement {
     int64_t arrival; /* The time of an input that has no other. */
 };
 
+/** The time of an input that holds none. */
+int64_t pdb_statement_time(const struct pdb_statement *statement, const struct pdb_file *file);
+
 /** Applies the statement to the reading's profile. The entry lives in the reading's arena. Errors name the input. */
 struct pdb_error *pdb_entry_make(struct pdb_reading *reading, const struct pdb_statement *statement,
                                  struct pdb_entry *out);
