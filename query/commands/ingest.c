@@ -17,19 +17,40 @@ static struct pdb_error *parse_columns(const struct pdb_option_value *value, voi
 #define FIELD(name) offsetof(struct pdb_ingest_options, name)
 
 static const struct pdb_option options[] = {
-    {.name = "label", .value_name = "K=V", .parse = pdb_parse_label, .field = FIELD(labels), .flags = PDB_OPTION_REPEATS,
+    {.name = "label",
+     .value_name = "K=V",
+     .parse = pdb_parse_label,
+     .field = FIELD(labels),
+     .flags = PDB_OPTION_REPEATS,
      .help = "Label every input; service_name defaults to the main binary's name, else the file's stem"},
-    {.name = "path-labels", .value_name = "PATTERN", .parse = pdb_parse_path_pattern, .field = FIELD(path_labels),
+    {.name = "path-labels",
+     .value_name = "PATTERN",
+     .parse = pdb_parse_path_pattern,
+     .field = FIELD(path_labels),
      .help = "Take labels from the path below PATH, as in '{version}/{host}/*', and skip files that do not match"},
-    {.name = "time", .value_name = "T", .parse = pdb_parse_time, .field = FIELD(time),
+    {.name = "time",
+     .value_name = "T",
+     .parse = pdb_parse_time,
+     .field = FIELD(time),
      .help = "When the profiles started; by default each file's own time, else its modification time"},
-    {.name = "work", .value_name = "N", .parse = pdb_parse_count, .field = FIELD(work),
+    {.name = "work",
+     .value_name = "N",
+     .parse = pdb_parse_count,
+     .field = FIELD(work),
      .help = "The number of operations that each profile covers, such as a benchmark's iterations"},
-    {.name = "format", .value_name = "F", .parse = parse_format, .field = FIELD(format),
+    {.name = "format",
+     .value_name = "F",
+     .parse = parse_format,
+     .field = FIELD(format),
      .help = "Read as pprof, folded, perf, cpuprofile, speedscope, jfr, nps, hpctoolkit or bgv, without detection"},
-    {.name = "columns", .value_name = "1|2", .parse = parse_columns, .field = FIELD(columns),
+    {.name = "columns",
+     .value_name = "1|2",
+     .parse = parse_columns,
+     .field = FIELD(columns),
      .help = "The number of counts on each line of folded stacks, without detection"},
-    {.name = "dry-run", .parse = pdb_parse_switch, .field = FIELD(dry_run),
+    {.name = "dry-run",
+     .parse = pdb_parse_switch,
+     .field = FIELD(dry_run),
      .help = "Read the inputs and print their labels and times, but store nothing"},
 };
 static const struct pdb_option_group group = PDB_OPTION_GROUP("Ingest", options, struct pdb_ingest_options);
@@ -49,7 +70,8 @@ static struct pdb_error *run(struct pdb_context *context)
 {
     struct pdb_outcome outcome;
     PDB_TRY(start(context, &outcome));
-    PDB_TRY(pdb_ingest(context, &context->request->arguments[0], pdb_request_options(context->request, &group), &outcome));
+    PDB_TRY(
+        pdb_ingest(context, &context->request->arguments[0], pdb_request_options(context->request, &group), &outcome));
     return pdb_outcome_report(&outcome, context);
 }
 
@@ -90,7 +112,8 @@ const struct pdb_command pdb_ingest_command = {
                  "profdb ingest profiles/ --path-labels '{version}/{host}/*' --dry-run",
                  "perf script | profdb ingest - --label service_name=db",
                  "profdb ingest 'http://localhost:6060/debug/pprof/profile?seconds=10'"},
-    .arguments = {{.name = "PATH", .parameter = "path", .kind = PDB_ARGUMENT_PATH, .is_optional = true, .repeats = true}},
+    .arguments =
+        {{.name = "PATH", .parameter = "path", .kind = PDB_ARGUMENT_PATH, .is_optional = true, .repeats = true}},
     .groups = {&group},
     .access = PDB_ACCESS_WRITE,
     .writes = true,

@@ -72,8 +72,10 @@ static void write_stored(const struct pdb_outcome *outcome, struct pdb_out *out)
 
 static struct pdb_error *write_plans(const struct pdb_outcome *outcome, struct pdb_out *out)
 {
-    const struct pdb_column columns[] = {
-        {.title = PDB_STR("PATH")}, {.title = PDB_STR("FORMAT")}, {.title = PDB_STR("TIME")}, {.title = PDB_STR("LABELS")}};
+    const struct pdb_column columns[] = {{.title = PDB_STR("PATH")},
+                                         {.title = PDB_STR("FORMAT")},
+                                         {.title = PDB_STR("TIME")},
+                                         {.title = PDB_STR("LABELS")}};
     struct pdb_table table = {.arena = outcome->arena, .columns = columns, .width = PDB_COUNT_OF(columns)};
     struct pdb_out labels = {.arena = outcome->arena};
     for (size_t i = 0; i < outcome->plans.len; i++) {

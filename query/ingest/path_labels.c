@@ -76,7 +76,8 @@ struct pdb_error *pdb_path_pattern_labels(struct pdb_arena *arena, const struct 
     size_t count = 0;
     PDB_TRY(PDB_NEW(arena, pattern->keys.len + given->len, &labels));
     for (unsigned i = 0; matched && i < pattern->keys.len; i++)
-        labels[count++] = (struct pdb_label){.key = pattern->keys.items[i], .text = pdb_regex_group(pattern->regex, i + 1)};
+        labels[count++] =
+            (struct pdb_label){.key = pattern->keys.items[i], .text = pdb_regex_group(pattern->regex, i + 1)};
     for (size_t i = 0; i < given->len; i++)
         if (pdb_strs_find(&pattern->keys, given->items[i].key) == PDB_NOWHERE)
             labels[count++] = given->items[i];

@@ -23,7 +23,7 @@ struct pdb_format {
     const char *name;    /* For --format. The forms of one format may share it. */
     const char *summary; /* For the manual. */
     bool is_text;
-    bool is_older_form; /* Another row has the same name, and takes what no form recognises. */
+    bool is_secondary; /* Another row has the same name, and takes what no form recognises. */
     /** For a folder format: the members, any of which makes a folder one input. Ends with NULL. */
     const char *const *marker_files;
     /** For a folder format: false for a member that need not be read, uploaded or hashed. NULL takes all. */

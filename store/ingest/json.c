@@ -104,13 +104,15 @@ struct pdb_error *pdb_cjson_parse(struct pdb_arena *arena, struct pdb_str text, 
     if (!*out)
         return explain(text, offset);
     if (pdb_str_trim(pdb_str_slice(text, offset, text.len)).len)
-        return pdb_error_new(PDB_MALFORMED, "byte %zu: more follows the JSON, as if two files were concatenated", offset);
+        return pdb_error_new(PDB_MALFORMED, "byte %zu: more follows the JSON, as if two files were concatenated",
+                             offset);
     return NULL;
 }
 
 int64_t pdb_cjson_int(const cJSON *value, int64_t fallback)
 {
-    if (!cJSON_IsNumber(value) || !(fabs(value->valuedouble) <= 0x1p53) || value->valuedouble != trunc(value->valuedouble))
+    if (!cJSON_IsNumber(value) || !(fabs(value->valuedouble) <= 0x1p53) ||
+        value->valuedouble != trunc(value->valuedouble))
         return fallback;
     return (int64_t)value->valuedouble;
 }

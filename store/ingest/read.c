@@ -25,7 +25,7 @@ struct pdb_error *pdb_format_find(struct pdb_arena *arena, struct pdb_str name, 
     pdb_strs names = {0};
     for (const struct pdb_format *const *format = pdb_formats; *format; format++) {
         *out = *format;
-        if (!(*format)->is_older_form && pdb_str_is(name, (*format)->name))
+        if (!(*format)->is_secondary && pdb_str_is(name, (*format)->name))
             return NULL;
         PDB_TRY(PDB_VEC_PUSH(arena, &names, pdb_str_of((*format)->name)));
     }

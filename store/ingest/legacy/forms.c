@@ -127,7 +127,7 @@ const struct pdb_format pdb_legacy_text_format = {
     .name = "pprof",
     .summary = "text heap, contention, goroutine and thread profiles",
     .is_text = true,
-    .is_older_form = true,
+    .is_secondary = true,
     .detect = detect_text,
     .read = read_text,
 };

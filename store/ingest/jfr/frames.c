@@ -1,0 +1,109 @@
+#include "store/ingest/jfr/frames.h"
+
+typedef struct pdb_error *resolver(struct pdb_jfr_frames *frames, const struct pdb_jfr_object *object, pdb_id *out);
+
+static struct pdb_error *resolve(struct pdb_jfr_frames *frames, struct pdb_jfr_place place, resolver *make, pdb_id *out)
+{
+    if (place.constant && place.constant->is_resolved) {
+        *out = place.constant->resolved;
+        return NULL;
+    }
+    struct pdb_jfr_object object;
+    PDB_TRY(pdb_jfr_open(place, &object));
+    PDB_TRY(make(frames, &object, out));
+    if (place.constant) {
+        place.constant->is_resolved = true;
+        place.constant->resolved = *out;
+    }
+    return NULL;
+}
+
+/* A recording has no file names, but "a/b/C$D" is usually in "a/b/C.java". async-profiler gives native code a library
+ * for a class and a descriptor that returns the class with no name. */
+static void write_file(struct pdb_out *out, struct pdb_str class, struct pdb_str descriptor)
+{
+    if (class.len == 0 || class.data[0] == '[' || descriptor.len == 0 || pdb_str_ends_with(descriptor, PDB_STR(")L;")))
+        return;
+    pdb_out_str(out, pdb_str_slice(class, 0, pdb_str_find(class, PDB_STR("$"))));
+    pdb_out_text(out, ".java");
+}
+
+static struct pdb_error *make_function(struct pdb_jfr_frames *frames, const struct pdb_jfr_object *method, pdb_id *out)
+{
+    struct pdb_str class, name, descriptor, text;
+    PDB_TRY(pdb_jfr_text(method->values[PDB_JFR_TYPE], &class));
+    PDB_TRY(pdb_jfr_text(method->values[PDB_JFR_NAME], &name));
+    PDB_TRY(pdb_jfr_text(method->values[PDB_JFR_DESCRIPTOR], &descriptor));
+
+    /* One buffer holds the name, the descriptor that makes it the system name, and the file. */
+    for (size_t i = 0; i < class.len; i++)
+        pdb_out_char(&frames->name, class.data[i] == '/' ? '.' : class.data[i]);
+    pdb_out_text(&frames->name, class.len ? "." : "");
+    pdb_out_str(&frames->name, class.len || name.len ? name : PDB_STR("[unknown]"));
+    size_t name_end = frames->name.buffer.len, system_name_end = name_end + descriptor.len;
+    pdb_out_str(&frames->name, descriptor);
+    write_file(&frames->name, class, descriptor);
+    PDB_TRY(pdb_out_borrow(&frames->name, &text));
+
+    const struct pdb_function function = {
+        .name = pdb_str_slice(text, 0, name_end),
+        .system_name = pdb_str_slice(text, 0, descriptor.len ? system_name_end : 0),
+        .file = pdb_str_slice(text, system_name_end, text.len),
+    };
+    return pdb_catalog_function(&frames->stacks->reading->profile->catalog, &function, out);
+}
+
+static struct pdb_error *find_location(struct pdb_jfr_frames *frames, const struct pdb_jfr_object *frame, pdb_id *out)
+{
+    struct pdb_catalog *catalog = &frames->stacks->reading->profile->catalog;
+    int64_t number = pdb_jfr_int(frame->values[PDB_JFR_LINE_NUMBER]);
+    struct pdb_line line = {.line = number > 0 && number <= INT32_MAX ? number : 0};
+    PDB_TRY(resolve(frames, pdb_jfr_find(frame->values[PDB_JFR_METHOD]), make_function, &line.function));
+    PDB_TRY(pdb_intern_int(catalog->arena, &frames->lines, pdb_id_pair(line.function, (pdb_id)line.line), out));
+    if (++*out < catalog->locations.len)
+        return NULL;
+    struct pdb_location location = {.line_count = 1};
+    PDB_TRY(PDB_COPY(catalog->arena, &line, 1, &location.lines));
+    return PDB_VEC_PUSH(catalog->arena, &catalog->locations, location);
+}
+
+static struct pdb_error *make_scope(struct pdb_jfr_frames *frames, const struct pdb_jfr_object *trace, pdb_id *out)
+{
+    const struct pdb_jfr_field *field = trace->values[PDB_JFR_FRAMES].field;
+    *out = 0;
+    if (!field)
+        return NULL;
+    if (!field->is_array || field->is_pooled)
+        return pdb_error_new(PDB_MALFORMED, "the frames of a stack trace are not an array");
+    struct pdb_cursor cursor = {field->type->chunk->bytes, trace->values[PDB_JFR_FRAMES].raw};
+    uint64_t count;
+    PDB_TRY(pdb_jfr_count(&cursor, &count));
+    PDB_TRY(PDB_VEC_RESIZE(frames->stacks->reading->arena, &frames->path, count));
+    struct pdb_jfr_object frame = {0};
+    for (size_t i = 0; i < count; i++) {
+        PDB_TRY(pdb_jfr_read(&cursor, field->type, &frame));
+        PDB_TRY(find_location(frames, &frame, &frames->path.items[i]));
+    }
+    while (count--)
+        PDB_TRY(pdb_stacks_enter(frames->stacks, frames->path.items[count], out));
+    return NULL;
+}
+
+static struct pdb_error *make_label_set(struct pdb_jfr_frames *frames, const struct pdb_jfr_object *thread, pdb_id *out)
+{
+    struct pdb_str name;
+    PDB_TRY(pdb_jfr_text(thread->values[PDB_JFR_JAVA_NAME], &name));
+    if (name.len == 0)
+        PDB_TRY(pdb_jfr_text(thread->values[PDB_JFR_OS_NAME], &name));
+    return pdb_stacks_thread(frames->stacks, name, out);
+}
+
+struct pdb_error *pdb_jfr_sample_of(struct pdb_jfr_frames *frames, const struct pdb_jfr_object *event,
+                                    struct pdb_sample *out)
+{
+    frames->name.arena = frames->stacks->reading->arena;
+    struct pdb_jfr_place stack = pdb_jfr_find(event->values[PDB_JFR_STACK_TRACE]);
+    frames->lost_stacks += !stack.type && event->values[PDB_JFR_STACK_TRACE].raw;
+    PDB_TRY(resolve(frames, stack, make_scope, &out->scope));
+    return resolve(frames, pdb_jfr_find(event->values[PDB_JFR_THREAD]), make_label_set, &out->label_set);
+}

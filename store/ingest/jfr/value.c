@@ -1,0 +1,231 @@
+#include "store/ingest/jfr/value.h"
+
+#include "base/escape.h"
+
+enum { MAX_DEPTH = 32, MAX_TEXT_HOPS = 4 };
+enum string_tag { NULL_STRING, EMPTY_STRING, POOLED_STRING, UTF8_STRING, UTF16_STRING, LATIN1_STRING };
+enum { HIGH_SURROGATE = 0xd800, LOW_SURROGATE = 0xdc00, SURROGATE_MASK = 0xfc00, REPLACEMENT = 0xfffd };
+
+struct pdb_error *pdb_jfr_long_varint(struct pdb_cursor *cursor, uint64_t *out)
+{
+    const uint8_t *bytes = (const uint8_t *)cursor->bytes.data + cursor->offset;
+    uint64_t value = 0;
+    for (size_t i = 0, left = pdb_cursor_left(cursor); i < left; i++) {
+        bool is_last = i == 8 || bytes[i] < 0x80;
+        value |= (uint64_t)(is_last ? bytes[i] : bytes[i] & 0x7f) << (7 * i);
+        if (is_last) {
+            cursor->offset += i + 1;
+            *out = value;
+            return NULL;
+        }
+    }
+    return pdb_cursor_too_short(cursor, pdb_cursor_left(cursor) + 1);
+}
+
+struct pdb_error *pdb_jfr_count(struct pdb_cursor *cursor, uint64_t *out)
+{
+    PDB_TRY(pdb_jfr_varint(cursor, out));
+    return pdb_cursor_expect(cursor, *out, 1);
+}
+
+struct pdb_error *pdb_jfr_skip_varints(struct pdb_cursor *cursor, uint64_t count)
+{
+    for (uint64_t value; count; count--)
+        PDB_TRY(pdb_jfr_varint(cursor, &value));
+    return NULL;
+}
+
+/* A string as the file has it. */
+struct raw_string {
+    uint64_t tag, key;
+    struct pdb_str bytes;
+};
+
+static struct pdb_error *read_raw_string(struct pdb_cursor *cursor, struct raw_string *out)
+{
+    *out = (struct raw_string){0};
+    PDB_TRY(pdb_cursor_big_endian(cursor, 1, &out->tag));
+    if (out->tag > LATIN1_STRING)
+        return pdb_cursor_error(cursor, "there is no string encoding %u", (unsigned)out->tag);
+    if (out->tag <= POOLED_STRING)
+        return out->tag == POOLED_STRING ? pdb_jfr_varint(cursor, &out->key) : NULL;
+    uint64_t count;
+    PDB_TRY(pdb_jfr_count(cursor, &count));
+    if (out->tag != UTF16_STRING)
+        return pdb_cursor_take(cursor, count, &out->bytes);
+    size_t start = cursor->offset;
+    PDB_TRY(pdb_jfr_skip_varints(cursor, count));
+    out->bytes = pdb_str_slice(cursor->bytes, start, cursor->offset);
+    return NULL;
+}
+
+/* The JVM's UTF-8 spells NUL in two bytes and each surrogate in three. Other bytes pass as they are. */
+static bool take_modified_unit(struct pdb_str *rest, uint64_t *unit)
+{
+    const uint8_t *bytes = (const uint8_t *)rest->data;
+    *unit = 0;
+    if (rest->len < 3 || bytes[0] != 0xed || bytes[1] < 0xa0)
+        return pdb_str_skip(rest, PDB_STR("\xc0\x80"));
+    *unit = 0xd000U | (bytes[1] & 0x3fU) << 6 | (bytes[2] & 0x3fU);
+    *rest = pdb_str_slice(*rest, 3, rest->len);
+    return true;
+}
+
+/* *high is the first half of a pair, while it waits for the second. */
+static void write_unit(struct pdb_out *out, uint32_t *high, uint32_t unit)
+{
+    bool is_low = (unit & SURROGATE_MASK) == LOW_SURROGATE, is_high = (unit & SURROGATE_MASK) == HIGH_SURROGATE;
+    if (*high && !is_low)
+        pdb_utf8_encode(out, REPLACEMENT);
+    if (is_low)
+        pdb_utf8_encode(out, *high ? 0x10000 + ((*high - HIGH_SURROGATE) << 10) + (unit - LOW_SURROGATE) : REPLACEMENT);
+    else if (!is_high)
+        pdb_utf8_encode(out, unit);
+    *high = is_high ? unit : 0;
+}
+
+static bool is_ascii(struct pdb_str bytes)
+{
+    for (size_t i = 0; i < bytes.len; i++)
+        if ((uint8_t)bytes.data[i] >= 0x80)
+            return false;
+    return true;
+}
+
+static struct pdb_error *decode_string(struct pdb_arena *arena, struct raw_string raw, struct pdb_str *text)
+{
+    *text = raw.bytes;
+    if (is_ascii(raw.bytes)) /* Then all three encodings agree. */
+        return NULL;
+    struct pdb_out out = {.arena = arena};
+    uint32_t high = 0;
+    for (struct pdb_str rest = raw.bytes; rest.len && !pdb_out_failed(&out);) {
+        uint64_t unit;
+        struct pdb_cursor cursor = {.bytes = rest};
+        if (raw.tag == UTF8_STRING && take_modified_unit(&rest, &unit)) {
+            write_unit(&out, &high, (uint16_t)unit);
+            continue;
+        }
+        PDB_TRY(raw.tag == UTF16_STRING ? pdb_jfr_varint(&cursor, &unit) : pdb_cursor_big_endian(&cursor, 1, &unit));
+        rest = pdb_str_slice(rest, cursor.offset, rest.len);
+        if (raw.tag == UTF8_STRING && unit >= 0x80)
+            pdb_out_char(&out, (char)unit);
+        else
+            write_unit(&out, &high, (uint16_t)unit);
+    }
+    if (high)
+        pdb_utf8_encode(&out, REPLACEMENT);
+    return pdb_out_take(&out, text);
+}
+
+static struct pdb_jfr_place find_own_constant(struct pdb_jfr_type *type, uint64_t key)
+{
+    pdb_id index = type ? pdb_find_int(&type->keys, key) : PDB_NO_ID;
+    if (index == PDB_NO_ID)
+        return (struct pdb_jfr_place){0};
+    return (struct pdb_jfr_place){type, type->constants.items[index].offset, &type->constants.items[index]};
+}
+
+static struct pdb_jfr_place find_constant(struct pdb_jfr_type *type, uint64_t key)
+{
+    struct pdb_jfr_place place = find_own_constant(type, key);
+    if (place.type || key == 0 || !type || !type->chunk->previous)
+        return place;
+    return find_own_constant(pdb_jfr_type_by_name(type->chunk->previous, type->name), key);
+}
+
+struct pdb_error *pdb_jfr_read_string(struct pdb_jfr_chunk *chunk, struct pdb_cursor *cursor, struct pdb_str *out)
+{
+    struct raw_string raw;
+    PDB_TRY(read_raw_string(cursor, &raw));
+    if (raw.tag == POOLED_STRING) {
+        struct pdb_jfr_place place = find_constant(pdb_jfr_type_by_name(chunk, PDB_STR("java.lang.String")), raw.key);
+        if (place.type)
+            PDB_TRY(read_raw_string(&(struct pdb_cursor){place.type->chunk->bytes, place.offset}, &raw));
+    }
+    return decode_string(&chunk->arena, raw, out);
+}
+
+static struct pdb_error *read_fields(struct pdb_cursor *cursor, const struct pdb_jfr_type *type, int depth,
+                                     struct pdb_jfr_object *out);
+
+/* Every value takes at least one byte, so the work is bounded by the size of the chunk. */
+static inline struct pdb_error *read_element(struct pdb_cursor *cursor, const struct pdb_jfr_type *type, bool is_pooled,
+                                             int depth, uint64_t *raw)
+{
+    if (is_pooled || type->encoding == PDB_JFR_VARIABLE)
+        return pdb_jfr_varint(cursor, raw);
+    if (type->encoding == PDB_JFR_FIXED)
+        return pdb_cursor_big_endian(cursor, type->size, raw);
+    *raw = cursor->offset;
+    if (type->encoding == PDB_JFR_TEXT)
+        return read_raw_string(cursor, &(struct raw_string){0});
+    if (depth == MAX_DEPTH || type->fields.len == 0)
+        return pdb_cursor_error(cursor, "the type %.*s %s", PDB_STR_ARG(type->name),
+                                type->fields.len ? "contains itself" : "has no fields");
+    return read_fields(cursor, type, depth + 1, NULL);
+}
+
+static struct pdb_error *read_fields(struct pdb_cursor *cursor, const struct pdb_jfr_type *type, int depth,
+                                     struct pdb_jfr_object *out)
+{
+    for (size_t i = 0; i < type->fields.len; i++) {
+        const struct pdb_jfr_field *field = &type->fields.items[i];
+        uint64_t start = cursor->offset, count = 1, raw = 0;
+        if (field->is_array)
+            PDB_TRY(pdb_jfr_count(cursor, &count));
+        for (; count; count--)
+            PDB_TRY(read_element(cursor, field->type, field->is_pooled, depth, &raw));
+        if (out)
+            out->values[field->role] = (struct pdb_jfr_value){field, field->is_array ? start : raw};
+    }
+    return NULL;
+}
+
+struct pdb_error *pdb_jfr_read(struct pdb_cursor *cursor, const struct pdb_jfr_type *type, struct pdb_jfr_object *out)
+{
+    if (type->encoding == PDB_JFR_STRUCT)
+        return read_fields(cursor, type, 0, out);
+    return read_element(cursor, type, false, 0, &(uint64_t){0});
+}
+
+int64_t pdb_jfr_int(struct pdb_jfr_value value)
+{
+    const struct pdb_jfr_field *field = value.field;
+    if (!field || field->is_array || field->is_pooled || field->type->encoding != PDB_JFR_VARIABLE)
+        return 0;
+    unsigned unused = 64 - 8 * field->type->size;
+    return (int64_t)(value.raw << unused) >> unused;
+}
+
+struct pdb_jfr_place pdb_jfr_find(struct pdb_jfr_value value)
+{
+    const struct pdb_jfr_field *field = value.field;
+    if (!field || field->is_array || field->type->size)
+        return (struct pdb_jfr_place){0};
+    return field->is_pooled ? find_constant(field->type, value.raw)
+                            : (struct pdb_jfr_place){.type = field->type, .offset = value.raw};
+}
+
+struct pdb_error *pdb_jfr_open(struct pdb_jfr_place place, struct pdb_jfr_object *out)
+{
+    *out = (struct pdb_jfr_object){0};
+    return place.type ? pdb_jfr_read(&(struct pdb_cursor){place.type->chunk->bytes, place.offset}, place.type, out)
+                      : NULL;
+}
+
+struct pdb_error *pdb_jfr_text(struct pdb_jfr_value value, struct pdb_str *out)
+{
+    *out = (struct pdb_str){0};
+    for (int hop = 0; hop < MAX_TEXT_HOPS && value.field; hop++) {
+        struct pdb_jfr_place place = pdb_jfr_find(value);
+        if (place.type && place.type->encoding == PDB_JFR_TEXT) {
+            struct pdb_jfr_chunk *chunk = place.type->chunk;
+            return pdb_jfr_read_string(chunk, &(struct pdb_cursor){chunk->bytes, place.offset}, out);
+        }
+        struct pdb_jfr_object object;
+        PDB_TRY(pdb_jfr_open(place, &object));
+        value = object.values[object.values[PDB_JFR_STRING].field ? PDB_JFR_STRING : PDB_JFR_NAME];
+    }
+    return NULL;
+}
