@@ -5,6 +5,8 @@
 #include <pthread.h>
 #include <uv.h>
 
+#include "store/ingest/bgv/source.h"
+
 enum { MAX_THREADS = 8, SLOTS = 2 * MAX_THREADS, MAX_WAITING_BYTES = 32 << 20 };
 
 struct slot {
@@ -28,8 +30,11 @@ static struct pdb_error *read_found(const struct pdb_batch *batch, const struct 
 {
     slot->arena.limit = PDB_MAX_READING_MEMORY;
     slot->reading = (struct pdb_reading){.arena = &slot->arena, .format = batch->format, .columns = batch->columns};
-    PDB_TRY(pdb_input_open(&slot->arena, batch->origin, found, &slot->reading.input));
-    return pdb_read(&slot->reading);
+    /* A compiler graph dump may be far larger than memory, so whoever takes it unpacks it as a stream. */
+    bool may_be_dump = !batch->format || !batch->format->read, is_dump = false;
+    PDB_TRY(may_be_dump ? pdb_bgv_open(&slot->arena, batch->origin, found, &slot->reading.input, &is_dump)
+                        : pdb_input_open(&slot->arena, batch->origin, found, &slot->reading.input));
+    return is_dump ? pdb_format_find(&slot->arena, PDB_STR("bgv"), &slot->reading.format) : pdb_read(&slot->reading);
 }
 
 /* Reads one more input if there is room for it. The lock is held on entry and on return. */
