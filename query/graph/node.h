@@ -26,6 +26,7 @@ struct pdb_node_options {
     struct pdb_str source_path, trim_path; /* Lists with ":" between entries. */
     struct pdb_str source_names;           /* Trims names as source_path does, but is never opened. */
     bool keep_object;                      /* Not an option: listings and callgrind tell binaries apart. */
+    bool keep_whole_paths;                 /* Nor is this: file names are cleaned, but not trimmed. */
 };
 
 extern const struct pdb_option_group pdb_node_group;

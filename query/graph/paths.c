@@ -72,6 +72,6 @@ static struct pdb_error *clean(struct pdb_arena *arena, struct pdb_str path, str
 struct pdb_error *pdb_node_trim_path(struct pdb_arena *arena, const struct pdb_node_options *options,
                                      struct pdb_str path, struct pdb_str *out)
 {
-    *out = trim(options, path);
+    *out = options->keep_whole_paths ? path : trim(options, path);
     return out->len ? clean(arena, *out, out) : NULL;
 }

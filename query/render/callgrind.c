@@ -8,7 +8,8 @@
 #include "base/escape.h"
 #include "base/interner.h"
 
-/* In a call tree: which of a function's places a vertex is in, from 1, and how many places there are. */
+/* Functions of one name and file can be in several places: under different callers in a call tree, or in different
+ * binaries. This is the place of a vertex, from 1, and the number of places. */
 struct place {
     pdb_id index;
     const pdb_id *count;
@@ -22,26 +23,32 @@ struct writer {
     struct place *places; /* By vertex number. */
 };
 
+/* Makes *id, which stands for the parts so far, stand for this one too. */
+static struct pdb_error *extend_key(struct pdb_arena *arena, struct pdb_int_interner *keys, pdb_id part, pdb_id *id)
+{
+    return pdb_intern_int(arena, keys, pdb_id_pair(*id, part), id);
+}
+
 static struct pdb_error *find_places(struct writer *writer)
 {
     const struct pdb_graph *graph = writer->graph;
     struct pdb_str_interner texts = {0};
-    struct pdb_int_interner functions = {0};
-    struct pdb_int_interner places = {0};
+    struct pdb_int_interner functions = {0}, copies = {0}, starts = {0}, places = {0};
     pdb_ids indexes = {0}; /* By place. */
     pdb_id *counts;        /* By function. */
     PDB_TRY(PDB_NEW(graph->arena, graph->listed.len, &counts));
     for (size_t i = 0; i < graph->listed.len; i++) {
         const struct pdb_vertex *vertex = graph->listed.items[i];
-        pdb_id parent = graph->frames.frames.items[vertex - graph->vertices.items].parent;
-        pdb_id file;
-        pdb_id name;
-        pdb_id function;
-        pdb_id place;
+        pdb_id parent = graph->spec.call_tree ? graph->frames.frames.items[vertex - graph->vertices.items].parent : 0;
+        pdb_id function, file, object;
+        PDB_TRY(pdb_intern_str(graph->arena, &texts, vertex->node->name, &function));
         PDB_TRY(pdb_intern_str(graph->arena, &texts, vertex->node->file, &file));
-        PDB_TRY(pdb_intern_str(graph->arena, &texts, vertex->node->name, &name));
-        PDB_TRY(pdb_intern_int(graph->arena, &functions, pdb_id_pair(file, name), &function));
-        PDB_TRY(pdb_intern_int(graph->arena, &places, pdb_id_pair(parent, function), &place));
+        PDB_TRY(pdb_intern_str(graph->arena, &texts, vertex->node->object, &object));
+        PDB_TRY(extend_key(graph->arena, &functions, file, &function));
+        pdb_id place = function;
+        PDB_TRY(extend_key(graph->arena, &copies, object, &place));
+        PDB_TRY(extend_key(graph->arena, &starts, (pdb_id)vertex->node->start_line, &place));
+        PDB_TRY(extend_key(graph->arena, &places, parent, &place));
         if (place == indexes.len)
             PDB_TRY(PDB_VEC_PUSH(graph->arena, &indexes, ++counts[function]));
         writer->places[vertex->number] = (struct place){indexes.items[place], &counts[function]};
@@ -122,7 +129,7 @@ struct pdb_error *pdb_export_callgrind(struct pdb_context *context, const pdb_st
     const struct pdb_graph *graph = &view.graph;
     struct writer writer = {.report = &view.report, .graph = graph, .out = context->out};
     PDB_TRY(PDB_NEW(context->arena, graph->listed.len + 1, &writer.places));
-    if (graph->spec.call_tree)
+    if (graph->spec.call_tree || view.report.as_pprof_does)
         PDB_TRY(find_places(&writer));
 
     pdb_out_text(context->out, "positions: instr line\nevents: ");

@@ -62,7 +62,9 @@ void pdb_report_choose_unit(struct pdb_report *report, pdb_sum smallest, bool ma
     struct pdb_str unit = fitting_unit(report, smallest);
     if (may_round && !pdb_str_equal(unit, fitting_unit(report, total)) && 100 * smallest < total)
         unit = fitting_unit(report, 100 * smallest);
-    report->unit = unit.len ? unit : report->metric->unit;
+    const struct pdb_unit *known = pdb_unit_find(unit);
+    bool is_gcu = known && known->family == PDB_UNIT_GCU; /* pprof's tables of these never use a prefix. */
+    report->unit = is_gcu ? PDB_STR("GCU") : known ? unit : report->metric->unit;
 }
 
 pdb_sum pdb_report_divide(const struct pdb_report *report, pdb_sum value)

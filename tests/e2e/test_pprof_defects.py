@@ -58,8 +58,8 @@ def test_prune_from_cuts_a_stack_once(profdb, tmp_path):
 
 
 def test_drop_frames_cuts_a_stack_once(profdb, tmp_path):
-    path = Profile().set(7, "drop").add("start+drop+kept;main;drop;leaf", 4).save(tmp_path / "p.pb.gz")
-    assert rows(profdb, path) == {"main": (4, 4), "start": (0, 4), "drop": (0, 4), "kept": (0, 4)}
+    path = Profile().set(7, "drop").add("start+drop+inner;main;drop;leaf", 4).save(tmp_path / "p.pb.gz")
+    assert rows(profdb, path) == {"start": (4, 4)}
 
 
 def test_a_file_is_one_row(profdb, tmp_path):

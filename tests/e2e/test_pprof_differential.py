@@ -23,7 +23,7 @@ FILES = ["/src/app/main.go", "/src/app/./util/../lib.go", "/proc/self/cwd/./x.cc
 PATTERNS = ["main", "Foo|sort", "pkg", "^ma", "[.]go$", "(?i)MAP", "libc", "run", "nothing", "a" * 90 + "|main"]
 TAG_PATTERNS = ["route=/a", "route=a,b", "/a,tenant:x", "tenant", "bytes=1kb:", "bytes=:4kb", "64b:1mb", "n=2:5",
                 "3", "wait=1ms:2s", "bytes=1024"]
-UNITS = ["nanoseconds", "microseconds", "bytes", "kilobytes", "count", "objects", "milligcu"]
+UNITS = ["nanoseconds", "microseconds", "bytes", "kilobytes", "count", "objects", "kilogcu"]
 REPORTS = ["-top"] * 3 + ["-tree"] * 3 + ["-dot"] * 6 + ["-peek=main|Foo", "-callgrind", "-traces", "-tags"]
 
 
@@ -76,7 +76,9 @@ class Case:
             *((0.05, f"-{name}={pick(['route', 'bytes|tenant'])}") for name in ["tagshow", "taghide"]),
             *((0.05, f"-{name}={pick(['route', 'tenant,bytes', 'wait,n'])}") for name in ["tagroot", "tagleaf"]),
         ]
-        return [flag for chance, flag in chances if self.maybe(chance)]
+        # In callgrind's format, pprof leaves out the name of a callee that it has dropped.
+        avoided = "-drop_negative" if self.report == "-callgrind" else None
+        return [flag for chance, flag in chances if self.maybe(chance) and flag != avoided]
 
     def choose_locations(self):
         """Each is a mapping's index, an offset, and lines of (function, line, column)."""
