@@ -75,9 +75,7 @@ static struct pdb_error *try_open_space(struct put *put, const struct pdb_writer
             return NULL;
         }
         /* A damaged space is left to `verify`; the service goes on in a new one. */
-        if (pdb_error_code(err) != PDB_CORRUPT)
-            PDB_TRY(err);
-        pdb_error_free(err);
+        PDB_TRY(pdb_error_ignore(err, PDB_CORRUPT));
     }
     return pdb_db_run(put->store->db, PDB_SQL_SEAL_SPACE, PDB_PARAMS(PDB_INT(space)));
 }
@@ -110,21 +108,13 @@ static struct pdb_error *join_track(const struct put *put, size_t sample_count, 
     return pdb_db_run(db, PDB_SQL_GROW_TRACK, PDB_PARAMS(PDB_INT(track.id), PDB_INT(time)));
 }
 
-static bool is_zero(const struct pdb_samples *samples, size_t index)
-{
-    for (size_t metric = 0; metric < samples->width; metric++)
-        if (pdb_samples_row(samples, index)[metric] != 0)
-            return false;
-    return true;
-}
-
 static struct pdb_error *import_samples(struct pdb_import *import, const struct pdb_samples *samples,
                                         struct pdb_samples *out)
 {
     struct pdb_sample *keys;
     PDB_TRY(PDB_NEW(import->scratch, samples->keys.len, &keys));
     for (size_t i = 0; i < samples->keys.len; i++) {
-        if (is_zero(samples, i))
+        if (pdb_samples_is_zero(samples, i))
             continue;
         PDB_TRY(pdb_import_scope(import, samples->keys.items[i].scope, &keys[i].scope));
         PDB_TRY(pdb_import_label_set(import, samples->keys.items[i].label_set, &keys[i].label_set));

@@ -113,7 +113,7 @@ struct pdb_error *pdb_part_error(struct pdb_error *err, const struct pdb_part *p
     if (pdb_error_code(err) != PDB_CORRUPT)
         return err;
     if (part->is_rollup)
-        return pdb_error_wrap(err, "rollup %" PRId64 " (`profdb verify --rebuild-rollups` replaces it)", part->id);
+        return pdb_error_wrap(err, "rollup %" PRId64 " (`profdb verify rebuild` replaces it)", part->id);
     return pdb_error_wrap(err, "profile @%" PRId64, part->id);
 }
 

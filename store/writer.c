@@ -240,16 +240,6 @@ struct pdb_error *pdb_writer_rebuild_rollups(struct pdb_writer *writer)
     return change_alone(writer, rebuild_rollups, NULL);
 }
 
-/* A stranger's file must not even get a lock file beside it. */
-static struct pdb_error *refuse_unless_ours(const char *path)
-{
-    struct pdb_error *err = pdb_db_check_file(path);
-    if (pdb_error_code(err) != PDB_NOT_FOUND)
-        return err;
-    pdb_error_free(err);
-    return NULL;
-}
-
 static struct pdb_error *open_or_create(const char *path, struct pdb_store **out)
 {
     struct pdb_error *err = pdb_store_connect(path, PDB_DB_WRITE, out);
@@ -262,7 +252,8 @@ static struct pdb_error *open_or_create(const char *path, struct pdb_store **out
 
 static struct pdb_error *take_database(struct pdb_writer *writer, const char *path)
 {
-    PDB_TRY(refuse_unless_ours(path));
+    /* A stranger's file must not even get a lock file beside it. */
+    PDB_TRY(pdb_error_ignore(pdb_db_check_file(path), PDB_NOT_FOUND));
     PDB_TRY(pdb_lock_take(path, &writer->lock));
     if (writer->lock < 0)
         return NULL;

@@ -104,6 +104,7 @@ struct pdb_error *pdb_header_pack(struct pdb_arena *arena, const struct pdb_head
     for (size_t i = 0; i < header->mappings.len; i++)
         pack_mapping(&block, &header->mappings.items[i]);
     pdb_pack_strs(&block, &header->label_keys);
+    pdb_pack_uint(&block, header->time_is_guessed);
     return pdb_out_take(&block, out);
 }
 
@@ -127,6 +128,7 @@ struct pdb_error *pdb_header_unpack(struct pdb_arena *arena, struct pdb_str cont
     for (size_t count = pdb_unpack_count(&in); count > 0; count--)
         PDB_TRY(PDB_VEC_PUSH(arena, &out->mappings, unpack_mapping(&in)));
     PDB_TRY(pdb_unpack_strs(&in, arena, &out->label_keys));
+    out->time_is_guessed = unpack_bool(&in);
     return pdb_unpack_finish(in);
 }
 

@@ -56,10 +56,7 @@ struct pdb_error *pdb_samples_normalize(struct pdb_arena *arena, const struct pd
         for (; i < count && rows[i].rank == first.rank; i++)
             for (size_t metric = 0; metric < width; metric++)
                 sums[metric] += pdb_samples_row(samples, rows[i].row)[metric];
-        bool has_value = false;
-        for (size_t metric = 0; metric < width; metric++)
-            has_value |= sums[metric] != 0;
-        if (has_value)
+        if (!pdb_samples_is_zero(out, out->keys.len))
             out->keys.items[out->keys.len++] = keys[first.row];
     }
     out->values.len = out->keys.len * width;
@@ -117,10 +114,8 @@ struct pdb_error *pdb_samples_pack(struct pdb_arena *arena, const struct pdb_sam
         struct pdb_str quotients;
         pack_quotients(&columns[metric % 2], samples, metric, factor);
         struct pdb_error *err = pdb_out_borrow(&columns[metric % 2], &quotients);
-        if (err) {
-            pdb_error_free(pdb_out_flush(&block));
-            return err;
-        }
+        if (err)
+            return pdb_error_first(err, pdb_out_flush(&block));
         pdb_pack_uint(&block, (uint64_t)factor);
         pdb_pack_str(&block, pdb_str_equal(quotients, previous) ? PDB_STR("") : quotients);
         previous = quotients;
@@ -190,15 +185,19 @@ struct pdb_error *pdb_samples_unpack(struct pdb_arena *arena, struct pdb_str con
     return pdb_unpack_finish(in);
 }
 
+pdb_sum pdb_samples_total(const struct pdb_samples *samples, size_t metric)
+{
+    pdb_sum total = 0;
+    for (size_t i = 0; i < samples->keys.len; i++)
+        total += pdb_sum_abs(pdb_samples_row(samples, i)[metric]);
+    return total;
+}
+
 struct pdb_error *pdb_totals_pack(struct pdb_arena *arena, const struct pdb_samples *samples, struct pdb_str *out)
 {
     struct pdb_out totals = {.arena = arena};
-    for (size_t metric = 0; metric < samples->width; metric++) {
-        pdb_sum total = 0;
-        for (size_t i = 0; i < samples->keys.len; i++)
-            total += pdb_sum_abs(pdb_samples_row(samples, i)[metric]);
-        pdb_pack_sum(&totals, total);
-    }
+    for (size_t metric = 0; metric < samples->width; metric++)
+        pdb_pack_sum(&totals, pdb_samples_total(samples, metric));
     return pdb_out_take(&totals, out);
 }
 

@@ -21,6 +21,8 @@ struct pdb_columns {
 struct pdb_error *pdb_samples_unpack(struct pdb_arena *arena, struct pdb_str content, const struct pdb_catalog *catalog,
                                      struct pdb_columns columns, struct pdb_samples *out);
 
-/** For each metric, the sum of its absolute values. */
+/** The sum of a metric's absolute values. */
+pdb_sum pdb_samples_total(const struct pdb_samples *samples, size_t metric);
+/** The total of each metric. */
 struct pdb_error *pdb_totals_pack(struct pdb_arena *arena, const struct pdb_samples *samples, struct pdb_str *out);
 struct pdb_error *pdb_totals_unpack(struct pdb_arena *arena, struct pdb_str content, size_t count, pdb_sum **out);

@@ -35,10 +35,7 @@ static int64_t cost_of(size_t sample_count)
 /* Old damage must not stop new profiles. It stays out of rollups, so queries and `verify` still report it. */
 static struct pdb_error *skip_damage(struct pdb_error *err)
 {
-    if (pdb_error_code(err) != PDB_CORRUPT)
-        return err;
-    pdb_error_free(err);
-    return NULL;
+    return pdb_error_ignore(err, PDB_CORRUPT);
 }
 
 /* Drops the rollup of this width that starts from span.first to span.last, unless it ends before `time`. */

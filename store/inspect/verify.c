@@ -1,0 +1,232 @@
+#include "store/inspect/verify.h"
+
+#include <inttypes.h>
+
+#include "store/artifacts/hooks.h"
+#include "store/codec/samples.h"
+#include "store/reader.h"
+#include "store/rollup/blend.h"
+#include "store/rollup/rollup.h"
+
+static const struct rule {
+    enum pdb_sql offenders;
+    const char *subject, *fault;
+    bool selects_profiles;
+} rules[] = {
+    {PDB_SQL_MISPLACED_PROFILES, "profile @", "its track, series or space is missing or wrong", true},
+    {PDB_SQL_STRAY_SAMPLES, "profile @", "its samples are there, but its row is not", true},
+    {PDB_SQL_STRAY_ROLLUPS, "rollup ", "it lies outside its track", false},
+    {PDB_SQL_WRONG_TRACKS, "track ", "its count or times are not those of its profiles", false},
+    {PDB_SQL_UNUSED_SERIES, "series ", "no profile uses it", false},
+    {PDB_SQL_UNUSED_HEADERS, "header ", "no profile uses it", false},
+    {PDB_SQL_UNUSED_SPACES, "space ", "no profile uses it", false},
+};
+
+static struct pdb_error *select_ids(struct pdb_verification *check, enum pdb_sql sql, struct pdb_params params,
+                                    pdb_profile_ids *out)
+{
+    PDB_SCOPED(pdb_rows_close) struct pdb_rows rows = {0};
+    PDB_TRY(pdb_db_query(check->store->db, sql, params, &rows));
+    while (pdb_rows_next(&rows))
+        PDB_TRY(PDB_VEC_PUSH(check->arena, out, pdb_rows_int(&rows, 0)));
+    return pdb_rows_finish(&rows);
+}
+
+static struct pdb_problem *last_problem(const struct pdb_verification *check)
+{
+    return &check->problems.items[check->problems.len - 1];
+}
+
+/* Turns an error about damage into a problem. Other errors pass through. */
+static struct pdb_error *report(struct pdb_verification *check, struct pdb_error *err)
+{
+    if (pdb_error_code(err) != PDB_CORRUPT)
+        return err;
+    PDB_SCOPED(pdb_error_release) struct pdb_error *damage = err;
+    struct pdb_problem problem = {0};
+    PDB_TRY(pdb_str_copy(check->arena, pdb_str_of(pdb_error_message(damage)), &problem.message));
+    return PDB_VEC_PUSH(check->arena, &check->problems, problem);
+}
+
+/* The same, for damage that affects one profile. */
+static struct pdb_error *report_profile(struct pdb_verification *check, struct pdb_error *err, int64_t id)
+{
+    if (!err)
+        return NULL;
+    PDB_TRY(report(check, err));
+    return PDB_VEC_PUSH(check->arena, &last_problem(check)->profiles, id);
+}
+
+/* The same, for damage that affects the profiles that a statement selects by this id. */
+static struct pdb_error *report_profiles(struct pdb_verification *check, struct pdb_error *err, enum pdb_sql sql,
+                                         int64_t id)
+{
+    if (!err)
+        return NULL;
+    PDB_TRY(report(check, err));
+    return select_ids(check, sql, PDB_PARAMS(PDB_INT(id)), &last_problem(check)->profiles);
+}
+
+static struct pdb_error *check_file(struct pdb_verification *check)
+{
+    PDB_SCOPED(pdb_rows_close) struct pdb_rows rows = {0};
+    PDB_TRY(pdb_db_query(check->store->db, PDB_SQL_CHECK_FILE, PDB_NO_PARAMS, &rows));
+    while (pdb_rows_next(&rows)) {
+        struct pdb_str line;
+        for (struct pdb_str rest = pdb_rows_bytes(&rows, 0); pdb_str_split(&rest, '\n', &line);)
+            if (!pdb_str_is(line, "ok") && !pdb_str_starts_with(line, PDB_STR("***")))
+                PDB_TRY(report(check, pdb_error_new(PDB_CORRUPT, "the file is damaged: %.*s", PDB_STR_ARG(line))));
+    }
+    return pdb_rows_finish(&rows);
+}
+
+static struct pdb_error *check_foreign_keys(struct pdb_verification *check)
+{
+    PDB_SCOPED(pdb_rows_close) struct pdb_rows rows = {0};
+    PDB_TRY(pdb_db_query(check->store->db, PDB_SQL_CHECK_REFERENCES, PDB_NO_PARAMS, &rows));
+    while (pdb_rows_next(&rows)) {
+        struct pdb_str child = pdb_rows_bytes(&rows, 0);
+        struct pdb_str parent = pdb_rows_bytes(&rows, 1);
+        PDB_TRY(report(check, pdb_error_new(PDB_CORRUPT, "table %.*s refers to missing rows of %.*s",
+                                            PDB_STR_ARG(child), PDB_STR_ARG(parent))));
+    }
+    return pdb_rows_finish(&rows);
+}
+
+static struct pdb_error *check_rule(struct pdb_verification *check, const struct rule *rule)
+{
+    pdb_profile_ids ids = {0};
+    PDB_TRY(select_ids(check, rule->offenders, PDB_NO_PARAMS, &ids));
+    for (size_t i = 0; i < ids.len; i++) {
+        struct pdb_error *err =
+            pdb_error_new(PDB_CORRUPT, "%s%" PRId64 ": %s", rule->subject, ids.items[i], rule->fault);
+        PDB_TRY(rule->selects_profiles ? report_profile(check, err, ids.items[i]) : report(check, err));
+    }
+    return NULL;
+}
+
+static struct pdb_error *check_profile(struct pdb_store *store, const struct pdb_part *profile)
+{
+    PDB_SCOPED(pdb_arena_release) struct pdb_arena arena = {0};
+    size_t width = profile->header->metrics.len;
+    struct pdb_samples samples = {0};
+    pdb_summaries summaries;
+    pdb_sum *totals;
+    PDB_TRY(pdb_store_samples(store, &arena, profile, NULL, width, &samples));
+    PDB_TRY(pdb_store_summaries(store, &arena, profile, &summaries));
+    PDB_TRY(pdb_store_totals(store, &arena, profile, &totals));
+    for (size_t metric = 0; metric < width; metric++)
+        if (totals[metric] != pdb_samples_total(&samples, metric))
+            return pdb_part_error(pdb_error_new(PDB_CORRUPT, "its total is not that of its samples"), profile);
+    return NULL;
+}
+
+static bool same_facts(const struct pdb_part *a, const struct pdb_part *b)
+{
+    return a->profiles == b->profiles && a->first_time == b->first_time && a->last_time == b->last_time &&
+           a->duration == b->duration && a->work == b->work && a->order == b->order;
+}
+
+/* A rollup less its profiles must leave nothing. */
+static struct pdb_error *check_rollup(struct pdb_store *store, const struct pdb_track *track,
+                                      const struct pdb_part *rollup)
+{
+    PDB_SCOPED(pdb_arena_release) struct pdb_arena arena = {0};
+    struct pdb_span span = {rollup->first_time, rollup->last_time};
+    pdb_parts profiles = {0};
+    PDB_TRY(pdb_track_parts(store->db, &arena, track, span, &(struct pdb_rollup_choice){0}, &profiles));
+    pdb_parts_sort(&profiles);
+    struct pdb_part expected = profiles.len ? pdb_rollup_describe(profiles.items, profiles.len) : (struct pdb_part){0};
+    if (!same_facts(rollup, &expected))
+        return pdb_part_error(pdb_error_new(PDB_CORRUPT, "it does not describe its profiles"), rollup);
+
+    struct pdb_blend blend = {.store = store, .tally = {.arena = &arena, .samples.width = track->header->metrics.len}};
+    PDB_TRY(pdb_blend_add(&blend, rollup, 1));
+    for (size_t i = 0; i < profiles.len; i++) {
+        struct pdb_error *err = pdb_blend_add(&blend, &profiles.items[i], -1);
+        if (err) /* A damaged profile has been reported, and leaves nothing to compare with. */
+            return pdb_error_ignore(err, PDB_CORRUPT);
+    }
+
+    const struct pdb_catalog *catalog;
+    struct pdb_catalog reduced;
+    struct pdb_samples rest;
+    PDB_TRY(pdb_store_catalog(store, track->space, &catalog));
+    PDB_TRY(pdb_catalog_init(&reduced, &arena));
+    PDB_TRY(pdb_blend_finish(&blend, catalog, &rollup->omitted_labels, &reduced, &rest));
+    return rest.keys.len ? pdb_part_error(pdb_error_new(PDB_CORRUPT, "it is not the sum of its profiles"), rollup)
+                         : NULL;
+}
+
+static struct pdb_error *check_rollups(struct pdb_verification *check, struct pdb_arena *arena,
+                                       const struct pdb_track *track)
+{
+    pdb_parts rollups = {0};
+    for (size_t level = 0; level < PDB_ROLLUP_LEVELS; level++)
+        PDB_TRY(report(check, pdb_track_rollups(check->store->db, arena, track, pdb_rollup_widths[level], track->starts,
+                                                &rollups)));
+    for (size_t i = 0; i < rollups.len; i++) {
+        PDB_TRY(report(check, check_rollup(check->store, track, &rollups.items[i])));
+        check->rollups++;
+        PDB_TRY(check->on_progress(check));
+    }
+    return NULL;
+}
+
+static struct pdb_error *check_track(struct pdb_verification *check, struct pdb_track track)
+{
+    PDB_SCOPED(pdb_arena_release) struct pdb_arena arena = {0};
+    struct pdb_span all_time = {INT64_MIN, INT64_MAX};
+    pdb_series_list series;
+    pdb_parts profiles = {0};
+    PDB_TRY(pdb_store_series_between(check->store, &arena, track.series, track.series, &series));
+    PDB_TRY(pdb_store_header(check->store, &arena, track.header_id, &track.header));
+    PDB_TRY(pdb_track_parts(check->store->db, &arena, &track, all_time, &(struct pdb_rollup_choice){0}, &profiles));
+    for (size_t i = 0; i < profiles.len; i++) {
+        PDB_TRY(report_profile(check, check_profile(check->store, &profiles.items[i]), profiles.items[i].id));
+        check->profiles++;
+        PDB_TRY(check->on_progress(check));
+    }
+    return check_rollups(check, &arena, &track);
+}
+
+static struct pdb_error *check_space(struct pdb_verification *check, int64_t space)
+{
+    PDB_SCOPED(pdb_arena_release) struct pdb_arena arena = {0};
+    const struct pdb_catalog *catalog;
+    pdb_tracks tracks = {0};
+    PDB_TRY(pdb_store_catalog(check->store, space, &catalog));
+    PDB_TRY(pdb_tracks_find(check->store->db, &arena, PDB_SQL_TRACKS_OF_SPACE, PDB_PARAMS(PDB_INT(space)), &tracks));
+    for (size_t i = 0; i < tracks.len; i++)
+        PDB_TRY(report_profiles(check, check_track(check, tracks.items[i]), PDB_SQL_PROFILE_IDS_OF_TRACK,
+                                tracks.items[i].id));
+    return NULL;
+}
+
+static struct pdb_error *check_spaces(struct pdb_verification *check)
+{
+    pdb_profile_ids spaces = {0};
+    PDB_TRY(pdb_db_int(check->store->db, PDB_SQL_COUNT_PROFILES, PDB_NO_PARAMS, &check->expected_profiles));
+    PDB_TRY(select_ids(check, PDB_SQL_LIST_SPACES, PDB_PARAMS(PDB_INT(0), PDB_INT(INT64_MAX)), &spaces));
+    for (size_t i = 0; i < spaces.len; i++) {
+        int64_t space = spaces.items[i];
+        PDB_TRY(report(check, report_profiles(check, check_space(check, space), PDB_SQL_PROFILE_IDS_OF_SPACE, space)));
+    }
+    return NULL;
+}
+
+struct pdb_error *pdb_store_verify(struct pdb_verification *check)
+{
+    pdb_cache_clear(&check->store->cache); /* What counts is on the disk. */
+    PDB_TRY(report(check, check_file(check)));
+    PDB_TRY(report(check, check_foreign_keys(check)));
+    for (size_t i = 0; i < PDB_COUNT_OF(rules); i++)
+        PDB_TRY(report(check, check_rule(check, &rules[i])));
+    PDB_TRY(report(check, check_spaces(check)));
+
+    pdb_strs others = {0};
+    PDB_TRY(report(check, pdb_artifacts_verify(check->store->db, check->arena, &others)));
+    for (size_t i = 0; i < others.len; i++)
+        PDB_TRY(PDB_VEC_PUSH(check->arena, &check->problems, (struct pdb_problem){.message = others.items[i]}));
+    return NULL;
+}
