@@ -1,5 +1,6 @@
 /* Columns that cannot be computed from samples, such as the Min, Max and StdDev of an HPCToolkit run without its
- * per-rank data. They stay beside their profile's samples and do not survive a merge with another profile. */
+ * per-rank data. They stay beside their profile's samples and do not survive a merge with another profile.
+ * One without values that is named like a metric stands for that metric, so that formulas can refer to it. */
 #pragma once
 
 #include "base/hash.h"

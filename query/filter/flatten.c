@@ -52,19 +52,39 @@ static struct pdb_error *parse_calibration(const struct pdb_option_value *value,
 #define FIELD(name) offsetof(struct pdb_flatten_options, name)
 
 static const struct pdb_option flatten_options[] = {
-    {.name = "keep-class", .value_name = "P", .parse = parse_classes, .field = FIELD(keep_classes), .flags = PDB_OPTION_REPEATS,
+    {.name = "keep-class",
+     .value_name = "P",
+     .parse = parse_classes,
+     .field = FIELD(keep_classes),
+     .flags = PDB_OPTION_REPEATS,
      .help = "Keep only frames of these classes (a.b.C, a.b.* or a.b.**); time goes to the nearest kept caller"},
-    {.name = "drop-class", .value_name = "P", .parse = parse_classes, .field = FIELD(drop_classes), .flags = PDB_OPTION_REPEATS,
+    {.name = "drop-class",
+     .value_name = "P",
+     .parse = parse_classes,
+     .field = FIELD(drop_classes),
+     .flags = PDB_OPTION_REPEATS,
      .help = "Remove frames of these classes; time goes to the nearest kept caller"},
-    {.name = "mark", .value_name = "NAME=RE", .parse = parse_mark, .flags = PDB_OPTION_REPEATS,
+    {.name = "mark",
+     .value_name = "NAME=RE",
+     .parse = parse_mark,
+     .flags = PDB_OPTION_REPEATS,
      .help = "Give matching functions a mark, which holds for their callees too until another starts"},
-    {.name = "accept-mark", .value_name = "NAME", .parse = pdb_parse_list, .field = FIELD(accepted_marks), .flags = PDB_OPTION_REPEATS,
+    {.name = "accept-mark",
+     .value_name = "NAME",
+     .parse = pdb_parse_list,
+     .field = FIELD(accepted_marks),
+     .flags = PDB_OPTION_REPEATS,
      .help = "Keep only frames under this mark; \"" PDB_DEFAULT_MARK "\" stands for no mark"},
-    {.name = "calibration", .value_name = "METRIC=INNER,OUTER,RATE", .parse = parse_calibration, .flags = PDB_OPTION_REPEATS,
-     .help = "Subtract the cost of probes: timer counts for each call inside and outside the callee, and counts in a second"},
+    {.name = "calibration",
+     .value_name = "METRIC=INNER,OUTER,RATE",
+     .parse = parse_calibration,
+     .flags = PDB_OPTION_REPEATS,
+     .help = "Subtract the cost of probes: timer counts for each call inside and outside the callee, and counts in a "
+             "second"},
 };
 
-const struct pdb_option_group pdb_flatten_group = PDB_OPTION_GROUP("Flattening", flatten_options, struct pdb_flatten_options);
+const struct pdb_option_group pdb_flatten_group =
+    PDB_OPTION_GROUP("Flattening", flatten_options, struct pdb_flatten_options);
 
 struct pdb_error *pdb_flatten_take_scopes(struct pdb_profile *profile, const struct pdb_scope **scopes, size_t *count)
 {
@@ -110,7 +130,8 @@ static struct pdb_error *apply_options(struct pdb_context *context, const struct
     if (filters)
         PDB_TRY(pdb_flatten_classes(context, options, profile, &hidden));
     for (size_t i = 0; i < options->calibrations.len; i++)
-        PDB_TRY(pdb_error_wrap(pdb_flatten_calibrate(&options->calibrations.items[i], hidden, profile), "--calibration"));
+        PDB_TRY(
+            pdb_error_wrap(pdb_flatten_calibrate(&options->calibrations.items[i], hidden, profile), "--calibration"));
     pdb_samples_drop_zeros(&profile->samples);
     return NULL;
 }

@@ -37,7 +37,8 @@ static pdb_sum take_share(struct pot *pot, long double weight)
 {
     if (weight <= 0)
         return 0;
-    pdb_sum share = weight >= pot->weight ? pot->amount : (pdb_sum)roundl(pot->amount * weight / pot->weight);
+    pdb_sum share =
+        weight >= pot->weight ? pot->amount : (pdb_sum)roundl((long double)pot->amount * weight / pot->weight);
     pot->amount -= share;
     pot->weight -= weight;
     return share;

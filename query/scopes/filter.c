@@ -28,7 +28,8 @@ struct pdb_error *pdb_parse_scope_filter(const struct pdb_option_value *value, v
     return PDB_VEC_PUSH(value->arena, (pdb_scope_filters *)field, filter);
 }
 
-static struct pdb_error *try_label(struct judge *judge, const struct pdb_place *place, bool is_inlined, uint8_t *verdict)
+static struct pdb_error *try_label(struct judge *judge, const struct pdb_place *place, bool is_inlined,
+                                   uint8_t *verdict)
 {
     struct pdb_str label;
     pdb_place_write_label(&judge->label, place, is_inlined);

@@ -133,7 +133,8 @@ static struct pdb_error *parse_call(struct parser *parser)
         PDB_TRY(parse_level(parser, 0));
     }
     if (step.count < step.function->fewest || step.count > step.function->most)
-        return pdb_formula_error(parser->formula, start, step.count < step.function->fewest ? "too few arguments" : "too many arguments");
+        return pdb_formula_error(parser->formula, start,
+                                 step.count < step.function->fewest ? "too few arguments" : "too many arguments");
     return emit(parser, step);
 }
 

@@ -1,5 +1,5 @@
-/* Formulas over columns, in hpcviewer's syntax. A formula is parsed once, into postfix steps; its caller then binds each
- * reference to an array of values and evaluates it row by row. */
+/* Formulas over columns, in hpcviewer's syntax. A formula is parsed once, into postfix steps; its caller then binds
+ * each reference to an array of values and evaluates it row by row. */
 #pragma once
 
 #include "base/str.h"
@@ -22,7 +22,8 @@ struct pdb_formula {
 
 /** A bad formula is PDB_USAGE, with the cause and its position, counted from 1. */
 struct pdb_error *pdb_formula_parse(struct pdb_arena *arena, struct pdb_str text, struct pdb_formula *out);
-PDB_NEW_ERROR struct pdb_error *pdb_formula_error(const struct pdb_formula *formula, size_t offset, const char *problem);
+PDB_NEW_ERROR struct pdb_error *pdb_formula_error(const struct pdb_formula *formula, size_t offset,
+                                                  const char *problem);
 /** Division by zero gives 0. The result is not finite for such as sqrt(-1). */
 double pdb_formula_evaluate(const struct pdb_formula *formula, size_t row);
 /** Evaluates rows 0 to count - 1. */

@@ -5,7 +5,7 @@
 
 struct pdb_formula_function {
     const char *name;
-    size_t fewest, most; /* Arguments. */
+    size_t fewest, most;     /* Arguments. */
     double (*unary)(double); /* One of these three is set. */
     double (*binary)(double, double);
     double (*variadic)(const double *arguments, size_t count);

@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#include "query/graph/names.h"
-
 const char *const pdb_place_kinds[] = {"module", "file", "procedure", "call", "loop", "line", "block", "entry", NULL};
 
 struct place_set {
@@ -17,7 +15,7 @@ struct builder {
     const struct pdb_node_options *options;
     struct pdb_places *places;
     struct place_set found;
-    PDB_VEC(uint8_t) runs; /* By place. */
+    PDB_VEC(uint8_t) runs;        /* By place. */
     struct pdb_place *procedures; /* By function, without a module. Its kind is 0 until it is first needed. */
 };
 
@@ -66,21 +64,15 @@ bool pdb_places_are_coarse(const struct pdb_node_options *options)
 static struct pdb_error *name_procedure(struct builder *builder, const struct pdb_function *function,
                                         struct pdb_place *place)
 {
-    *place = (struct pdb_place){.kind = PDB_PLACE_PROCEDURE, .name = function->name};
-    switch (builder->options->granularity) {
-    case PDB_BY_CLASSES:
-        return pdb_function_class(builder->arena, function, &place->name);
-    case PDB_BY_PACKAGES:
-        place->name = pdb_function_package(function);
+    const struct pdb_node_options *options = builder->options;
+    *place = (struct pdb_place){.kind = PDB_PLACE_PROCEDURE};
+    if (options->granularity == PDB_BY_FILES)
+        return pdb_node_trim_path(builder->arena, options, function->file, &place->name);
+    PDB_TRY(pdb_node_name(builder->arena, options->granularity, function, &place->name));
+    if (pdb_places_are_coarse(options))
         return NULL;
-    case PDB_BY_FILES:
-        return pdb_node_trim_path(builder->arena, builder->options, function->file, &place->name);
-    default:
-        if (function->system_name.len && (builder->options->granularity == PDB_BY_METHODS || !place->name.len))
-            place->name = function->system_name;
-        place->line = PDB_MAX(function->start_line, 0);
-        return function->file.len ? pdb_node_trim_path(builder->arena, builder->options, function->file, &place->file) : NULL;
-    }
+    place->line = PDB_MAX(function->start_line, 0);
+    return pdb_node_trim_path(builder->arena, options, function->file, &place->file);
 }
 
 static struct pdb_error *find_procedure(struct builder *builder, const struct pdb_location *location, pdb_id function,
@@ -218,7 +210,8 @@ struct pdb_error *pdb_places_build(struct pdb_arena *arena, const struct pdb_cat
                                    const struct pdb_node_options *options, struct pdb_places *out)
 {
     PDB_SCOPED(pdb_arena_release) struct pdb_arena scratch = {.limit = arena->limit};
-    struct builder builder = {.arena = arena, .scratch = &scratch, .catalog = catalog, .options = options, .places = out};
+    struct builder builder = {
+        .arena = arena, .scratch = &scratch, .catalog = catalog, .options = options, .places = out};
     bool has_base = false;
     *out = (struct pdb_places){0};
     PDB_TRY(PDB_NEW(&scratch, catalog->functions.len, &builder.procedures));

@@ -186,8 +186,10 @@ static struct pdb_error *build_bottom_up(struct builder *builder, struct pdb_vie
         if (levels >= 2 && extent.enough_rows && (is_too_large || view->rows.len >= extent.enough_rows))
             break;
         if (levels >= 2 && is_too_large)
-            return pdb_error_new(PDB_TOO_LARGE, "the bottom-up view is too large beyond %zu levels; give --depth %zu, "
-                                                "or narrow it with --focus", levels, levels);
+            return pdb_error_new(PDB_TOO_LARGE,
+                                 "the bottom-up view is too large beyond %zu levels; give --depth %zu, "
+                                 "or narrow it with --focus",
+                                 levels, levels);
         PDB_TRY(climb(builder, &climbers));
     }
     view->levels_shown = climbers.len ? levels : 0;
@@ -198,7 +200,8 @@ struct pdb_error *pdb_view_build(struct pdb_arena *arena, const struct pdb_tree 
                                  struct pdb_view_extent extent, struct pdb_view *out)
 {
     PDB_SCOPED(pdb_arena_release) struct pdb_arena scratch = {.limit = arena->limit};
-    struct builder builder = {.arena = arena, .scratch = &scratch, .view = out, .tree = tree, .nodes = tree->nodes.items};
+    struct builder builder = {
+        .arena = arena, .scratch = &scratch, .view = out, .tree = tree, .nodes = tree->nodes.items};
     *out = (struct pdb_view){.kind = kind, .tree = tree};
     PDB_TRY(PDB_NEW(&scratch, tree->nodes.len, &builder.frames));
     for (pdb_id node = 1; node < tree->nodes.len; node++) {

@@ -10,6 +10,14 @@ enum { XML_LOOKAHEAD = 4096 };
 
 static const char *const marker_files[] = {XML_NAME, META_NAME, NULL};
 
+/** Traces and cct.db, which repeats profile.db, can be many times the size of the rest. */
+static bool wants_member(struct pdb_str name)
+{
+    return pdb_str_is(name, XML_NAME) || pdb_str_is(name, META_NAME) || pdb_str_is(name, PROFILES_NAME) ||
+           pdb_str_ends_with(name, PDB_STR(".metric-db")) || pdb_str_ends_with(name, PDB_STR(".mdb")) ||
+           pdb_str_starts_with(name, PDB_STR("src/"));
+}
+
 static bool is_experiment_xml(struct pdb_str bytes)
 {
     static const char *const marks[] = {"HPCToolkitExperiment", "<CSPROFILE", "<HPCVIEWER", "<!DOCTYPE CSPROFILE",
@@ -64,6 +72,7 @@ const struct pdb_format pdb_hpctoolkit_format = {
     .name = "hpctoolkit",
     .summary = "HPCToolkit databases: a folder with experiment.xml, or with meta.db and profile.db",
     .marker_files = marker_files,
+    .wants_member = wants_member,
     .detect = detect,
     .read = read_database,
 };

@@ -29,7 +29,8 @@ static struct pdb_error *read_id_kinds(struct reader *reader)
     struct pdb_str header;
     struct pdb_hpc_array names;
     PDB_TRY(pdb_hpc_section(reader->file, ID_KINDS, 0x09, &header));
-    PDB_TRY(pdb_hpc_array(reader->file, pdb_hpc_field(header, 0, 8), pdb_hpc_field(header, 0x08, 1), WORD, WORD, &names));
+    PDB_TRY(
+        pdb_hpc_array(reader->file, pdb_hpc_field(header, 0, 8), pdb_hpc_field(header, 0x08, 1), WORD, WORD, &names));
     for (size_t i = 0; i < names.count; i++) {
         struct pdb_str name;
         char *lower;
@@ -183,7 +184,8 @@ static struct pdb_error *read_context(struct reader *reader, struct siblings *si
     PDB_TRY(pdb_cursor_take(&cursor, WORD * pdb_hpc_field(record, 0x17, 1), &words));
     uint64_t relation = pdb_hpc_field(record, 0x15, 1), type = pdb_hpc_field(record, 0x16, 1);
     if (relation > INLINED_CALL || type > INSTRUCTION)
-        return pdb_cursor_error(&cursor, "a context has the unknown relation %" PRIu64 " or type %" PRIu64, relation, type);
+        return pdb_cursor_error(&cursor, "a context has the unknown relation %" PRIu64 " or type %" PRIu64, relation,
+                                type);
 
     struct pdb_hpc_scope scope = {.is_inlined = relation == INLINED_CALL};
     struct pdb_cursor word_cursor = {pdb_str_slice(reader->file, 0, cursor.offset), siblings->offset + CONTEXT_SIZE};

@@ -166,7 +166,8 @@ static struct pdb_error *add_thread_costs(struct reader *reader, size_t metric, 
     for (size_t i = 0; i < count; i++)
         if (reader->remainder[i] <= PDB_HPC_ROUNDING * whole[i])
             reader->remainder[i] = 0;
-    PDB_TRY(pdb_reading_warn(reader->run->reading, "%.1f%% of %.*s is in no .metric-db file, and so has no rank or thread",
+    PDB_TRY(pdb_reading_warn(reader->run->reading,
+                             "%.1f%% of %.*s is in no .metric-db file, and so has no rank or thread",
                              100 * missing / total, PDB_STR_ARG(name)));
     return add_costs(reader, metric, 0, reader->remainder);
 }
@@ -177,7 +178,8 @@ static struct pdb_error *add_metric(struct reader *reader, const struct pdb_hpc_
     PDB_TRY(pdb_hpc_add_metric(reader->run, role->metric, &metric));
     spread_values(reader, column, reader->remainder);
     if (column->kind != PDB_HPC_RAW && !subtract_children(reader, reader->remainder))
-        PDB_TRY(pdb_reading_warn(reader->run->reading, "some scopes have less %.*s than their children, whose sum is used",
+        PDB_TRY(pdb_reading_warn(reader->run->reading,
+                                 "some scopes have less %.*s than their children, whose sum is used",
                                  PDB_STR_ARG(role->metric)));
 
     pdb_id label_set = 0;
@@ -211,7 +213,8 @@ static struct pdb_error *add_summary(struct reader *reader, const struct pdb_hpc
         const struct pdb_hpc_element *element = &reader->experiment.elements.items[value->element];
         /* A call repeats the values of its callees, and its scope is the line that it may share with a statement. */
         if (fabs(value->value) >= MISSING_BELOW && !(element->is_call && element->has_children))
-            PDB_TRY(PDB_VEC_PUSH(profile->arena, &summary.values, (struct pdb_summary_value){element->scope, value->value}));
+            PDB_TRY(PDB_VEC_PUSH(profile->arena, &summary.values,
+                                 (struct pdb_summary_value){element->scope, value->value}));
     }
     return PDB_VEC_PUSH(profile->arena, &profile->summaries, summary);
 }

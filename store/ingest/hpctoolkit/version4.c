@@ -128,11 +128,13 @@ static struct pdb_error *read_tuple(struct reader *reader, uint64_t offset, pdb_
     for (size_t i = 0; i < ids.count; i++) {
         uint64_t kind = pdb_hpc_field(pdb_hpc_item(&ids, i), 0, 1), id = pdb_hpc_field(pdb_hpc_item(&ids, i), 0x04, 4);
         if (kind >= reader->meta.id_kinds.len)
-            return pdb_error_new(PDB_MALFORMED, "byte %" PRIu64 ": id kind %" PRIu64 " is not in meta.db", offset, kind);
+            return pdb_error_new(PDB_MALFORMED, "byte %" PRIu64 ": id kind %" PRIu64 " is not in meta.db", offset,
+                                 kind);
         labels[i].key = reader->meta.id_kinds.items[kind];
         PDB_TRY(pdb_str_format(scratch, &labels[i].text, "%" PRIu64, id));
         if (pdb_str_starts_with(labels[i].key, PDB_STR("gpu")))
-            PDB_TRY(pdb_str_format(scratch, &stream, "%.*s%s%" PRIu64, PDB_STR_ARG(stream), stream.len ? "." : "gpu ", id));
+            PDB_TRY(
+                pdb_str_format(scratch, &stream, "%.*s%s%" PRIu64, PDB_STR_ARG(stream), stream.len ? "." : "gpu ", id));
     }
     size_t count = ids.count;
     if (stream.len && !pdb_labels_find(pdb_labels_sort(labels, count), PDB_STR("thread")))

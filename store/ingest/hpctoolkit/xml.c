@@ -358,8 +358,10 @@ static void on_entity(void *data, const char *name, PDB_UNUSED int is_parameter,
 {
     struct parser *parser = data;
     if (!parser->error)
-        stop_on_error(parser, pdb_error_new(PDB_MALFORMED, "it declares the XML entity \"%s\"; entities are refused, "
-                                                           "as they can expand without bound", name));
+        stop_on_error(parser, pdb_error_new(PDB_MALFORMED,
+                                            "it declares the XML entity \"%s\"; entities are refused, "
+                                            "as they can expand without bound",
+                                            name));
 }
 
 static struct pdb_error *syntax_error(const struct parser *parser)

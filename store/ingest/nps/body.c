@@ -178,7 +178,8 @@ static struct pdb_error *read_node(struct body *body, struct pdb_cursor *tree, p
     if (method != 0) {
         struct pdb_catalog *catalog = &body->profile->catalog;
         node.scope = (pdb_id)catalog->scopes.len;
-        PDB_TRY(PDB_VEC_PUSH(catalog->arena, &catalog->scopes, (struct pdb_scope){parent, body->locations.items[method]}));
+        PDB_TRY(
+            PDB_VEC_PUSH(catalog->arena, &catalog->scopes, (struct pdb_scope){parent, body->locations.items[method]}));
         pdb_sum *values;
         PDB_TRY(pdb_profile_add_sample(body->profile, node.scope, label_set, &values));
         for (size_t clock = 0; clock < body->clocks; clock++)

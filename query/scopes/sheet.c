@@ -1,0 +1,119 @@
+#include "query/scopes/sheet.h"
+
+/** What the bottom-up view shows without --depth. */
+enum { DEFAULT_LEVELS = 4, HOT_PATH_LEVELS = 64, ENOUGH_ROWS = 10000 };
+
+struct pdb_place pdb_sheet_describe(const struct pdb_sheet *sheet, pdb_id id)
+{
+    const struct pdb_view_row *row = &sheet->view.rows.items[id];
+    const struct pdb_place *site = pdb_sheet_place(sheet, row->site);
+    struct pdb_place place = *pdb_sheet_place(sheet, row->place);
+    switch (row->kind) {
+    case PDB_PLACE_MODULE:
+        return (struct pdb_place){row->kind, .name = place.module, .module = place.module};
+    case PDB_PLACE_FILE:
+        return (struct pdb_place){row->kind, .name = place.file, .module = place.module, .file = place.file};
+    case PDB_PLACE_CALL: {
+        struct pdb_str file = row->site ? site->file : pdb_sheet_place(sheet, row->procedure)->file;
+        return (struct pdb_place){row->kind, false, place.name, place.module, file, site->line, site->last_line};
+    }
+    default:
+        if (!pdb_place_is_frame(&place))
+            place.module = pdb_sheet_place(sheet, row->procedure)->module;
+        return place;
+    }
+}
+
+static struct pdb_error *group_runs(struct pdb_sheet *sheet)
+{
+    const struct pdb_profile *profile = sheet->loaded.profile;
+    PDB_SCOPED(pdb_arena_release) struct pdb_arena scratch = {.limit = sheet->arena->limit};
+    pdb_id *of_label_set, *of_sample;
+    PDB_TRY(PDB_NEW(&scratch, profile->catalog.label_sets.len, &of_label_set));
+    PDB_TRY(PDB_NEW(&scratch, profile->samples.keys.len, &of_sample));
+    for (size_t i = 0; i < profile->catalog.label_sets.len && sheet->is_comparison; i++)
+        of_label_set[i] = pdb_labels_find(profile->catalog.label_sets.items[i], PDB_STR(PDB_BASE_LABEL)) != NULL;
+    for (size_t i = 0; i < profile->samples.keys.len; i++)
+        of_sample[i] = of_label_set[profile->samples.keys.items[i].label_set];
+    return pdb_groups_build(sheet->arena, of_sample, sizeof *of_sample, profile->samples.keys.len, 2, &sheet->runs);
+}
+
+/** Marks the scopes that have a value in some column. A summary's formulas may read any metric. */
+static struct pdb_error *mark_scopes(const struct pdb_sheet *sheet, uint8_t **out)
+{
+    const struct pdb_profile *profile = sheet->loaded.profile;
+    bool *is_read, has_summary = false;
+    PDB_TRY(PDB_NEW(sheet->arena, profile->catalog.scopes.len, out));
+    PDB_TRY(PDB_NEW(sheet->arena, profile->samples.width, &is_read));
+    for (size_t i = 0; i < sheet->wanted.len; i++) {
+        size_t metric = sheet->wanted.items[i].metric;
+        *(metric == PDB_NOWHERE ? &has_summary : &is_read[metric]) = true;
+    }
+    for (size_t run = 0; run < sheet->runs.count; run++) {
+        for (size_t i = 0; i < pdb_group_size(&sheet->runs, run); i++) {
+            pdb_id sample = pdb_group_members(&sheet->runs, run)[i];
+            for (size_t metric = 0; metric < profile->samples.width; metric++)
+                if ((has_summary || is_read[metric]) && pdb_samples_row(&profile->samples, sample)[metric] != 0)
+                    (*out)[profile->samples.keys.items[sample].scope] |= run ? PDB_BASE_RUN : PDB_NEW_RUN;
+        }
+    }
+    for (size_t i = 0; i < profile->summaries.len && has_summary; i++)
+        for (size_t k = 0; k < profile->summaries.items[i].values.len; k++)
+            if (profile->summaries.items[i].values.items[k].scope != 0)
+                (*out)[profile->summaries.items[i].values.items[k].scope] |= PDB_NEW_RUN;
+    return NULL;
+}
+
+static struct pdb_error *fill(struct pdb_sheet *sheet, struct pdb_view_extent extent)
+{
+    sheet->columns.len = 0;
+    PDB_TRY(pdb_check_cancelled(sheet->context));
+    PDB_TRY(pdb_view_build(sheet->arena, &sheet->tree, sheet->options->view, extent, &sheet->view));
+    PDB_TRY(pdb_meter_init(&sheet->meter, sheet->arena, &sheet->view, &sheet->loaded.profile->samples));
+    PDB_TRY(pdb_sheet_add_columns(sheet));
+    return pdb_sheet_order(sheet);
+}
+
+/** The hot path of the bottom-up view needs the callers of one procedure only, so the top level is built first. */
+static struct pdb_error *fill_on_demand(struct pdb_sheet *sheet)
+{
+    const struct pdb_scopes_options *options = sheet->options;
+    struct pdb_view_extent extent = {.levels = (size_t)options->depth};
+    if (!options->depth)
+        extent = (struct pdb_view_extent){options->hot_path ? HOT_PATH_LEVELS : DEFAULT_LEVELS,
+                                          .enough_rows = options->hot_path ? SIZE_MAX : ENOUGH_ROWS};
+    if (options->view == PDB_BOTTOM_UP && options->hot_path) {
+        PDB_TRY(fill(sheet, (struct pdb_view_extent){.levels = 1}));
+        if (sheet->shown.len)
+            extent.procedure = sheet->view.rows.items[sheet->shown.items[0]].place;
+    }
+    PDB_TRY(fill(sheet, extent));
+    size_t levels = sheet->view.levels_shown;
+    if (levels && !options->depth && (!options->hot_path || sheet->shown.len == levels))
+        pdb_note(sheet->context, "showing %zu levels of the bottom-up view; --depth shows more", levels);
+    return NULL;
+}
+
+struct pdb_error *pdb_sheet_build(struct pdb_context *context, const pdb_strs *sources, struct pdb_sheet *out)
+{
+    const struct pdb_request *request = context->request;
+    const struct pdb_scopes_options *options = pdb_request_options(request, &pdb_scopes_group);
+    *out = (struct pdb_sheet){.context = context,
+                              .arena = context->arena,
+                              .options = options,
+                              .is_comparison = pdb_request_has(request, "diff-base")};
+    if (pdb_request_has(request, "base-scale") && !out->is_comparison)
+        return pdb_error_new(PDB_USAGE, "--base-scale needs --diff-base");
+    if (options->cum && options->flat)
+        return pdb_error_new(PDB_USAGE, "give one of --cum and --flat");
+
+    uint8_t *runs;
+    PDB_TRY(pdb_sheet_load(out, sources));
+    PDB_TRY(group_runs(out));
+    PDB_TRY(mark_scopes(out, &runs));
+    PDB_TRY(pdb_tree_build(out->arena, &out->loaded.profile->catalog, runs,
+                           pdb_request_options(request, &pdb_node_group), &out->tree));
+    if (options->filters.len)
+        PDB_TRY(pdb_tree_filter(context, &options->filters, &out->tree));
+    return fill_on_demand(out);
+}
