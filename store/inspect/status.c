@@ -1,6 +1,7 @@
 #include "store/inspect/status.h"
 
 #include "store/artifacts/hooks.h"
+#include "store/graphs/check.h"
 #include "store/reader.h"
 
 static struct pdb_error *count_services(struct pdb_db *db, struct pdb_arena *arena, struct pdb_status *status)
@@ -49,5 +50,5 @@ struct pdb_error *pdb_store_status(struct pdb_store *store, struct pdb_arena *ar
     PDB_TRY(pdb_artifacts_count(store->db, &artifacts));
     out->source_files = artifacts.source_files;
     out->binaries = artifacts.binaries;
-    return NULL;
+    return pdb_dumps_count(store, &out->dumps, &out->graphs);
 }

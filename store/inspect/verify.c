@@ -4,6 +4,7 @@
 
 #include "store/artifacts/hooks.h"
 #include "store/codec/samples.h"
+#include "store/graphs/check.h"
 #include "store/reader.h"
 #include "store/rollup/blend.h"
 #include "store/rollup/rollup.h"
@@ -226,6 +227,7 @@ struct pdb_error *pdb_store_verify(struct pdb_verification *check)
 
     pdb_strs others = {0};
     PDB_TRY(report(check, pdb_artifacts_verify(check->store->db, check->arena, &others)));
+    PDB_TRY(report(check, pdb_dumps_verify(check->store, check->arena, &others)));
     for (size_t i = 0; i < others.len; i++)
         PDB_TRY(PDB_VEC_PUSH(check->arena, &check->problems, (struct pdb_problem){.message = others.items[i]}));
     return NULL;

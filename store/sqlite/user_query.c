@@ -6,6 +6,7 @@
 #include <strings.h>
 #include <time.h>
 
+#include "store/graphs/views.h"
 #include "store/reader.h"
 #include "store/sqlite/connection.h"
 #include "store/sqlite/virtual.h"
@@ -176,6 +177,7 @@ static struct pdb_error *run(struct session *session)
 {
     PDB_TRY(pdb_sqlite_execute(session->handle, "PRAGMA temp_store = MEMORY"));
     PDB_TRY(pdb_sqlite_add_views(&session->host, session->arena, pdb_profile_views));
+    PDB_TRY(pdb_sqlite_add_views(&session->host, session->arena, pdb_graph_views));
     PDB_TRY(pdb_store_begin(session->host.store));
     sqlite3_db_config(session->handle, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
     sqlite3_limit(session->handle, SQLITE_LIMIT_ATTACHED, 0);
