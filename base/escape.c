@@ -132,8 +132,14 @@ void pdb_escape_dot(struct pdb_out *out, struct pdb_str str)
 
 void pdb_escape_json(struct pdb_out *out, struct pdb_str str)
 {
-    static const struct dialect json = {
-        {['\\'] = "\\\\", ['"'] = "\\\"", ['\n'] = "\\n", ['\t'] = "\\t", ['<'] = "\\u003c"}, NULL};
+    static const struct dialect json = {{['\\'] = "\\\\",
+                                         ['"'] = "\\\"",
+                                         ['\n'] = "\\n",
+                                         ['\t'] = "\\t",
+                                         ['<'] = "\\u003c",
+                                         ['>'] = "\\u003e",
+                                         ['&'] = "\\u0026"},
+                                        NULL};
     pdb_out_char(out, '"');
     escape(out, &json, str);
     pdb_out_char(out, '"');

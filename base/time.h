@@ -27,3 +27,8 @@ struct pdb_error *pdb_time_parse(struct pdb_str text, int64_t now, int64_t *out)
 struct pdb_error *pdb_duration_parse(struct pdb_str text, int64_t *out);
 /** RFC 3339 in UTC, with a fraction only if there is one. */
 struct pdb_short_text pdb_time_text(int64_t time);
+/** The same without the fraction, for tables. */
+static inline struct pdb_short_text pdb_time_text_in_seconds(int64_t time)
+{
+    return pdb_time_text(time - time % PDB_SECOND);
+}

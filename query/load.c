@@ -151,10 +151,6 @@ static struct pdb_error *merge_side(struct loader *loader, enum side side, struc
         .summaries = loader->needs.structure,
         .mark_as_base = side == BASE && loader->base->diff_base.len,
     };
-    /* The total adds absolute values, so samples of opposite sign must stay as far apart as their labels keep them. */
-    for (size_t i = 0; i < loader->columns.metrics.len; i++)
-        spec.all_labels |= loader->columns.metrics.items[i].has_negative;
-    spec.all_labels |= pdb_merge_averages(selection, &spec);
     PDB_TRY(pdb_merge(selection, &spec, out));
     return explain_selection(loader, selection);
 }
@@ -280,6 +276,7 @@ struct pdb_error *pdb_load_with(struct pdb_context *context, const pdb_strs *sou
                                .in_file_order = loader.needs.as_pprof_does && has_only_files(&loader)};
     for (size_t i = 0; i < loader.columns.shown.len; i++)
         PDB_TRY(PDB_VEC_PUSH(context->arena, &out->metrics, loader.columns.shown.items[i]));
+    out->is_averaged = pdb_merge_averages(loader.sides, options->aggregate, &loader.columns.metrics.items[out->metric]);
     PDB_TRY(count_contributors(context->arena, &loader.sides[SOURCES].pieces, out));
     PDB_TRY(merge_sides(&loader, &out->profile));
     return refine(&loader, out);

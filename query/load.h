@@ -47,6 +47,7 @@ struct pdb_loaded {
     pdb_sum duration;
     pdb_sum work; /* 0 unless every profile has one. */
     PDB_VEC(struct pdb_contributor) contributors;
+    bool is_averaged;   /* `metric` is an average over time, not a sum. */
     bool in_file_order; /* as_pprof_does was asked for and every source is a path, so the samples' order is to be kept.
                          */
 };

@@ -108,10 +108,8 @@ static struct pdb_error *offer_choices(const struct chooser *chooser, const stru
                 PDB_TRY(PDB_VEC_PUSH(arena, &choices, choice));
         }
     }
-    struct pdb_out out = {.arena = arena};
     struct pdb_str list;
-    pdb_write_some(&out, &choices);
-    PDB_TRY(pdb_out_take(&out, &list));
+    PDB_TRY(pdb_list_some(arena, &choices, &list));
     return pdb_error_new(pdb_error_code(cause), "%s; --metric takes: %s", pdb_error_message(cause), list.data);
 }
 
@@ -174,6 +172,10 @@ static struct pdb_error *resolve(const struct chooser *chooser, struct pdb_str t
     struct pdb_str bare = text;
     if (!*out && pdb_str_skip(&bare, PDB_STR("inuse_")))
         PDB_TRY(look_up(chooser, bare, false, out));
+    struct pdb_str prefixed;
+    PDB_TRY(pdb_str_format(chooser->context->arena, &prefixed, "inuse_%.*s", PDB_STR_ARG(text)));
+    if (!*out)
+        PDB_TRY(look_up(chooser, prefixed, false, out));
     if (!*out)
         return offer_choices(chooser, NULL,
                              pdb_error_new(PDB_NOT_FOUND, "no profile has the metric %.*s", PDB_STR_ARG(text)));

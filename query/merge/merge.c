@@ -21,6 +21,9 @@ struct relabelling {
 struct merger {
     struct pdb_selection *selection;
     const struct pdb_merge_spec *spec;
+    /* Also where the report does not show them. The total adds absolute values, so samples of opposite sign must stay
+     * as far apart as their labels keep them; and an average must be rounded alike in every report. */
+    bool keeps_all_labels;
     struct pdb_profile *result;
     struct pdb_tally tally;
     PDB_VEC(bool) is_on_roster; /* By label set of the result. */
@@ -34,21 +37,18 @@ struct merger {
     struct feed *feeds;
 };
 
-static bool is_averaged(const struct pdb_selection *selection, const struct pdb_merge_spec *spec, size_t column)
+bool pdb_merge_averages(const struct pdb_selection *selection, enum pdb_aggregate aggregate,
+                        const struct pdb_metric *metric)
 {
     if (selection->pieces.len == 1 && selection->pieces.items->part.profiles == 1)
         return false;
-    if (spec->aggregate == PDB_AGGREGATE_AUTO)
-        return selection->store && spec->columns->metrics.items[column].is_level;
-    return spec->aggregate == PDB_AGGREGATE_AVG;
+    return aggregate == PDB_AGGREGATE_AUTO ? selection->store && metric->is_level : aggregate == PDB_AGGREGATE_AVG;
 }
 
-bool pdb_merge_averages(const struct pdb_selection *selection, const struct pdb_merge_spec *spec)
+static bool is_averaged(const struct merger *merger, size_t column)
 {
-    for (size_t column = 0; column < spec->columns->metrics.len; column++)
-        if (is_averaged(selection, spec, column))
-            return true;
-    return false;
+    return pdb_merge_averages(merger->selection, merger->spec->aggregate,
+                              &merger->spec->columns->metrics.items[column]);
 }
 
 static struct pdb_error *add_label(struct merger *merger, struct pdb_label label)
@@ -72,7 +72,7 @@ static struct pdb_error *relabel(struct merger *merger, const struct pdb_piece *
         bool is_asked_for = pdb_strs_find(spec->labels, own.items[i].key) != PDB_NOWHERE;
         bool is_replaced = (is_asked_for && pdb_labels_find(piece->labels, own.items[i].key)) ||
                            (spec->mark_as_base && pdb_str_is(own.items[i].key, PDB_BASE_LABEL));
-        if ((spec->all_labels || is_asked_for) && !is_replaced)
+        if ((merger->keeps_all_labels || is_asked_for) && !is_replaced)
             PDB_TRY(add_label(merger, own.items[i]));
     }
     for (size_t i = 0; i < piece->labels.len; i++)
@@ -128,8 +128,7 @@ static struct pdb_error *plan_feeds(struct merger *merger, const struct pdb_piec
         if (position == PDB_NOWHERE)
             continue;
         pdb_sum factor = pdb_metric_factor(&header->metrics.items[position], &columns->metrics.items[column]);
-        if (is_averaged(merger->selection, merger->spec, column) &&
-            __builtin_mul_overflow(factor, piece->level_weight, &factor))
+        if (is_averaged(merger, column) && __builtin_mul_overflow(factor, piece->level_weight, &factor))
             return too_large();
         merger->positions[*count] = position;
         merger->feeds[(*count)++] = (struct feed){column, factor};
@@ -243,7 +242,7 @@ static struct pdb_error *round_averages(const struct merger *merger)
 {
     PDB_TRY(pdb_profile_make_canonical(merger->result));
     for (size_t column = 0; column < merger->result->samples.width; column++)
-        if (is_averaged(merger->selection, merger->spec, column))
+        if (is_averaged(merger, column))
             PDB_TRY(pdb_levels_round(&merger->result->samples, column));
     return NULL;
 }
@@ -269,7 +268,12 @@ struct pdb_error *pdb_merge(struct pdb_selection *selection, const struct pdb_me
                             .spec = spec,
                             .scratch = &scratch,
                             .tally = {.arena = arena, .samples.width = spec->columns->metrics.len}};
-    bool averages = pdb_merge_averages(selection, spec);
+    bool averages = false;
+    for (size_t column = 0; column < spec->columns->metrics.len; column++) {
+        averages |= is_averaged(&merger, column);
+        merger.keeps_all_labels |= spec->columns->metrics.items[column].has_negative;
+    }
+    merger.keeps_all_labels |= spec->all_labels || averages;
     if (averages)
         PDB_TRY(pdb_levels_weigh(&scratch, &selection->pieces));
     PDB_TRY(begin_result(selection, spec->columns, &merger.result));

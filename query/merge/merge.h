@@ -15,5 +15,6 @@ struct pdb_merge_spec {
 /** The result has samples, metrics, a roster and the main mapping; pdb_merge_headers fills in the rest. */
 struct pdb_error *pdb_merge(struct pdb_selection *selection, const struct pdb_merge_spec *spec,
                             struct pdb_profile **out);
-/** Whether any column of the merge would be averaged, which needs every label to round the same in every report. */
-bool pdb_merge_averages(const struct pdb_selection *selection, const struct pdb_merge_spec *spec);
+/** Whether the merge averages this metric over time, and does not add it up. */
+bool pdb_merge_averages(const struct pdb_selection *selection, enum pdb_aggregate aggregate,
+                        const struct pdb_metric *metric);

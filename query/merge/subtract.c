@@ -41,8 +41,6 @@ struct pdb_error *pdb_subtract(struct pdb_profile *profile, const struct pdb_pro
         PDB_TRY(pdb_import_sample(&import, &key));
         PDB_TRY(pdb_tally_add(&tally, key, pdb_samples_row(&base->samples, i), -1));
     }
-    for (size_t i = 0; i < base->header.roster.len; i++)
-        PDB_TRY(PDB_VEC_PUSH(profile->arena, &profile->header.roster, base->header.roster.items[i]));
     profile->samples = tally.samples;
     profile->summaries.len = 0;
     pdb_samples_drop_zeros(&profile->samples);

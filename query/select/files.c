@@ -1,7 +1,7 @@
 #include "query/select/files.h"
 
 #include "schema/import.h"
-#include "store/ingest/format.h"
+#include "store/ingest/batch.h"
 
 static void release_arena(void *arena)
 {
@@ -38,71 +38,67 @@ static struct pdb_error *reduce(struct pdb_arena *arena, const struct pdb_profil
     return NULL;
 }
 
-/** Leaves reading->profile NULL if the input lies in a folder and is no profile. */
-static struct pdb_error *read_input(struct pdb_context *context, const struct pdb_found *found,
-                                    struct pdb_reading *reading)
-{
-    PDB_TRY(pdb_input_open(reading->arena, pdb_context_origin(context), found, &reading->input));
-    struct pdb_error *err = pdb_read(reading);
-    if (found->below.len && (err ? !reading->format : !reading->profile)) {
-        pdb_error_free(err);
-        reading->profile = NULL;
-        return NULL;
-    }
-    PDB_TRY(err);
-    if (!reading->profile)
-        return pdb_error_new(PDB_UNSUPPORTED, "%.*s holds %s, not a profile", PDB_STR_ARG(found->path),
-                             reading->format->summary);
-    for (size_t i = 0; i < reading->warnings.len; i++)
-        pdb_note(context, "%.*s: %.*s", PDB_STR_ARG(found->path), PDB_STR_ARG(reading->warnings.items[i]));
-    if (reading->profile->time == 0) {
-        reading->profile->time = reading->input.file.modified;
-        reading->profile->header.time_is_guessed = true;
-    }
-    return NULL;
-}
+struct intake {
+    struct pdb_context *context;
+    struct pdb_catalog **shared; /* NULL keeps each profile whole. */
+    pdb_pieces *pieces;
+};
 
-static struct pdb_error *add_piece(struct pdb_arena *arena, const struct pdb_found *found, struct pdb_profile *profile,
-                                   const struct pdb_catalog *catalog, pdb_pieces *pieces)
+static struct pdb_error *add_piece(const struct intake *intake, const struct pdb_found *found,
+                                   struct pdb_profile *profile)
 {
+    struct pdb_arena *arena = intake->context->arena;
+    if (intake->shared && !*intake->shared) {
+        PDB_TRY(PDB_NEW(arena, 1, intake->shared));
+        PDB_TRY(pdb_catalog_init(*intake->shared, arena));
+    }
+    if (intake->shared)
+        PDB_TRY(reduce(arena, profile, *intake->shared, &profile));
+
     struct pdb_read_file *file;
     PDB_TRY(PDB_NEW(arena, 1, &file));
-    *file = (struct pdb_read_file){found->path, found->below.len == 0, profile, catalog};
+    *file = (struct pdb_read_file){found->path, found->is_named, profile,
+                                   intake->shared ? *intake->shared : &profile->catalog};
     struct pdb_part part = {.header = &profile->header,
                             .profiles = 1,
                             .first_time = profile->time,
                             .last_time = profile->time,
                             .duration = profile->duration,
                             .work = profile->work};
-    return PDB_VEC_PUSH(arena, pieces, (struct pdb_piece){.part = part, .file = file});
+    return PDB_VEC_PUSH(arena, intake->pieces, (struct pdb_piece){.part = part, .file = file});
 }
 
-static struct pdb_error *add_whole(struct pdb_context *context, const struct pdb_found *found, pdb_pieces *pieces)
+static struct pdb_error *take_reading(void *taker, const struct pdb_found *found, struct pdb_reading *reading,
+                                      struct pdb_error *err)
 {
+    const struct intake *intake = taker;
+    if (err ? pdb_reading_is_skipped(reading, found) : !reading->profile && !found->is_named) {
+        pdb_error_free(err);
+        return NULL;
+    }
+    PDB_TRY(err);
+    if (!reading->profile)
+        return pdb_error_new(PDB_UNSUPPORTED, "%s holds compiler graphs, not a profile: see \"profdb ir ls\"",
+                             found->path.data);
+    for (size_t i = 0; i < reading->warnings.len; i++)
+        pdb_note(intake->context, "%s: %.*s", found->path.data, PDB_STR_ARG(reading->warnings.items[i]));
+    if (reading->profile->time == 0) {
+        reading->profile->time = reading->input.file.modified;
+        reading->profile->header.time_is_guessed = true;
+    }
+    PDB_TRY(add_piece(intake, found, reading->profile));
+    return pdb_check_cancelled(intake->context);
+}
+
+static struct pdb_error *read_whole(struct intake *intake, const struct pdb_found *found)
+{
+    struct pdb_context *context = intake->context;
     struct pdb_reading reading = {0};
     PDB_TRY(PDB_NEW(context->arena, 1, &reading.arena));
     PDB_TRY(pdb_arena_defer(context->arena, release_arena, reading.arena));
     reading.arena->limit = PDB_MAX_READING_MEMORY;
-    PDB_TRY(read_input(context, found, &reading));
-    return reading.profile ? add_piece(context->arena, found, reading.profile, &reading.profile->catalog, pieces)
-                           : NULL;
-}
-
-static struct pdb_error *add_reduced(struct pdb_context *context, const struct pdb_found *found,
-                                     struct pdb_catalog **shared, pdb_pieces *pieces)
-{
-    if (!*shared) {
-        PDB_TRY(PDB_NEW(context->arena, 1, shared));
-        PDB_TRY(pdb_catalog_init(*shared, context->arena));
-    }
-    PDB_SCOPED(pdb_arena_release) struct pdb_arena scratch = {.limit = PDB_MAX_READING_MEMORY};
-    struct pdb_reading reading = {.arena = &scratch};
-    PDB_TRY(read_input(context, found, &reading));
-    if (!reading.profile)
-        return NULL;
-    struct pdb_profile *reduced;
-    PDB_TRY(reduce(context->arena, reading.profile, *shared, &reduced));
-    return add_piece(context->arena, found, reduced, *shared, pieces);
+    PDB_TRY(pdb_input_open(reading.arena, pdb_context_origin(context), found, &reading.input));
+    return take_reading(intake, found, &reading, pdb_read(&reading));
 }
 
 struct pdb_error *pdb_select_files(struct pdb_context *context, struct pdb_str path, bool is_alone,
@@ -110,14 +106,12 @@ struct pdb_error *pdb_select_files(struct pdb_context *context, struct pdb_str p
 {
     pdb_found_list found = {0};
     PDB_TRY(pdb_input_find(context->arena, pdb_context_origin(context), path, &found));
+    bool keeps_whole = is_alone && found.len == 1 && !found.items->is_special;
+    struct intake intake = {context, keeps_whole ? NULL : shared, pieces};
+    struct pdb_batch batch = {
+        .origin = pdb_context_origin(context), .found = &found, .take = take_reading, .taker = &intake};
     size_t before = pieces->len;
-    for (size_t i = 0; i < found.len; i++) {
-        PDB_TRY(pdb_check_cancelled(context));
-        if (is_alone && found.len == 1)
-            PDB_TRY(add_whole(context, &found.items[i], pieces));
-        else
-            PDB_TRY(add_reduced(context, &found.items[i], shared, pieces));
-    }
+    PDB_TRY(keeps_whole ? read_whole(&intake, found.items) : pdb_batch_read(&batch));
 
     size_t read = pieces->len - before;
     if (read == 0)

@@ -4,13 +4,20 @@
 
 enum { MAX_NAMES = 12 };
 
-void pdb_write_some(struct pdb_out *out, pdb_strs *names)
+static void write_some(struct pdb_out *out, pdb_strs *names)
 {
     pdb_strs_sort_unique(names);
     for (size_t i = 0; i < names->len && i < MAX_NAMES; i++)
         pdb_out_printf(out, "%s%.*s", i ? ", " : "", PDB_STR_ARG(names->items[i]));
     if (names->len > MAX_NAMES)
         pdb_out_printf(out, " and %zu more", names->len - MAX_NAMES);
+}
+
+struct pdb_error *pdb_list_some(struct pdb_arena *arena, pdb_strs *names, struct pdb_str *out)
+{
+    struct pdb_out list = {.arena = arena};
+    write_some(&list, names);
+    return pdb_out_take(&list, out);
 }
 
 /** What has been seen of the candidates that a source turned down. */
@@ -56,7 +63,7 @@ static void tell_values(struct survey *survey, const struct pdb_matcher *matcher
         pdb_out_text(&survey->out, "the services are: ");
     else
         pdb_out_printf(&survey->out, "the values of %.*s are: ", PDB_STR_ARG(matcher->key));
-    pdb_write_some(&survey->out, &survey->values);
+    write_some(&survey->out, &survey->values);
     size_t nearest = pdb_strs_nearest(&survey->values, matcher->value);
     if (survey->values.len > MAX_NAMES && nearest != PDB_NOWHERE)
         pdb_out_printf(&survey->out, "; did you mean %s?", survey->values.items[nearest].data);
@@ -73,7 +80,7 @@ static struct pdb_error *tell_keys_or_span(struct survey *survey, const struct p
             continue;
         pdb_out_printf(&survey->out, "there is no label %.*s%s", PDB_STR_ARG(matcher->key),
                        survey->keys.len ? "; the labels are: " : "");
-        pdb_write_some(&survey->out, &survey->keys);
+        write_some(&survey->out, &survey->keys);
         return NULL;
     }
     pdb_out_printf(&survey->out, "the nearest profiles start between %s and %s", pdb_time_text(survey->span.from).text,
@@ -85,11 +92,7 @@ static struct pdb_error *conclude(struct survey *survey, const struct pdb_select
                                   const struct pdb_source *source, struct pdb_error *failure)
 {
     struct pdb_str facts;
-    struct pdb_error *err = pdb_out_take(&survey->out, &facts);
-    if (failure || err) {
-        pdb_error_free(failure ? err : NULL);
-        return failure ? failure : err;
-    }
+    PDB_TRY(pdb_error_first(failure, pdb_out_take(&survey->out, &facts)));
     bool has_range = selection->window.from.is_set || selection->window.to.is_set;
     return pdb_error_new(PDB_NOT_FOUND, "nothing matches %s%s: %s", source->text.data,
                          has_range ? " in that time range" : "", facts.data);

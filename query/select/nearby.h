@@ -16,5 +16,5 @@ PDB_NEW_ERROR struct pdb_error *pdb_nothing_matches_samples(const struct pdb_sel
 /** Consumes a "not found" and adds a hint, if a service's name among the sources looks like a mistaken path. */
 struct pdb_error *pdb_error_hint_path(const struct pdb_selection *selection, struct pdb_error *err);
 
-/** Writes the first few distinct names, sorted, with commas between them. */
-void pdb_write_some(struct pdb_out *out, pdb_strs *names);
+/** Sorts the names, and lists the first few distinct ones with commas between them. */
+struct pdb_error *pdb_list_some(struct pdb_arena *arena, pdb_strs *names, struct pdb_str *out);
