@@ -58,7 +58,7 @@ struct pdb_error *pdb_fit_load(struct pdb_context *context, const pdb_strs *sour
     /* An export opens on the metric that was asked for; pprof's own leaves the default alone. */
     if (!out->as_pprof_does && pdb_header_default_metric(&profile->header) != out->loaded.metric)
         profile->header.default_metric = out->metric->name;
-    return pdb_samples_order(out, sources);
+    return pdb_samples_order(out);
 }
 
 /** A stored value times multiplier / divisor is a value in this unit. */

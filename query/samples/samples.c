@@ -1,7 +1,6 @@
 /* Loading, ordering and limits for the outputs that list samples. */
 #include "query/samples/samples.h"
 
-#include "query/select/source.h"
 #include "schema/canonical.h"
 
 enum { MAX_FRAMES = 250 * 1000 * 1000, SAMPLES_BETWEEN_CHECKS = 256 };
@@ -11,16 +10,9 @@ struct pdb_error *pdb_samples_load(struct pdb_context *context, const pdb_strs *
     return pdb_report_load(context, sources, &(struct pdb_needs){.all_metrics = true, .all_labels = true}, out);
 }
 
-struct pdb_error *pdb_samples_order(const struct pdb_report *report, const pdb_strs *sources)
+struct pdb_error *pdb_samples_order(const struct pdb_report *report)
 {
-    bool keeps_order = report->as_pprof_does;
-    for (size_t i = 0; i < sources->len && keeps_order; i++) {
-        struct pdb_source source;
-        PDB_TRY(
-            pdb_source_parse(report->context->arena, pdb_context_origin(report->context), sources->items[i], &source));
-        keeps_order = source.kind == PDB_SOURCE_PATH;
-    }
-    return keeps_order ? NULL : pdb_profile_make_canonical(report->loaded.profile);
+    return report->loaded.in_file_order ? NULL : pdb_profile_make_canonical(report->loaded.profile);
 }
 
 struct pdb_error *pdb_samples_depths(const struct pdb_profile *profile, uint32_t **out)

@@ -7,7 +7,7 @@
 /** Loads every metric and every label. */
 struct pdb_error *pdb_samples_load(struct pdb_context *context, const pdb_strs *sources, struct pdb_report *out);
 /** Puts the profile in canonical order, except that pprof's command line keeps the order of files. */
-struct pdb_error *pdb_samples_order(const struct pdb_report *report, const pdb_strs *sources);
+struct pdb_error *pdb_samples_order(const struct pdb_report *report);
 
 /** Gives the number of locations in the stack of each scope. */
 struct pdb_error *pdb_samples_depths(const struct pdb_profile *profile, uint32_t **out);

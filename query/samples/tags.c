@@ -165,7 +165,7 @@ struct pdb_error *pdb_report_tags(struct pdb_context *context, const pdb_strs *s
 {
     struct tags tags = {.is_json = pdb_request_format_is(context->request, "json")};
     PDB_TRY(pdb_samples_load(context, sources, &tags.report));
-    PDB_TRY(pdb_samples_order(&tags.report, sources));
+    PDB_TRY(pdb_samples_order(&tags.report));
     tags.units.profile = tags.report.loaded.profile;
     PDB_TRY(collect_rows(&tags));
     merge_and_sort_rows(&tags);

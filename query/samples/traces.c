@@ -156,7 +156,7 @@ struct pdb_error *pdb_report_traces(struct pdb_context *context, const pdb_strs 
 {
     struct traces traces = {.scratch.arena = context->arena};
     PDB_TRY(pdb_samples_load(context, sources, &traces.report));
-    PDB_TRY(pdb_samples_order(&traces.report, sources));
+    PDB_TRY(pdb_samples_order(&traces.report));
     const struct pdb_profile *profile = traces.units.profile = traces.report.loaded.profile;
     PDB_TRY(pdb_samples_check_stacks(profile));
     PDB_TRY(pdb_node_table_init(&traces.table, context->arena, &profile->catalog,
