@@ -1,10 +1,12 @@
 /* Puts a flame graph together. */
 #include "query/flame/flame.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <xxhash.h>
 
+#include "base/interner.h"
 #include "query/graph/names.h"
 
 enum { MAX_FRAMES = 1000000, MAX_DEPTH = 10000, MAX_NAME = 1000 };
@@ -72,33 +74,70 @@ static struct pdb_error *make_brief_name(struct pdb_arena *arena, const struct p
     return pdb_str_join(arena, parts, PDB_COUNT_OF(parts), PDB_STR(""), out);
 }
 
-static struct pdb_error *add_name(struct pdb_arena *arena, const struct pdb_node *node, struct pdb_flame *flame)
+/** The length of a leading "word." or "word::". */
+static size_t prefix_length(struct pdb_str name)
+{
+    size_t len = 0;
+    while (len < name.len && (isalnum((uint8_t)name.data[len]) || name.data[len] == '_'))
+        len++;
+    struct pdb_str rest = pdb_str_slice(name, len, name.len);
+    bool has_prefix = pdb_str_skip(&rest, PDB_STR(".")) || pdb_str_skip(&rest, PDB_STR("::"));
+    return has_prefix && rest.len ? name.len - rest.len : 0;
+}
+
+struct palette {
+    struct pdb_str_interner packages;
+    PDB_VEC(unsigned) colors; /* By package. */
+    bool is_taken[PDB_FLAME_PACKAGE_COLORS];
+};
+
+/** A package gets the colour of its name's hash, so that it looks the same from graph to graph; but as long as some
+ * colour is free, no two share one. */
+static struct pdb_error *choose_color(struct pdb_arena *arena, struct palette *palette, const struct pdb_node *node,
+                                      unsigned *out)
 {
     struct pdb_str package = pdb_function_package(&(struct pdb_function){.name = node->name});
-    bool has_package = pdb_str_find(node->name, package) != PDB_NOWHERE; /* Or all of a C program would look alike. */
-    struct pdb_str family = has_package ? package : node->name.len ? node->name : node->label;
-    /* Not pdb_hash_str: a package keeps its colour from one run to the next. */
-    struct pdb_flame_name name = {.full = node->label,
-                                  .color = XXH32(family.data, family.len, 0) % PDB_FLAME_PACKAGE_COLORS};
+    if (pdb_str_find(node->name, package) == PDB_NOWHERE) /* Or all of a C program would look alike. */
+        package = node->name.len ? node->name : node->label;
+    pdb_id id;
+    PDB_TRY(pdb_intern_str(arena, &palette->packages, package, &id));
+    if (id == palette->colors.len) {
+        unsigned color = XXH32(package.data, package.len, 0) % PDB_FLAME_PACKAGE_COLORS;
+        while (id < PDB_FLAME_PACKAGE_COLORS && palette->is_taken[color])
+            color = (color + 1) % PDB_FLAME_PACKAGE_COLORS;
+        palette->is_taken[color] = true;
+        PDB_TRY(PDB_VEC_PUSH(arena, &palette->colors, color));
+    }
+    *out = palette->colors.items[id];
+    return NULL;
+}
+
+static struct pdb_error *add_name(struct pdb_arena *arena, struct palette *palette, const struct pdb_node *node,
+                                  struct pdb_flame *flame)
+{
+    struct pdb_flame_name name = {.full = node->label};
+    PDB_TRY(choose_color(arena, palette, node, &name.color));
     PDB_TRY(make_brief_name(arena, node, &name.brief));
     PDB_TRY(cut_name(arena, &name.full));
     PDB_TRY(cut_name(arena, &name.brief));
+    name.prefix = node->name.len ? prefix_length(name.brief) : 0;
     return PDB_VEC_PUSH(arena, &flame->names, name);
 }
 
 /** Keeps only the names that are drawn, and points the boxes at them. */
 static struct pdb_error *collect_names(struct pdb_arena *arena, const pdb_nodes *all, struct pdb_flame *flame)
 {
+    struct palette palette = {0};
     pdb_id *kept;
     PDB_TRY(PDB_NEW(arena, all->len, &kept));
-    struct pdb_flame_name root = {PDB_STR("all"), PDB_STR("all"), PDB_FLAME_NEUTRAL_COLOR};
+    struct pdb_flame_name root = {.full = PDB_STR("all"), .brief = PDB_STR("all"), .color = PDB_FLAME_NEUTRAL_COLOR};
     PDB_TRY(PDB_VEC_PUSH(arena, &flame->names, root));
     for (size_t view = 0; view < PDB_FLAME_VIEW_COUNT; view++) {
         for (size_t i = 1; i < flame->trees[view].boxes.len; i++) {
             pdb_id *name = &flame->trees[view].boxes.items[i].name;
             if (!kept[*name]) {
                 kept[*name] = (pdb_id)flame->names.len;
-                PDB_TRY(add_name(arena, &all->items[*name], flame));
+                PDB_TRY(add_name(arena, &palette, &all->items[*name], flame));
             }
             *name = kept[*name];
         }

@@ -20,6 +20,7 @@ enum {
 
 struct pdb_flame_name {
     struct pdb_str full, brief;
+    size_t prefix; /* The length of the package or class that starts `brief`, which a narrow box can do without. */
     unsigned color;
 };
 

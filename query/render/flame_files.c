@@ -1,10 +1,12 @@
 /* A flame graph as a file of HTML or SVG. Both embed the same style, data and script. */
+#include <stdio.h>
+
 #include "base/escape.h"
 #include "embedded.h"
 #include "query/render/flame.h"
 
 /* The still picture, in pixels. Its font is monospaced, so that names can be cut to fit without measuring them. */
-enum { PICTURE_WIDTH = 1200, MARGIN = 10, HEAD_HEIGHT = 52, FOOT_HEIGHT = 28, ROW_HEIGHT = 18, REST_HEIGHT = 5 };
+enum { PICTURE_WIDTH = 1200, MARGIN = 10, HEAD_HEIGHT = 52, FOOT_HEIGHT = 28, ROW_HEIGHT = 18 };
 enum { TEXT_INDENT = 3, TEXT_BASELINE = 12, FEWEST_CHARACTERS = 4, SWATCH_WIDTH = 14 };
 static const double character_width = 6.7, narrowest_box = 1.5;
 
@@ -89,27 +91,37 @@ static void write_fitted(struct pdb_out *out, struct pdb_str name, size_t room)
     pdb_out_text(out, used <= room ? "" : "…");
 }
 
+static void write_box(const char *class, const struct pdb_flame_name *name, double left, unsigned row, double width,
+                      struct pdb_out *out)
+{
+    unsigned top = HEAD_HEIGHT + row * ROW_HEIGHT;
+    pdb_out_printf(out, "<rect class=\"%s\" x=\"%.1f\" y=\"%u\" width=\"%.1f\" height=\"%d\" rx=\"2\"/>", class, left,
+                   top, width - (width > 3 ? 1 : 0.5), ROW_HEIGHT - 1);
+    size_t room = (size_t)PDB_MAX((width - 2 * TEXT_INDENT) / character_width, 0);
+    if (room < FEWEST_CHARACTERS || !name)
+        return;
+    pdb_out_printf(out, "<text x=\"%.1f\" y=\"%u\">", left + TEXT_INDENT, top + TEXT_BASELINE);
+    write_fitted(out, pdb_str_slice(name->brief, name->brief.len > room ? name->prefix : 0, name->brief.len), room);
+    pdb_out_text(out, "</text>");
+}
+
 static struct pdb_error *write_place(const struct pdb_flame *flame, const struct place *place, struct pdb_out *out)
 {
     const struct pdb_flame_name *name = &flame->names.items[place->box->name];
-    unsigned top = HEAD_HEIGHT + place->box->depth * ROW_HEIGHT;
     struct pdb_str cost;
     PDB_TRY(pdb_flame_describe(flame, place->box, &cost));
     write_element(out, "<g><title>", name->full, ": ");
     write_element(out, "", cost, "</title>");
-    pdb_out_printf(out, "<rect class=\"c%u\" x=\"%.1f\" y=\"%u\" width=\"%.1f\" height=\"%d\" rx=\"2\"/>",
-                   pdb_flame_color(flame, place->box), place->left, top, place->width - (place->width > 3 ? 1 : 0.5),
-                   ROW_HEIGHT - 1);
-    double room = (place->width - 2 * TEXT_INDENT) / character_width;
-    if (room >= FEWEST_CHARACTERS) {
-        pdb_out_printf(out, "<text x=\"%.1f\" y=\"%u\">", place->left + TEXT_INDENT, top + TEXT_BASELINE);
-        write_fitted(out, name->brief, (size_t)room);
-        pdb_out_text(out, "</text>");
-    }
+    char class[16];
+    snprintf(class, sizeof class, "c%u", pdb_flame_color(flame, place->box));
+    write_box(class, name, place->left, place->box->depth, place->width, out);
     pdb_out_text(out, "</g>\n");
+
+    const struct pdb_flame_name rest = {.brief = PDB_STR("(more frames)")};
+    bool has_room = place->rest > (double)(rest.brief.len + 1) * character_width;
     if (place->rest >= narrowest_box)
-        pdb_out_printf(out, "<rect class=\"flame-rest\" x=\"%.1f\" y=\"%u\" width=\"%.1f\" height=\"%d\"/>\n",
-                       place->left + place->drawn, top + ROW_HEIGHT, place->rest - 0.5, REST_HEIGHT);
+        write_box("flame-rest", has_room ? &rest : NULL, place->left + place->drawn, place->box->depth + 1, place->rest,
+                  out);
     return NULL;
 }
 
@@ -133,7 +145,7 @@ static void write_captions(const struct pdb_flame *flame, bool has_rest, unsigne
     if (flame->shows_change)
         write_color_key(out);
     pdb_out_printf(out, "<text x=\"%d\" y=\"%u\">", MARGIN, height - MARGIN);
-    write_element(out, has_rest ? "Grey strips stand for frames that are not drawn. " : "",
+    write_element(out, has_rest ? "Pale boxes stand for frames that are not drawn. " : "",
                   flame->notes[flame->first_view], "</text>\n</g>\n");
 }
 
@@ -144,10 +156,11 @@ struct pdb_error *pdb_flame_write_svg(const struct pdb_flame *flame, struct pdb_
     unsigned rows = 0;
     bool has_rest = false;
     for (size_t i = 0; i < places.len; i++) {
-        rows = PDB_MAX(rows, places.items[i].box->depth + 1);
-        has_rest |= places.items[i].rest >= narrowest_box;
+        unsigned rest_rows = places.items[i].rest >= narrowest_box;
+        rows = PDB_MAX(rows, places.items[i].box->depth + 1 + rest_rows);
+        has_rest |= rest_rows;
     }
-    unsigned height = HEAD_HEIGHT + rows * ROW_HEIGHT + REST_HEIGHT + FOOT_HEIGHT;
+    unsigned height = HEAD_HEIGHT + rows * ROW_HEIGHT + FOOT_HEIGHT;
 
     pdb_out_printf(out,
                    "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"

@@ -33,6 +33,10 @@ static void write_names(const struct pdb_flame *flame, struct pdb_json *json)
     for (size_t i = 0; i < flame->names.len; i++)
         pdb_json_str(json, NULL, pdb_str_equal(names[i].brief, names[i].full) ? PDB_STR("") : names[i].brief);
     pdb_json_end_array(json);
+    pdb_json_array(json, "prefixes");
+    for (size_t i = 0; i < flame->names.len; i++)
+        pdb_json_int(json, NULL, names[i].prefix);
+    pdb_json_end_array(json);
 }
 
 enum column { DEPTH, NAME, COLOR, VALUE, SELF, LEFT_OUT, WIDTH, BASE, COLUMN_COUNT };

@@ -27,14 +27,19 @@
  * @property {"top_down" | "inverted"} view The one to show first.
  * @property {string[]} names
  * @property {string[]} short_names Empty where the name has no shorter form.
+ * @property {number[]} prefixes How many characters at the start of a short name a narrow box can do without.
  * @property {FlameView} top_down
  * @property {FlameView} inverted
  */
 
 /**
- * A box to draw, or with `isRest` the strip for those of its children that are not drawn. Lengths are in pixels.
- * @typedef {{box: number, row: number, left: number, width: number, isRest: boolean}} FlamePlace
+ * A box to draw, in pixels. With `rest` it stands instead for those children of the box that are not drawn: `count`
+ * narrow ones from the box `first` on, and any that were left out. `amount` is their width.
+ * @typedef {{first: number, count: number, amount: number}} FlameRest
+ * @typedef {{box: number, row: number, left: number, width: number, rest?: FlameRest}} FlamePlace
  */
+
+const FLAME_NARROWEST = 1.5;
 
 class FlameTree {
     /** @param {FlameView} view */
@@ -58,40 +63,75 @@ class FlameTree {
     }
 
     /**
-     * Spreads one box over the whole width, under its ancestors. The work follows what is visible.
-     * @param {number} focus
-     * @param {number} pixels
-     * @returns {FlamePlace[]}
+     * The children of a box from `first` on.
+     * @param {number} box
+     * @param {number} first
+     * @returns {FlameRest}
      */
-    layOut(focus, pixels) {
+    rest(box, first) {
+        const rest = { first, count: 0, amount: this.view.left_out[box] };
+        for (let child = first; child < this.end[box]; child = this.end[child]) {
+            rest.count++;
+            rest.amount += this.width[child];
+        }
+        return rest;
+    }
+
+    /**
+     * Places the children of a box from `first` on, which come widest first, as long as they can be seen and end
+     * before `right`. One place stands for the others.
+     * @param {FlamePlace} parent
+     * @param {number} first
+     * @param {number} scale Pixels for a width of 1.
+     * @param {number} right
+     */
+    placeChildren({ box, row, left, width: room }, first, scale, right = Infinity) {
+        /** @type {FlamePlace[]} */
+        const places = [];
+        let child = first;
+        let used = 0;
+        for (; child < this.end[box]; child = this.end[child]) {
+            const width = this.width[child] * scale;
+            if (width < FLAME_NARROWEST || (places.length > 0 && left + used + width > right)) {
+                break;
+            }
+            places.push({ box: child, row: row + 1, left: left + used, width });
+            used += width;
+        }
+        const rest = this.rest(box, child);
+        const width = Math.min(rest.amount * scale, room - used);
+        if (width >= FLAME_NARROWEST) {
+            places.push({ box, row: row + 1, left: left + used, width, rest });
+        }
+        return places;
+    }
+
+    /**
+     * Spreads one box over the whole width, under its ancestors. With `first`, only its children from that one on are
+     * shown, and large enough to read: that is the way to frames that are narrow even under their own parent.
+     * @param {number} focus
+     * @param {number} first 0 for all.
+     * @param {number} pixels
+     */
+    layOut(focus, first, pixels) {
         if (this.width[focus] === 0) {
             return [];
         }
-        const narrowest = 1.5;
-        const scale = pixels / this.width[focus];
-        /** @type {(box: number, left: number, width: number) => FlamePlace} */
-        const place = (box, left, width) => ({ box, row: this.view.depth[box], left, width, isRest: false });
-
-        const places = [];
+        /** @type {(box: number) => FlamePlace} */
+        const spread = (box) => ({ box, row: this.view.depth[box], left: 0, width: pixels });
+        const places = [spread(focus)];
         for (let box = focus; box > 0; box = this.parent[box]) {
-            places.push(place(this.parent[box], 0, pixels));
+            places.push(spread(this.parent[box]));
         }
-        const waiting = [place(focus, 0, pixels)];
+
+        const fitting = pixels / (first ? this.rest(focus, first).amount : this.width[focus]);
+        const scale = first ? Math.max(fitting, pixels / 16 / this.width[first]) : fitting;
+        const right = scale > fitting ? 0.9 * pixels : Infinity;
+        const waiting = this.placeChildren(places[0], first || focus + 1, scale, right);
         for (let next = waiting.pop(); next; next = waiting.pop()) {
             places.push(next);
-            let left = next.left;
-            let rest = this.view.left_out[next.box] * scale;
-            for (let child = next.box + 1; child < this.end[next.box]; child = this.end[child]) {
-                const width = this.width[child] * scale;
-                if (width < narrowest) {
-                    rest += width;
-                } else {
-                    waiting.push(place(child, left, width));
-                    left += width;
-                }
-            }
-            if (rest >= narrowest) {
-                places.push({ box: next.box, row: next.row + 1, left, width: rest, isRest: true });
+            if (!next.rest) {
+                waiting.push(...this.placeChildren(next, next.box + 1, scale));
             }
         }
         return places;

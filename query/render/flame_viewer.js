@@ -4,6 +4,12 @@
 "use strict";
 
 const FLAME_ROW_HEIGHT = 20;
+const FLAME_CHARACTER_WIDTH = 7; // On average.
+
+/** @param {FlameRest} rest */
+function flameRestText({ count }) {
+    return count === 0 ? "frames left out" : count === 1 ? "1 narrow frame" : `${count} narrow frames`;
+}
 
 /**
  * Appends an HTML element, even in an SVG document.
@@ -28,6 +34,8 @@ class FlameViewer {
         this.trees = { top_down: new FlameTree(data.top_down), inverted: new FlameTree(data.inverted) };
         this.view = data.view;
         this.focus = 0;
+        /** The first of its children to show, after a click on narrow frames; otherwise 0. */
+        this.first = 0;
         /** @type {boolean[]} By name; empty without a search. */
         this.matches = [];
         /** @type {Map<EventTarget | null, FlamePlace>} */
@@ -79,7 +87,7 @@ class FlameViewer {
         this.boxes.addEventListener("click", (event) => {
             const place = this.places.get(event.target);
             if (place) {
-                this.zoom(place.box);
+                this.zoom(place.box, place.rest && place.rest.count > 0 ? place.rest.first : 0);
             }
         });
         new ResizeObserver(() => this.draw()).observe(this.scroll);
@@ -107,8 +115,9 @@ class FlameViewer {
     }
 
     /** @param {number} box */
-    zoom(box) {
+    zoom(box, first = 0) {
         this.focus = box;
+        this.first = first;
         this.draw();
     }
 
@@ -120,6 +129,7 @@ class FlameViewer {
 
     reset() {
         this.focus = 0;
+        this.first = 0;
         this.find("");
     }
 
@@ -150,7 +160,7 @@ class FlameViewer {
     }
 
     draw() {
-        const places = this.tree.layOut(this.focus, this.boxes.clientWidth);
+        const places = this.tree.layOut(this.focus, this.first, this.boxes.clientWidth);
         const drawn = document.createDocumentFragment();
         this.places = new Map(places.map((place) => [this.drawPlace(drawn, place), place]));
         this.boxes.replaceChildren(drawn);
@@ -158,7 +168,7 @@ class FlameViewer {
         this.boxes.style.height = `${rows * FLAME_ROW_HEIGHT}px`;
         this.boxes.classList.toggle("flame-searching", this.matches.length > 0);
         this.invertButton.setAttribute("aria-pressed", String(this.view === "inverted"));
-        this.resetButton.disabled = this.focus === 0 && this.matches.length === 0;
+        this.resetButton.disabled = this.focus === 0 && this.first === 0 && this.matches.length === 0;
         this.note.textContent = this.tree.view.note;
         this.tip.hidden = true;
     }
@@ -167,33 +177,38 @@ class FlameViewer {
      * @param {Node} parent
      * @param {FlamePlace} place
      */
-    drawPlace(parent, { box, row, left, width, isRest }) {
-        const narrowestWithText = 28;
-        const { view } = this.tree;
-        const element = flameAppend(parent, "div", isRest ? "flame-rest" : `flame-box c${view.color[box]}`);
+    drawPlace(parent, { box, row, left, width, rest }) {
+        const { view, end } = this.tree;
+        const names = rest ? view.name.slice(rest.first, end[box]) : [view.name[box]];
+        const element = flameAppend(parent, "div", `flame-box ${rest ? "flame-rest" : `c${view.color[box]}`}`);
         element.style.top = `${row * FLAME_ROW_HEIGHT}px`;
         element.style.left = `${left}px`;
         element.style.width = `${width - (width > 3 ? 1 : 0.5)}px`;
-        if (!isRest) {
-            const name = view.name[box];
-            element.classList.toggle("flame-above", box < this.focus);
-            element.classList.toggle("flame-match", box > 0 && this.matches[name] === true);
-            if (width >= narrowestWithText) {
-                element.textContent = this.data.short_names[name] || this.data.names[name];
-            }
+        element.classList.toggle("flame-above", !rest && box < this.focus + (this.first ? 1 : 0));
+        element.classList.toggle("flame-match", names.some((name) => name > 0 && this.matches[name]));
+
+        const room = width / FLAME_CHARACTER_WIDTH;
+        if (rest) {
+            element.textContent = flameRestText(rest).length <= room ? flameRestText(rest) : "";
+        } else if (room >= 4) {
+            const text = this.data.short_names[names[0]] || this.data.names[names[0]];
+            element.textContent = text.length <= room ? text : text.slice(this.data.prefixes[names[0]]);
         }
         return element;
     }
 
     /**
      * Three cells for each row of a box's tooltip.
-     * @param {number} box
+     * @param {FlamePlace} place
      */
-    tipCells(box) {
+    tipCells({ box, rest }) {
         const { data } = this;
         const { value, self, base } = this.tree.view;
         /** @type {(title: string, amount: number) => string[]} */
         const share = (title, amount) => [title, flameValueText(data, amount), flamePercentText(amount, data.total)];
+        if (rest) {
+            return share("Width", rest.amount);
+        }
         if (base) {
             return [
                 "Base", flameValueText(data, base[box]), "",
@@ -213,11 +228,9 @@ class FlameViewer {
         }
         const name = this.data.names[this.tree.view.name[place.box]];
         this.tip.replaceChildren();
-        flameAppend(this.tip, "div", "flame-tip-name", place.isRest ? `Frames not drawn under ${name}` : name);
-        if (!place.isRest) {
-            const rows = flameAppend(this.tip, "div", "flame-tip-rows");
-            this.tipCells(place.box).forEach((cell) => flameAppend(rows, "span", "", cell));
-        }
+        flameAppend(this.tip, "div", "flame-tip-name", place.rest ? `${name}: ${flameRestText(place.rest)}` : name);
+        const rows = flameAppend(this.tip, "div", "flame-tip-rows");
+        this.tipCells(place).forEach((cell) => flameAppend(rows, "span", "", cell));
         const gap = 14;
         const { offsetWidth, offsetHeight } = this.tip;
         const fitsBelow = event.clientY + gap + offsetHeight < window.innerHeight;

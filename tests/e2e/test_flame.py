@@ -170,6 +170,16 @@ def test_search_counts_a_stack_once(show, browser, tmp_path):
     assert browser.texts(".flame-matched, .flame-match") == [""]
 
 
+def test_narrow_frames_can_be_found_and_opened(show, browser, tmp_path):
+    show(save(tmp_path / "a.pb.gz", {"wide": 8000, **{f"f{number:04}": 1 for number in range(2000)}}))
+    browser.press("/", *"f1999")
+    assert browser.texts(".flame-match") == ["2000 narrow frames"]
+    browser.click(box(browser, "2000 narrow frames"))
+    assert share(browser, "f0000") == 1 / 16
+    browser.click(box(browser, "1986 narrow frames"))
+    assert share(browser, "f0014") == 1 / 16
+
+
 def test_inversion(show, browser, tmp_path):
     show(save(tmp_path / "a.pb.gz", STACKS))
     browser.press("i")
