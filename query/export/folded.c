@@ -39,8 +39,8 @@ static struct pdb_error *make_names(struct pdb_context *context, const struct pd
     bool *ends_a_stack;
     PDB_TRY(PDB_NEW(context->arena, stacks->names.len, &ends_a_stack));
     PDB_TRY(PDB_NEW(context->arena, stacks->names.len, out));
-    for (size_t id = 1; id < stacks->items.len; id++)
-        ends_a_stack[stacks->items.items[id].name] |= pdb_stack_has_samples(&stacks->items.items[id]);
+    for (pdb_id id = 1; id < stacks->items.len; id++)
+        ends_a_stack[stacks->items.items[id].name] |= pdb_stacks_has_cost(stacks, id);
 
     struct pdb_out scratch = {.arena = context->arena};
     size_t changed = 0;
@@ -67,13 +67,12 @@ static void write_count(const struct pdb_report *report, pdb_sum value)
 
 static void write_line(const struct pdb_report *report, const struct pdb_stacks *stacks, pdb_id id, struct pdb_str path)
 {
-    const struct pdb_stack *stack = &stacks->items.items[id];
-    if (!pdb_stack_has_samples(stack))
+    if (!pdb_stacks_has_cost(stacks, id))
         return;
     pdb_out_str(report->context->out, path);
     if (stacks->has_base)
-        write_count(report, stack->self.base);
-    write_count(report, stack->self.value);
+        write_count(report, pdb_stacks_self(stacks, id).base);
+    write_count(report, pdb_stacks_self(stacks, id).value);
     pdb_out_char(report->context->out, '\n');
 }
 
@@ -84,6 +83,7 @@ struct pdb_error *pdb_export_folded(struct pdb_context *context, const pdb_strs 
     struct pdb_str *names;
     PDB_TRY(pdb_stacks_load(context, sources, &report, &stacks));
     PDB_TRY(pdb_stacks_check_size(&stacks));
+    PDB_TRY(pdb_stacks_sort(context->arena, &stacks));
     PDB_TRY(make_names(context, &stacks, &names));
     if (stacks.has_negative)
         pdb_note(context, "some counts are negative, and most readers of folded text skip those lines");

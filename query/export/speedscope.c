@@ -37,7 +37,7 @@ static void write_frames(const struct pdb_stacks *stacks, struct pdb_json *json)
             pdb_json_int(json, "col", node->column);
         pdb_json_end_object(json);
     }
-    if (stacks->items.items[0].self.value) {
+    if (pdb_stacks_has_cost(stacks, 0)) {
         pdb_json_object(json, NULL);
         pdb_json_text(json, "name", PDB_NO_STACK);
         pdb_json_end_object(json);
@@ -57,7 +57,7 @@ static struct pdb_error *write_samples(struct pdb_context *context, const struct
         const struct pdb_stack *stack = &stacks->items.items[id];
         path[stack->depth] = id ? stack->name : (pdb_id)stacks->names.len;
         PDB_TRY(pdb_samples_check_output(context, id));
-        if (!stack->self.value)
+        if (!pdb_stacks_has_cost(stacks, id))
             continue;
         pdb_json_array(json, NULL);
         for (uint32_t depth = id ? 1 : 0; depth <= stack->depth; depth++)
@@ -75,7 +75,7 @@ static void write_weights(const struct pdb_report *report, const struct pdb_stac
     pdb_json_array(json, "weights");
     pdb_id id = 0;
     do {
-        pdb_sum value = stacks->items.items[id].self.value;
+        pdb_sum value = pdb_stacks_self(stacks, id).value;
         if (!value)
             continue;
         pdb_sum weight = pdb_report_divide(report, value) * scale.factor;
@@ -96,6 +96,7 @@ struct pdb_error *pdb_export_speedscope(struct pdb_context *context, const pdb_s
         return pdb_error_new(PDB_UNSUPPORTED, "speedscope cannot show differences or negative values; "
                                               "use `profdb flame`, or export as pprof");
     PDB_TRY(pdb_stacks_check_size(&stacks));
+    PDB_TRY(pdb_stacks_sort(context->arena, &stacks));
     struct scale scale = choose_scale(report.metric->unit);
     pdb_sum largest;
     if (__builtin_mul_overflow(pdb_report_divide(&report, report.total), scale.factor, &largest))

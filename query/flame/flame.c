@@ -74,15 +74,22 @@ static struct pdb_error *make_brief_name(struct pdb_arena *arena, const struct p
     return pdb_str_join(arena, parts, PDB_COUNT_OF(parts), PDB_STR(""), out);
 }
 
-/** The length of a leading "word." or "word::". */
+/** The length of a leading package, class or library: "http.", "Vec::", "sync.(*Mutex)." or "libjvm.so.". */
 static size_t prefix_length(struct pdb_str name)
 {
-    size_t len = 0;
-    while (len < name.len && (isalnum((uint8_t)name.data[len]) || name.data[len] == '_'))
-        len++;
-    struct pdb_str rest = pdb_str_slice(name, len, name.len);
-    bool has_prefix = pdb_str_skip(&rest, PDB_STR(".")) || pdb_str_skip(&rest, PDB_STR("::"));
-    return has_prefix && rest.len ? name.len - rest.len : 0;
+    size_t prefix = 0;
+    struct pdb_str rest = name;
+    do {
+        size_t len = 0;
+        while (len < rest.len && rest.data[len] && (rest.data[len] != '(' || !len) &&
+               (isalnum((uint8_t)rest.data[len]) || strchr("_$-(*)", rest.data[len])))
+            len++;
+        rest = pdb_str_slice(rest, len, rest.len);
+        if (!(pdb_str_skip(&rest, PDB_STR(".")) || pdb_str_skip(&rest, PDB_STR("::"))) || !rest.len)
+            break;
+        prefix = name.len - rest.len;
+    } while (rest.data[0] == '(' || pdb_str_starts_with(rest, PDB_STR("so.")));
+    return prefix;
 }
 
 struct palette {

@@ -1,20 +1,23 @@
 /* Grows a flame graph from its root, always by the widest box that is still missing. The whole inverted tree, which
  * can be quadratic in the number of stacks, is never built.
  *
- * A box is made of strands, one for each stack that it stands for. Top down that is a single stack with all below it.
- * Inverted, each stack with samples is a strand that climbs towards the root, a frame for each row. */
+ * Top down, a box is one stack with all below it. Inverted, it is a bundle of strands: each stack with samples is a
+ * strand that climbs towards the root, by a frame for each row. */
 #include "query/flame/tree.h"
 
-struct strand {
+struct weight {
     struct pdb_sides total;
     pdb_sum width;
+};
+
+struct strand {
     pdb_id at;   /* The stack whose name it shows now. */
     pdb_id next; /* In the same box; 0 for none. */
 };
 
 struct candidate {
     struct pdb_flame_box box;
-    pdb_id first_strand;
+    pdb_id content;                               /* Top down its stack; inverted its first strand. */
     pdb_id parent;                                /* An index into `taken`. */
     pdb_id first_child, last_child, next_sibling; /* Among those taken, as candidates; 0 for none. */
 };
@@ -23,7 +26,9 @@ struct builder {
     struct pdb_arena *arena;
     const struct pdb_stacks *stacks;
     enum pdb_flame_view view;
-    struct strand *strands; /* By stack. */
+    PDB_VEC(struct weight) weights; /* One for each of stacks->selves, then sums of those. */
+    pdb_id *weight_below;           /* Top down: by stack. */
+    struct strand *strands;         /* Inverted: one for each of stacks->selves. */
     PDB_VEC(struct candidate) candidates;
     pdb_id *newest_of_name; /* The last candidate that was made for each name. */
     pdb_ids waiting, taken; /* Candidates: a heap, and the order in which they left it. */
@@ -63,38 +68,73 @@ static pdb_id pop_waiting(struct builder *builder)
     return widest;
 }
 
-static void add_strand(struct pdb_sides *total, pdb_sum *width, const struct strand *strand)
+static void add_weight(struct pdb_sides *total, pdb_sum *width, const struct weight *weight)
 {
-    total->value += strand->total.value;
-    total->base += strand->total.base;
-    *width += strand->width;
+    total->value += weight->total.value;
+    total->base += weight->total.base;
+    *width += weight->width;
 }
 
-/** Makes the strands and the root's candidate. */
+/** Most stacks have one child and no samples. They share the child's weight, which keeps this pass in the cache. */
+static struct pdb_error *sum_subtrees(struct builder *builder)
+{
+    const struct pdb_stack *stacks = builder->stacks->items.items;
+    PDB_TRY(PDB_NEW(builder->arena, builder->stacks->items.len, &builder->weight_below));
+    pdb_id *below = builder->weight_below;
+    for (size_t id = builder->stacks->items.len; id-- > 1;) {
+        pdb_id child = stacks[id].first_child;
+        if (!child || (!stacks[id].self && !stacks[child].next_sibling)) {
+            below[id] = child ? below[child] : stacks[id].self;
+            continue;
+        }
+        struct weight sum = builder->weights.items[stacks[id].self];
+        for (; child; child = stacks[child].next_sibling)
+            add_weight(&sum.total, &sum.width, &builder->weights.items[below[child]]);
+        below[id] = (pdb_id)builder->weights.len;
+        PDB_TRY(PDB_VEC_PUSH(builder->arena, &builder->weights, sum));
+    }
+    return NULL;
+}
+
+/** Makes the weights and the root's candidate. */
 static struct pdb_error *start(struct builder *builder)
 {
     const struct pdb_stacks *stacks = builder->stacks;
     PDB_TRY(PDB_NEW(builder->arena, stacks->names.len, &builder->newest_of_name));
-    PDB_TRY(PDB_NEW(builder->arena, stacks->items.len, &builder->strands));
+    PDB_TRY(PDB_VEC_RESIZE(builder->arena, &builder->weights, stacks->selves.len));
     struct candidate root = {0};
-    for (size_t id = stacks->items.len; id-- > 0;) {
-        const struct pdb_stack *stack = &stacks->items.items[id];
-        struct strand own = {stack->self, PDB_MAX(pdb_sum_abs(stack->self.value), pdb_sum_abs(stack->self.base)), 0, 0};
-        struct strand *strand = &builder->strands[id], *parent = &builder->strands[stack->parent];
-        add_strand(&root.box.total, &root.box.width, &own);
-        add_strand(&strand->total, &strand->width, &own);
-        if (id && builder->view == PDB_FLAME_TOP_DOWN)
-            add_strand(&parent->total, &parent->width, strand);
+    for (size_t i = 0; i < stacks->selves.len; i++) {
+        struct pdb_sides self = stacks->selves.items[i];
+        builder->weights.items[i] = (struct weight){self, PDB_MAX(pdb_sum_abs(self.value), pdb_sum_abs(self.base))};
+        add_weight(&root.box.total, &root.box.width, &builder->weights.items[i]);
     }
+    if (builder->view == PDB_FLAME_TOP_DOWN)
+        PDB_TRY(sum_subtrees(builder));
+    else
+        PDB_TRY(PDB_NEW(builder->arena, stacks->selves.len, &builder->strands));
     PDB_TRY(PDB_VEC_PUSH(builder->arena, &builder->candidates, root));
     return push_waiting(builder, 0);
 }
 
-/** Moves a strand to the stack `at`, and into the candidate for that name among those from `first` on. */
-static struct pdb_error *move_strand(struct builder *builder, pdb_id id, pdb_id at, size_t first)
+/** Appends a candidate for each child of a stack. */
+static struct pdb_error *find_callees(struct builder *builder, pdb_id stack)
 {
-    struct strand *strand = &builder->strands[id];
-    if (!strand->width || !at)
+    const struct pdb_stack *stacks = builder->stacks->items.items;
+    for (pdb_id id = stacks[stack].first_child; id; id = stacks[id].next_sibling) {
+        const struct weight *weight = &builder->weights.items[builder->weight_below[id]];
+        struct candidate child = {{.total = weight->total, .width = weight->width, .name = stacks[id].name},
+                                  .content = id};
+        if (weight->width)
+            PDB_TRY(PDB_VEC_PUSH(builder->arena, &builder->candidates, child));
+    }
+    return NULL;
+}
+
+/** Moves a strand to the stack `at`, and into the candidate for that name among those from `first` on. */
+static struct pdb_error *move_strand(struct builder *builder, pdb_id strand, pdb_id at, size_t first)
+{
+    const struct weight *weight = &builder->weights.items[strand];
+    if (!weight->width || !at)
         return NULL;
     pdb_id name = builder->stacks->items.items[at].name;
     if (builder->newest_of_name[name] < first) {
@@ -102,30 +142,23 @@ static struct pdb_error *move_strand(struct builder *builder, pdb_id id, pdb_id 
         PDB_TRY(PDB_VEC_PUSH(builder->arena, &builder->candidates, (struct candidate){.box.name = name}));
     }
     struct candidate *candidate = &builder->candidates.items[builder->newest_of_name[name]];
-    add_strand(&candidate->box.total, &candidate->box.width, strand);
-    strand->at = at;
-    strand->next = candidate->first_strand;
-    candidate->first_strand = id;
+    add_weight(&candidate->box.total, &candidate->box.width, weight);
+    builder->strands[strand] = (struct strand){at, candidate->content};
+    candidate->content = strand;
     return NULL;
 }
 
-/** Appends a candidate for each child of a box. */
-static struct pdb_error *find_children(struct builder *builder, pdb_id box)
+/** Appends a candidate for each name to which the strands of a box climb. The root has none: they all start there. */
+static struct pdb_error *find_callers(struct builder *builder, pdb_id first_strand)
 {
     const struct pdb_stack *stacks = builder->stacks->items.items;
     size_t first = builder->candidates.len;
-    pdb_id first_strand = builder->candidates.items[box].first_strand;
-    if (builder->view == PDB_FLAME_TOP_DOWN) {
-        for (pdb_id id = stacks[first_strand].first_child; id; id = stacks[id].next_sibling)
-            PDB_TRY(move_strand(builder, id, id, first));
-    } else if (box == 0) {
-        for (pdb_id id = 1; id < builder->stacks->items.len; id++)
-            PDB_TRY(move_strand(builder, id, id, first));
-    } else {
-        for (pdb_id id = first_strand, next; id; id = next) {
-            next = builder->strands[id].next;
-            PDB_TRY(move_strand(builder, id, stacks[builder->strands[id].at].parent, first));
-        }
+    for (pdb_id id = 1; !first_strand && id < builder->stacks->items.len; id++)
+        if (stacks[id].self)
+            PDB_TRY(move_strand(builder, stacks[id].self, id, first));
+    for (pdb_id strand = first_strand, next; strand; strand = next) {
+        next = builder->strands[strand].next;
+        PDB_TRY(move_strand(builder, strand, stacks[builder->strands[strand].at].parent, first));
     }
     return NULL;
 }
@@ -148,7 +181,8 @@ static struct pdb_error *take_widest(struct builder *builder, int64_t max_depth,
         attach_to_parent(builder, id);
 
     pdb_id first = (pdb_id)builder->candidates.len;
-    PDB_TRY(find_children(builder, id));
+    pdb_id content = builder->candidates.items[id].content;
+    PDB_TRY(builder->view == PDB_FLAME_TOP_DOWN ? find_callees(builder, content) : find_callers(builder, content));
     struct pdb_flame_box *box = &builder->candidates.items[id].box;
     box->self = box->total.value;
     for (pdb_id child_id = first; child_id < builder->candidates.len; child_id++) {

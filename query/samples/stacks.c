@@ -29,6 +29,13 @@ static struct pdb_error *sort_names(struct pdb_arena *arena, const pdb_nodes *no
     return NULL;
 }
 
+static void link_as_first_child(struct pdb_stacks *stacks, pdb_id id)
+{
+    struct pdb_stack *stack = &stacks->items.items[id], *parent = &stacks->items.items[stack->parent];
+    stack->next_sibling = parent->first_child;
+    parent->first_child = id;
+}
+
 /** Adds a stack for each distinct path of names, and gives the stack of each frame. */
 static struct pdb_error *add_stacks(struct pdb_arena *arena, const struct pdb_frames *frames, struct pdb_stacks *stacks,
                                     pdb_id **out)
@@ -52,28 +59,8 @@ static struct pdb_error *add_stacks(struct pdb_arena *arena, const struct pdb_fr
             continue;
         uint32_t depth = stacks->items.items[parent].depth + 1;
         stacks->items.items[stacks->items.len++] = (struct pdb_stack){.parent = parent, .name = name, .depth = depth};
+        link_as_first_child(stacks, path + 1);
         stacks->max_depth = PDB_MAX(stacks->max_depth, depth);
-    }
-    return NULL;
-}
-
-/** Chains the stacks of each name, then hands them to their parents from the last name to the first. */
-static struct pdb_error *link_children(struct pdb_arena *arena, struct pdb_stacks *stacks)
-{
-    struct pdb_stack *items = stacks->items.items;
-    pdb_id *first_of_name;
-    PDB_TRY(PDB_NEW(arena, stacks->names.len, &first_of_name));
-    for (pdb_id id = 1; id < stacks->items.len; id++) {
-        items[id].next_sibling = first_of_name[items[id].name];
-        first_of_name[items[id].name] = id;
-    }
-    for (size_t name = stacks->names.len; name-- > 0;) {
-        for (pdb_id id = first_of_name[name], next; id; id = next) {
-            struct pdb_stack *parent = &items[items[id].parent];
-            next = items[id].next_sibling;
-            items[id].next_sibling = parent->first_child;
-            parent->first_child = id;
-        }
     }
     return NULL;
 }
@@ -87,21 +74,27 @@ static struct pdb_error *add_samples(struct pdb_arena *arena, const struct pdb_l
     for (size_t id = 0; id < catalog->label_sets.len; id++)
         is_base[id] = pdb_str_is(pdb_labels_text(catalog->label_sets.items[id], PDB_STR(PDB_BASE_LABEL)), "true");
 
+    PDB_TRY(PDB_VEC_RESIZE(arena, &stacks->selves, 1));
     const struct pdb_samples *samples = &loaded->profile->samples;
     for (size_t i = 0; i < samples->keys.len; i++) {
         struct pdb_sample key = samples->keys.items[i];
         pdb_sum value = pdb_samples_row(samples, i)[loaded->metric];
         if (!value)
             continue;
-        struct pdb_sides *self = &stacks->items.items[of_frame[of_scope[key.scope]]].self;
+        struct pdb_stack *stack = &stacks->items.items[of_frame[of_scope[key.scope]]];
+        if (!stack->self) {
+            stack->self = (pdb_id)stacks->selves.len;
+            PDB_TRY(PDB_VEC_PUSH(arena, &stacks->selves, (struct pdb_sides){0}));
+        }
+        struct pdb_sides *self = &stacks->selves.items[stack->self];
         if (is_base[key.label_set])
             self->base -= value;
         else
             self->value += value;
         stacks->has_base |= is_base[key.label_set];
     }
-    for (size_t id = 0; id < stacks->items.len; id++)
-        stacks->has_negative |= stacks->items.items[id].self.value < 0 || stacks->items.items[id].self.base < 0;
+    for (size_t i = 0; i < stacks->selves.len; i++)
+        stacks->has_negative |= stacks->selves.items[i].value < 0 || stacks->selves.items[i].base < 0;
     return NULL;
 }
 
@@ -124,15 +117,34 @@ struct pdb_error *pdb_stacks_load(struct pdb_context *context, const pdb_strs *s
     *out = (struct pdb_stacks){0};
     pdb_id *of_frame;
     PDB_TRY(add_stacks(arena, &frames, out, &of_frame));
-    PDB_TRY(link_children(arena, out));
     return add_samples(arena, &report->loaded, frames.of_scope, of_frame, out);
+}
+
+struct pdb_error *pdb_stacks_sort(struct pdb_arena *arena, struct pdb_stacks *stacks)
+{
+    /* A counting sort by name. Linking from its end leaves each list of children in order. */
+    struct pdb_stack *items = stacks->items.items;
+    pdb_id *starts, *order;
+    PDB_TRY(PDB_NEW(arena, stacks->names.len + 1, &starts));
+    PDB_TRY(PDB_NEW(arena, stacks->items.len, &order));
+    for (pdb_id id = 1; id < stacks->items.len; id++) {
+        starts[items[id].name + 1]++;
+        items[items[id].parent].first_child = 0;
+    }
+    for (size_t name = 1; name < stacks->names.len; name++)
+        starts[name] += starts[name - 1];
+    for (pdb_id id = 1; id < stacks->items.len; id++)
+        order[starts[items[id].name]++] = id;
+    for (size_t i = stacks->items.len - 1; i-- > 0;)
+        link_as_first_child(stacks, order[i]);
+    return NULL;
 }
 
 struct pdb_error *pdb_stacks_check_size(const struct pdb_stacks *stacks)
 {
     pdb_sum frames = 0;
-    for (size_t id = 0; id < stacks->items.len; id++)
-        if (pdb_stack_has_samples(&stacks->items.items[id]))
+    for (pdb_id id = 0; id < stacks->items.len; id++)
+        if (pdb_stacks_has_cost(stacks, id))
             frames += stacks->items.items[id].depth;
     return pdb_samples_check_frames(frames);
 }

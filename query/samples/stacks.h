@@ -1,5 +1,5 @@
 /* A profile's stacks as a tree of printable names, for the outputs that know a frame by its name alone: flame graphs,
- * folded text and speedscope. Its order depends on the names only, never on how the profile was put together. */
+ * folded text and speedscope. Its shape depends on the names only, never on how the profile was put together. */
 #pragma once
 
 #include "query/render/report.h"
@@ -10,15 +10,16 @@ struct pdb_sides {
 };
 
 struct pdb_stack {
-    struct pdb_sides self;            /* Of the samples that end here. */
     pdb_id parent, name;              /* The parent's id is lower. */
-    pdb_id first_child, next_sibling; /* In order of name; 0 for none. */
+    pdb_id first_child, next_sibling; /* 0 for none; in no particular order until pdb_stacks_sort. */
+    pdb_id self;                      /* An index into `selves`; 0 if no sample ends here, as in most stacks. */
     uint32_t depth;
 };
 
 struct pdb_stacks {
-    pdb_nodes names;                 /* One for each label, in byte order. */
-    PDB_VEC(struct pdb_stack) items; /* Item 0 is the empty stack, which has no name. */
+    pdb_nodes names;                  /* One for each label, in byte order. */
+    PDB_VEC(struct pdb_stack) items;  /* Item 0 is the empty stack, which has no name. */
+    PDB_VEC(struct pdb_sides) selves; /* The sums of the samples that end at one stack. Item 0 is zeros. */
     uint32_t max_depth;
     bool has_base, has_negative;
 };
@@ -27,10 +28,19 @@ struct pdb_stacks {
 struct pdb_error *pdb_stacks_load(struct pdb_context *context, const pdb_strs *sources, struct pdb_report *report,
                                   struct pdb_stacks *out);
 
-static inline bool pdb_stack_has_samples(const struct pdb_stack *stack)
+static inline struct pdb_sides pdb_stacks_self(const struct pdb_stacks *stacks, pdb_id id)
 {
-    return stack->self.value || stack->self.base;
+    return stacks->selves.items[stacks->items.items[id].self];
 }
+
+/** False also where samples cancel. */
+static inline bool pdb_stacks_has_cost(const struct pdb_stacks *stacks, pdb_id id)
+{
+    return pdb_stacks_self(stacks, id).value || pdb_stacks_self(stacks, id).base;
+}
+
+/** Puts every stack's children in order of name. */
+struct pdb_error *pdb_stacks_sort(struct pdb_arena *arena, struct pdb_stacks *stacks);
 
 /** For outputs that spell out each stack with samples: refuses too many frames. */
 struct pdb_error *pdb_stacks_check_size(const struct pdb_stacks *stacks);
