@@ -203,9 +203,10 @@ struct pdb_error *pdb_export_raw(struct pdb_context *context, const pdb_strs *so
     PDB_TRY(pdb_samples_check_stacks(dump.profile));
 
     const struct pdb_base_options *base = pdb_request_options(context->request, &pdb_base_group);
-    bool is_merged = report.loaded.profiles > 1 || base->base.len || base->diff_base.len;
-    PDB_TRY(keep_numbers(context->arena, &dump.locations, is_merged ? 1 : catalog->locations.len));
-    PDB_TRY(keep_numbers(context->arena, &dump.mappings, PDB_MIN(is_merged ? 2 : SIZE_MAX, catalog->mappings.len)));
+    bool is_as_read =
+        report.loaded.in_file_order && report.loaded.profiles == 1 && !base->base.len && !base->diff_base.len;
+    PDB_TRY(keep_numbers(context->arena, &dump.locations, is_as_read ? catalog->locations.len : 1));
+    PDB_TRY(keep_numbers(context->arena, &dump.mappings, PDB_MIN(is_as_read ? SIZE_MAX : 2, catalog->mappings.len)));
 
     write_header(&dump, report.as_pprof_does);
     for (size_t i = 0; i < dump.profile->samples.keys.len; i++) {

@@ -159,8 +159,9 @@ struct pdb_error *pdb_report_traces(struct pdb_context *context, const pdb_strs 
     PDB_TRY(pdb_samples_order(&traces.report));
     const struct pdb_profile *profile = traces.units.profile = traces.report.loaded.profile;
     PDB_TRY(pdb_samples_check_stacks(profile));
-    PDB_TRY(pdb_node_table_init(&traces.table, context->arena, &profile->catalog,
-                                pdb_request_options(context->request, &pdb_node_group)));
+    struct pdb_node_options *options = pdb_request_options(context->request, &pdb_node_group);
+    options->keep_whole_paths = traces.report.as_pprof_does;
+    PDB_TRY(pdb_node_table_init(&traces.table, context->arena, &profile->catalog, options));
 
     if (pdb_request_format_is(context->request, "json")) {
         struct pdb_json json = {.out = context->out};
