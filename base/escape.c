@@ -124,10 +124,27 @@ void pdb_escape_html(struct pdb_out *out, struct pdb_str str)
     escape(out, &html, str);
 }
 
+/** Whether Graphviz would read the text from this ampersand on as "&#1;" or "&amp;". */
+static bool starts_entity(struct pdb_str str)
+{
+    size_t end = 1;
+    while (end < str.len && isalnum((unsigned char)str.data[end]))
+        end++;
+    return end < str.len && str.data[end] == (end == 1 ? '#' : ';');
+}
+
 void pdb_escape_dot(struct pdb_out *out, struct pdb_str str)
 {
     static const struct dialect dot = {{['\\'] = "\\\\", ['"'] = "\\\"", ['\n'] = "\\l"}, "\\\\x%02x"};
-    escape(out, &dot, str);
+    size_t start = 0;
+    for (size_t i = 0; i < str.len; i++) {
+        if (str.data[i] != '&' || !starts_entity(pdb_str_slice(str, i, str.len)))
+            continue;
+        escape(out, &dot, pdb_str_slice(str, start, i));
+        pdb_out_text(out, "&amp;");
+        start = i + 1;
+    }
+    escape(out, &dot, pdb_str_slice(str, start, str.len));
 }
 
 void pdb_escape_json(struct pdb_out *out, struct pdb_str str)

@@ -149,6 +149,9 @@ static struct pdb_error *merge_side(struct loader *loader, enum side side, struc
         .all_labels = loader->needs.all_labels,
         .labels = &loader->needs.labels,
         .summaries = loader->needs.structure,
+        /* pprof scales, and so rounds, the duplicates in a lone file one by one. */
+        .keeps_duplicates =
+            loader->needs.as_pprof_does && loader->base->normalize && !selection->store && selection->pieces.len == 1,
         .mark_as_base = side == BASE && loader->base->diff_base.len,
     };
     PDB_TRY(pdb_merge(selection, &spec, out));

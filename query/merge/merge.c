@@ -169,7 +169,9 @@ static struct pdb_error *add_piece(struct merger *merger, const struct pdb_piece
         key.label_set = relabelling->label_set;
         pdb_sum *sums;
         PDB_TRY(pdb_import_scope(&merger->import, key.scope, &key.scope));
-        PDB_TRY(pdb_tally_row(&merger->tally, key, &sums));
+        PDB_TRY(merger->spec->keeps_duplicates
+                    ? pdb_samples_append(merger->tally.arena, &merger->tally.samples, key, &sums)
+                    : pdb_tally_row(&merger->tally, key, &sums));
         PDB_TRY(add_row(merger->feeds, feed_count, pdb_samples_row(samples, i), sums));
     }
     return NULL;

@@ -9,6 +9,7 @@ struct pdb_merge_spec {
     bool all_labels;        /* Keep every sample label. Otherwise only: */
     const pdb_strs *labels; /* These keys, which are also copied from the series. */
     bool summaries;         /* Keep them, if the selection is one whole profile. */
+    bool keeps_duplicates;  /* Append the samples, and do not add up equal ones. */
     bool mark_as_base;      /* Add PDB_BASE_LABEL. */
 };
 
