@@ -1,0 +1,55 @@
+# shellcheck shell=bash
+# What deploy/demo, tests/run, tests/bench/run and .ci/run share. Source it.
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/profdb-dev
+
+# install_packages JOB...: installs what those jobs need and the machine lacks.
+install_packages() {
+    local job package missing=() as_root=()
+    for job in "$@"; do
+        while read -r package; do
+            dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed || missing+=("$package")
+        done < <(awk -v job="$job" '$1 == job { for (i = 2; i <= NF; i++) print $i }' "$ROOT/deploy/packages.txt")
+    done
+    ((${#missing[@]})) || return 0
+    if ! command -v apt-get >/dev/null; then
+        echo "This system has no apt; going on as if it had the packages of deploy/packages.txt." >&2
+        return 0
+    fi
+    echo "Installing: ${missing[*]}"
+    ((EUID == 0)) || as_root=(sudo)
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# build FOLDER TARGET [CMAKE_OPTION...]
+build() {
+    local folder=$ROOT/$1 target=$2 generator=()
+    shift 2
+    [[ -e $folder/CMakeCache.txt ]] || generator=(-G Ninja)
+    cmake -S "$ROOT" -B "$folder" "${generator[@]}" --log-level=WARNING "$@" >/dev/null
+    if [[ -t 1 ]]; then
+        cmake --build "$folder" --target "$target" --parallel "$(nproc)"
+    else
+        cmake --build "$folder" --target "$target" --parallel "$(nproc)" | { grep -v '^\[[0-9]*/[0-9]*\]' || true; }
+    fi
+}
+
+# use_conda_program PROGRAM PACKAGE: puts a peer from conda-forge on PATH. Fails if that takes micromamba and there is none.
+use_conda_program() {
+    local program=$1 package=$2 prefix=$CACHE/${2/=/-}
+    if [[ ! -x $prefix/bin/$program ]]; then
+        command -v micromamba >/dev/null || return 1
+        echo "Installing $package from conda-forge into $prefix"
+        micromamba create -y -q -p "$prefix" -c conda-forge "$package" >/dev/null || return 1
+    fi
+    PATH=$PATH:$prefix/bin
+}
+
+# The reference for pprof's reports, and the benchmark's peer.
+use_go() {
+    export CGO_ENABLED=0
+    command -v go >/dev/null || use_conda_program go go=1.26.3
+}
