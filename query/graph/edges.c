@@ -1,10 +1,10 @@
 /* A pair of vertices counts once in a stack, however often it recurs. So a frame adds its cum to an edge only if the
- * walk is not already below that edge, which a counter for each edge tells. */
+ * tour is not already below that edge, which a counter for each edge tells. */
 #include "query/graph/edges.h"
 
 #include "base/interner.h"
 
-/* What a frame of the walk's path passes on to its children. */
+/* What a frame of the current stack passes on to its children. */
 struct level {
     pdb_id caller; /* The nearest vertex that is not skipped, or PDB_NO_ID. */
     pdb_id edge;   /* The edge that this frame is counted on, or PDB_NO_ID. */
@@ -16,7 +16,8 @@ struct linker {
     struct pdb_arena *scratch;
     struct pdb_int_interner pairs;
     PDB_VEC(uint32_t) on_path; /* By edge. */
-    PDB_VEC(struct level) path;
+    bool *is_skipped;          /* By vertex. Most are, and this is far smaller than they. */
+    struct pdb_weight passed;  /* The samples so far. */
 };
 
 static struct pdb_error *find_edge(struct linker *linker, pdb_id caller, pdb_id callee, pdb_id *out)
@@ -31,29 +32,48 @@ static struct pdb_error *find_edge(struct linker *linker, pdb_id caller, pdb_id 
                         (struct pdb_edge){.caller = &vertices[caller], .callee = &vertices[callee], .is_inline = true});
 }
 
-static struct pdb_error *enter_frame(struct linker *linker, pdb_id id)
+static struct pdb_error *enter_frame(struct linker *linker, struct pdb_step step, struct level above, struct level *out)
 {
     struct pdb_graph *graph = linker->graph;
-    const struct pdb_frame *frame = &graph->frames.frames.items[id];
-    pdb_id callee = pdb_graph_vertex_id(graph, id);
-    const struct pdb_vertex *vertex = &graph->vertices.items[callee];
-    struct level above = linker->path.items[linker->path.len - 1];
-    pdb_id caller = vertex->is_detached ? PDB_NO_ID : above.caller;
-    bool is_real_call = !frame->is_inline || (graph->spec.call_tree && above.skipped_a_real_call);
-    if (vertex->is_skipped)
-        return PDB_VEC_PUSH(linker->scratch, &linker->path, (struct level){caller, PDB_NO_ID, true, is_real_call});
-
-    struct level level = {.caller = callee, .edge = PDB_NO_ID};
-    if (caller != PDB_NO_ID && caller != callee) {
-        PDB_TRY(find_edge(linker, caller, callee, &level.edge));
-        if (linker->on_path.items[level.edge]++ == 0) {
-            struct pdb_edge *edge = &graph->edges.items[level.edge];
-            pdb_weight_add(&edge->weight, frame->cum);
-            edge->is_residual |= above.has_skipped;
-            edge->is_inline &= !is_real_call;
-        }
+    pdb_id callee = step.node;
+    pdb_id caller = graph->spec.call_tree && graph->vertices.items[callee].is_detached ? PDB_NO_ID : above.caller;
+    bool is_real_call = !step.is_inline || (graph->spec.call_tree && above.skipped_a_real_call);
+    if (linker->is_skipped[callee]) {
+        *out = (struct level){caller, PDB_NO_ID, true, is_real_call};
+        return NULL;
     }
-    return PDB_VEC_PUSH(linker->scratch, &linker->path, level);
+    *out = (struct level){.caller = callee, .edge = PDB_NO_ID};
+    if (caller == PDB_NO_ID || caller == callee)
+        return NULL;
+    PDB_TRY(find_edge(linker, caller, callee, &out->edge));
+    if (linker->on_path.items[out->edge]++ == 0) {
+        struct pdb_edge *edge = &graph->edges.items[out->edge];
+        pdb_weight_subtract(&edge->weight, linker->passed);
+        edge->is_residual |= above.has_skipped;
+        edge->is_inline &= !is_real_call;
+    }
+    return NULL;
+}
+
+static struct pdb_error *link_frames(struct linker *linker)
+{
+    struct pdb_graph *graph = linker->graph;
+    const struct pdb_step *step = graph->tour.steps.items;
+    struct level *path;
+    size_t depth = 0;
+    PDB_TRY(PDB_NEW(linker->scratch, graph->tour.max_depth + 1, &path));
+    path[0].caller = PDB_NO_ID;
+    for (size_t i = 0; i <= graph->tour.legs.len; i++) {
+        struct pdb_leg leg = pdb_tour_leg(&graph->tour, i);
+        for (; depth > leg.kept; depth--)
+            if (path[depth].edge != PDB_NO_ID && --linker->on_path.items[path[depth].edge] == 0)
+                pdb_weight_add(&graph->edges.items[path[depth].edge].weight, linker->passed);
+        for (; depth < leg.kept + leg.added; depth++)
+            PDB_TRY(enter_frame(linker, *step++, path[depth], &path[depth + 1]));
+        if (depth)
+            pdb_weight_add(&linker->passed, pdb_graph_sample_weight(graph, leg.sample));
+    }
+    return NULL;
 }
 
 static int compare_edges(const void *left, const void *right, void *context PDB_UNUSED)
@@ -105,16 +125,10 @@ struct pdb_error *pdb_edges_build(struct pdb_graph *graph)
     PDB_SCOPED(pdb_arena_release) struct pdb_arena scratch = {.limit = graph->arena->limit};
     struct linker linker = {.graph = graph, .scratch = &scratch};
     graph->edges.len = 0;
-    PDB_TRY(PDB_VEC_PUSH(&scratch, &linker.path, (struct level){.caller = PDB_NO_ID, .edge = PDB_NO_ID}));
-    for (struct pdb_walk walk = {.frames = graph->frames.frames.items}; pdb_walk_next(&walk);) {
-        if (!walk.is_leaving) {
-            PDB_TRY(enter_frame(&linker, walk.at));
-            continue;
-        }
-        pdb_id edge = linker.path.items[--linker.path.len].edge;
-        if (edge != PDB_NO_ID)
-            linker.on_path.items[edge]--;
-    }
+    PDB_TRY(PDB_NEW(&scratch, graph->vertices.len, &linker.is_skipped));
+    for (size_t i = 0; i < graph->vertices.len; i++)
+        linker.is_skipped[i] = graph->vertices.items[i].is_skipped;
+    PDB_TRY(link_frames(&linker));
     PDB_SORT(graph->edges.items, graph->edges.len, compare_edges, NULL);
     return make_lists(graph);
 }

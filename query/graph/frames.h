@@ -1,5 +1,5 @@
 /* The frame tree: a profile's stacks as paths of nodes, with inlined calls as frames of their own and equal paths
- * merged. Graphs, flame graphs, folded stacks and comparisons are all read off it, in time linear in its size. */
+ * merged. Flame graphs, folded stacks and comparisons are read off it, in time linear in its size. */
 #pragma once
 
 #include "query/graph/node.h"
@@ -14,6 +14,11 @@ static inline void pdb_weight_add(struct pdb_weight *sum, struct pdb_weight part
 {
     sum->value += part.value;
     sum->divisor += part.divisor;
+}
+
+static inline void pdb_weight_subtract(struct pdb_weight *sum, struct pdb_weight part)
+{
+    pdb_weight_add(sum, (struct pdb_weight){-part.value, -part.divisor});
 }
 
 /** The value that a report shows: the mean, if there is a divisor. */

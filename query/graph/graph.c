@@ -1,37 +1,11 @@
-/* Weighs, lists, orders and trims the vertices of a call graph. */
+/* Lists, orders and trims the vertices of a call graph. */
 #include "query/graph/graph.h"
 
 #include <math.h>
 
 #include "query/graph/edges.h"
 #include "query/graph/tags.h"
-
-static struct pdb_error *add_vertex_for_each_node(struct pdb_graph *graph)
-{
-    struct pdb_node_weights *weights;
-    PDB_TRY(pdb_frames_weights(graph->arena, &graph->frames, &weights));
-    PDB_TRY(PDB_VEC_RESIZE(graph->arena, &graph->vertices, graph->frames.nodes.len));
-    for (size_t i = 0; i < graph->vertices.len; i++)
-        graph->vertices.items[i] =
-            (struct pdb_vertex){.node = &graph->frames.nodes.items[i], .flat = weights[i].flat, .cum = weights[i].cum};
-    return NULL;
-}
-
-static struct pdb_error *add_vertex_for_each_frame(struct pdb_graph *graph)
-{
-    PDB_TRY(pdb_frames_sort(graph->arena, &graph->frames));
-    PDB_TRY(PDB_VEC_RESIZE(graph->arena, &graph->vertices, graph->frames.frames.len));
-    pdb_id order = 0;
-    for (struct pdb_walk walk = {.frames = graph->frames.frames.items}; pdb_walk_next(&walk);) {
-        const struct pdb_frame *frame = &walk.frames[walk.at];
-        if (!walk.is_leaving)
-            graph->vertices.items[walk.at] = (struct pdb_vertex){.node = &graph->frames.nodes.items[frame->node],
-                                                                 .flat = frame->flat,
-                                                                 .cum = frame->cum,
-                                                                 .path_order = order++};
-    }
-    return NULL;
-}
+#include "query/graph/vertices.h"
 
 static struct pdb_error *list_vertices(struct pdb_graph *graph)
 {
@@ -105,7 +79,7 @@ static pdb_sum score(const struct pdb_graph_spec *spec, const struct pdb_vertex 
 int pdb_vertex_compare(const struct pdb_vertex *a, const struct pdb_vertex *b)
 {
     int order = pdb_node_compare(a->node, b->node);
-    return order ? order : PDB_COMPARE(a->path_order, b->path_order);
+    return order ? order : PDB_COMPARE(a->path_digest, b->path_digest);
 }
 
 static int compare_scores(const void *left, const void *right, void *context PDB_UNUSED)
@@ -179,9 +153,8 @@ struct pdb_error *pdb_graph_build(struct pdb_arena *arena, const struct pdb_prof
                                   const struct pdb_graph_spec *spec, struct pdb_graph *out)
 {
     *out = (struct pdb_graph){.arena = arena, .profile = profile, .spec = *spec};
-    out->spec.frames.ignore_inlined = spec->call_tree;
-    PDB_TRY(pdb_frames_build(arena, profile, &out->spec.frames, &out->frames));
-    PDB_TRY(spec->call_tree ? add_vertex_for_each_frame(out) : add_vertex_for_each_node(out));
+    PDB_TRY(pdb_tour_build(arena, profile, &spec->frames, &out->tour));
+    PDB_TRY(pdb_vertices_build(out));
     PDB_TRY(list_vertices(out));
 
     pdb_sum flat = 0;

@@ -1,10 +1,10 @@
-/* The call graph of pprof's reports, read off the frame tree and trimmed.
+/* The call graph of pprof's reports, read off the tour and trimmed.
  *
  * Leaving a vertex out changes no other vertex's flat, cum or tags, so these are summed once. Only the edges are made
- * again, each time in one walk of the tree. Every order ends in content, never in ids. */
+ * again, each time in one pass. Every order ends in content, never in ids. */
 #pragma once
 
-#include "query/graph/frames.h"
+#include "query/graph/tour.h"
 
 enum { PDB_MAX_TAGS_SHOWN = 4 };
 
@@ -39,10 +39,10 @@ struct pdb_vertex {
     const struct pdb_node *node;
     struct pdb_edge_list in, out;
     pdb_tags tags;
-    pdb_id number;     /* Its place in the list, from 1. An edge may lead to a vertex that is not listed: 0. */
-    pdb_id path_order; /* In a call tree, orders the vertices of one node. */
-    bool is_skipped;   /* Trimmed away: edges pass over it. */
-    bool is_detached;  /* In a call tree, the edge into it was cut. */
+    uint64_t path_digest; /* In a call tree, orders the vertices of one node. */
+    pdb_id number;        /* Its place in the list, from 1. An edge may lead to a vertex that is not listed: 0. */
+    bool is_skipped;      /* Trimmed away: edges pass over it. */
+    bool is_detached;     /* In a call tree, the edge into it was cut. */
 };
 
 struct pdb_graph_spec {
@@ -67,8 +67,8 @@ struct pdb_graph {
     struct pdb_arena *arena;
     const struct pdb_profile *profile;
     struct pdb_graph_spec spec;
-    struct pdb_frames frames;
-    PDB_VEC(struct pdb_vertex) vertices; /* By node, or by frame in a call tree. */
+    struct pdb_tour tour;
+    PDB_VEC(struct pdb_vertex) vertices; /* By node, or by path in a call tree. */
 };
 
 struct pdb_error *pdb_graph_build(struct pdb_arena *arena, const struct pdb_profile *profile,
@@ -84,10 +84,9 @@ enum pdb_inlining { PDB_NEVER_INLINED, PDB_SOMETIMES_INLINED, PDB_ALWAYS_INLINED
 /** Judged by the edges into it. */
 enum pdb_inlining pdb_vertex_inlining(const struct pdb_vertex *vertex);
 
-/** The index of a frame's vertex. */
-static inline pdb_id pdb_graph_vertex_id(const struct pdb_graph *graph, pdb_id frame)
+static inline struct pdb_weight pdb_graph_sample_weight(const struct pdb_graph *graph, size_t sample)
 {
-    return graph->spec.call_tree ? frame : graph->frames.frames.items[frame].node;
+    return pdb_sample_weight(&graph->profile->samples, sample, &graph->spec.frames);
 }
 
 static inline pdb_sum pdb_graph_cutoff(pdb_sum whole, double fraction)

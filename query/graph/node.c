@@ -175,8 +175,9 @@ struct pdb_error *pdb_node_table_add_location(struct pdb_node_table *table, pdb_
     struct pdb_step *steps;
     PDB_TRY(PDB_NEW(table->arena, count, &steps));
     for (size_t i = 0; i < count; i++) {
-        steps[i].is_inline = i > 0 || location->is_inlined;
-        PDB_TRY(find_node(table, location, outermost - i, &steps[i].node));
+        pdb_id node;
+        PDB_TRY(find_node(table, location, outermost - i, &node));
+        steps[i] = pdb_step_of(node, i > 0 || location->is_inlined);
     }
     table->locations[id] = (struct pdb_steps){steps, count};
     return NULL;

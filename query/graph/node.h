@@ -54,9 +54,15 @@ int pdb_node_compare(const struct pdb_node *a, const struct pdb_node *b);
 
 /** A frame of a location. */
 struct pdb_step {
-    pdb_id node;
-    bool is_inline;
+    pdb_id node : 31;
+    bool is_inline : 1;
 };
+
+/** Memory runs out long before there are 2^31 nodes. */
+static inline struct pdb_step pdb_step_of(pdb_id node, bool is_inline)
+{
+    return (struct pdb_step){node & INT32_MAX, is_inline};
+}
 
 /** The nodes of a catalog's locations, each made when it is first asked for. */
 struct pdb_node_table {

@@ -19,46 +19,60 @@ struct holder {
 /* A tag of a label set; then, of one sample with that set. */
 struct use {
     pdb_id tag;
-    size_t sample;
+    size_t leg;
     int64_t size;
 };
 typedef PDB_VEC(struct use) uses;
+
+struct stack_end {
+    pdb_id holder; /* The nearest at or above the stack's last frame. */
+    pdb_id vertex; /* That frame's, or PDB_NO_ID if it is not wanted. */
+};
 
 struct tagger {
     struct pdb_graph *graph;
     struct pdb_arena *scratch;
     size_t wanted; /* The vertices numbered 1 to this. */
     PDB_VEC(struct holder) holders;
-    pdb_id *holder_of; /* By frame: the nearest holder at or above it. */
-    pdb_ids queue;     /* Holders, each after the one above it. */
+    struct stack_end *ends; /* By leg. */
+    pdb_ids queue;          /* Holders, each after the one above it. */
     struct pdb_str_interner names;
     struct pdb_int_interner keys; /* The ids of a tag's label name and size name. */
     pdb_tags tags;                /* By key, without weights. */
 };
 
-static struct pdb_vertex *wanted_vertex(const struct tagger *tagger, pdb_id frame)
-{
-    struct pdb_vertex *vertex = &tagger->graph->vertices.items[pdb_graph_vertex_id(tagger->graph, frame)];
-    return vertex->number && vertex->number <= tagger->wanted ? vertex : NULL;
-}
-
 static struct pdb_error *find_holders(struct tagger *tagger)
 {
+    struct pdb_graph *graph = tagger->graph;
+    bool *is_wanted;
     uint32_t *on_path;
-    PDB_TRY(PDB_NEW(tagger->scratch, tagger->wanted + 1, &on_path));
-    PDB_TRY(PDB_NEW(tagger->scratch, tagger->graph->frames.frames.len, &tagger->holder_of));
+    struct stack_end *path;
+    PDB_TRY(PDB_NEW(tagger->scratch, graph->vertices.len, &is_wanted));
+    PDB_TRY(PDB_NEW(tagger->scratch, graph->vertices.len, &on_path));
+    PDB_TRY(PDB_NEW(tagger->scratch, graph->tour.max_depth + 1, &path));
+    PDB_TRY(PDB_NEW(tagger->scratch, graph->tour.legs.len, &tagger->ends));
     PDB_TRY(PDB_VEC_RESIZE(tagger->scratch, &tagger->holders, 1));
-    for (struct pdb_walk walk = {.frames = tagger->graph->frames.frames.items}; pdb_walk_next(&walk);) {
-        struct pdb_vertex *vertex = wanted_vertex(tagger, walk.at);
-        if (walk.is_leaving) {
-            on_path[vertex ? vertex->number : 0]--;
-            continue;
+    for (size_t i = 0; i < tagger->wanted; i++)
+        is_wanted[graph->listed.items[i] - graph->vertices.items] = true;
+
+    const struct pdb_step *step = graph->tour.steps.items;
+    size_t depth = 0;
+    path[0].vertex = PDB_NO_ID;
+    for (size_t i = 0; i < graph->tour.legs.len; i++) {
+        struct pdb_leg leg = graph->tour.legs.items[i];
+        for (; depth > leg.kept; depth--)
+            if (path[depth].vertex != PDB_NO_ID)
+                on_path[path[depth].vertex]--;
+        for (; depth < leg.kept + leg.added; depth++, step++) {
+            pdb_id vertex = step->node;
+            path[depth + 1] = (struct stack_end){path[depth].holder, is_wanted[vertex] ? vertex : PDB_NO_ID};
+            if (!is_wanted[vertex] || on_path[vertex]++ > 0)
+                continue;
+            path[depth + 1].holder = (pdb_id)tagger->holders.len;
+            struct holder holder = {.vertex = &graph->vertices.items[vertex], .above = path[depth].holder};
+            PDB_TRY(PDB_VEC_PUSH(tagger->scratch, &tagger->holders, holder));
         }
-        pdb_id above = tagger->holder_of[walk.at] = tagger->holder_of[walk.frames[walk.at].parent];
-        if (on_path[vertex ? vertex->number : 0]++ > 0 || !vertex)
-            continue;
-        tagger->holder_of[walk.at] = (pdb_id)tagger->holders.len;
-        PDB_TRY(PDB_VEC_PUSH(tagger->scratch, &tagger->holders, (struct holder){.vertex = vertex, .above = above}));
+        tagger->ends[i] = path[depth];
     }
     return NULL;
 }
@@ -130,11 +144,10 @@ static struct pdb_error *find_uses(struct tagger *tagger, uses *out)
     PDB_TRY(PDB_NEW(tagger->scratch, profile->catalog.label_sets.len, &of_set));
     for (size_t set = 1; set < profile->catalog.label_sets.len; set++)
         PDB_TRY(find_uses_of_set(tagger, profile->catalog.label_sets.items[set], &of_set[set]));
-    for (size_t sample = 0; sample < profile->samples.keys.len; sample++) {
-        const uses *tags = &of_set[profile->samples.keys.items[sample].label_set];
-        struct pdb_weight weight = pdb_sample_weight(&profile->samples, sample, &tagger->graph->spec.frames);
-        for (size_t i = 0; i < tags->len && (weight.value || weight.divisor); i++)
-            PDB_TRY(PDB_VEC_PUSH(tagger->scratch, out, (struct use){tags->items[i].tag, sample, tags->items[i].size}));
+    for (size_t leg = 0; leg < tagger->graph->tour.legs.len; leg++) {
+        const uses *tags = &of_set[profile->samples.keys.items[tagger->graph->tour.legs.items[leg].sample].label_set];
+        for (size_t i = 0; i < tags->len; i++)
+            PDB_TRY(PDB_VEC_PUSH(tagger->scratch, out, (struct use){tags->items[i].tag, leg, tags->items[i].size}));
     }
     PDB_SORT(out->items, out->len, compare_uses, NULL);
     return NULL;
@@ -178,14 +191,13 @@ static void add_to_holder(struct holder *holder, struct pdb_weight weight, int64
 static struct pdb_error *add_sample(struct tagger *tagger, struct use use)
 {
     const struct pdb_graph *graph = tagger->graph;
-    struct pdb_weight weight = pdb_sample_weight(&graph->profile->samples, use.sample, &graph->spec.frames);
-    pdb_id frame = graph->frames.of_scope[graph->profile->samples.keys.items[use.sample].scope];
-    PDB_TRY(queue_path(tagger, tagger->holder_of[frame]));
-    add_to_holder(&tagger->holders.items[tagger->holder_of[frame]], weight, use.size);
-    struct pdb_vertex *leaf = frame ? wanted_vertex(tagger, frame) : NULL;
-    if (leaf) {
+    struct pdb_weight weight = pdb_graph_sample_weight(graph, graph->tour.legs.items[use.leg].sample);
+    struct stack_end end = tagger->ends[use.leg];
+    PDB_TRY(queue_path(tagger, end.holder));
+    add_to_holder(&tagger->holders.items[end.holder], weight, use.size);
+    if (end.vertex != PDB_NO_ID) {
         struct pdb_tag *tag;
-        PDB_TRY(tag_of(tagger, leaf, use.tag, &tag));
+        PDB_TRY(tag_of(tagger, &graph->vertices.items[end.vertex], use.tag, &tag));
         pdb_weight_add(&tag->flat, weight);
     }
     return NULL;

@@ -39,7 +39,8 @@ static struct pdb_error *find_places(struct writer *writer)
     PDB_TRY(PDB_NEW(graph->arena, graph->listed.len, &counts));
     for (size_t i = 0; i < graph->listed.len; i++) {
         const struct pdb_vertex *vertex = graph->listed.items[i];
-        pdb_id parent = graph->spec.call_tree ? graph->frames.frames.items[vertex - graph->vertices.items].parent : 0;
+        bool has_parent = graph->spec.call_tree && vertex->in.len;
+        pdb_id parent = has_parent ? (pdb_id)(vertex->in.items[0]->caller - graph->vertices.items) : PDB_NO_ID;
         pdb_id function, file, object;
         PDB_TRY(pdb_intern_str(graph->arena, &texts, vertex->node->name, &function));
         PDB_TRY(pdb_intern_str(graph->arena, &texts, vertex->node->file, &file));

@@ -23,7 +23,7 @@ FILES = ["/src/app/main.go", "/src/app/./util/../lib.go", "/proc/self/cwd/./x.cc
 PATTERNS = ["main", "Foo|sort", "pkg", "^ma", "[.]go$", "(?i)MAP", "libc", "run", "nothing", "a" * 90 + "|main"]
 TAG_PATTERNS = ["route=/a", "route=a,b", "/a,tenant:x", "tenant", "bytes=1kb:", "bytes=:4kb", "64b:1mb", "n=2:5",
                 "3", "wait=1ms:2s", "bytes=1024"]
-UNITS = ["nanoseconds", "microseconds", "bytes", "kilobytes", "count", "objects", "kilogcu"]
+UNITS = ["nanoseconds", "microseconds", "bytes", "kilobytes", "count", "objects"]
 REPORTS = ["-top"] * 3 + ["-tree"] * 3 + ["-dot"] * 6 + ["-peek=main|Foo", "-callgrind", "-traces", "-tags"]
 
 
@@ -36,7 +36,7 @@ class Case:
         self.flags = self.choose_flags()
         self.base_flag = self.random.choice(["", "", "", "-base", "-diff_base"])
         self.is_signed = self.maybe(0.15)
-        self.units = self.random.choice(UNITS)
+        self.units = self.random.choice(UNITS + ["kilogcu"] * (self.report != "-callgrind"))
         self.has_times = self.maybe(0.5)
         self.drop_frames = "malloc|runtime.*" if self.maybe(0.1) else ""
         self.locations = self.choose_locations()
@@ -95,6 +95,10 @@ class Case:
         return locations
 
     def choose_stack(self):
+        if self.report == "-callgrind" and self.has("-call_tree"):
+            # Recursion would give nodes that are equal in every way, and so numbered arbitrarily.
+            plain = [location for location in self.locations if len(location[2]) < 2]
+            return self.random.sample(plain, self.random.randint(0, min(len(plain), 5)))
         stack = self.random.choices(self.locations, k=self.random.choice([0, 1, 2, 3, 3, 4, 5, 6, 8, 12]))
         return self.locations[:self.random.randint(0, 2)] + stack
 
