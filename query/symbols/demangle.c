@@ -8,7 +8,7 @@
 #include <setjmp.h>
 
 /* The demangler keeps its tree on the stack, and back-references let a short name stand for an enormous one. */
-enum { MAX_MANGLED_SIZE = 4096, MAX_DEMANGLED_SIZE = 1 << 16 };
+enum { MAX_MANGLED_SIZE = 8192, MAX_DEMANGLED_SIZE = 1 << 16 };
 
 struct demangled {
     jmp_buf too_long;
