@@ -87,6 +87,11 @@ struct pdb_error *pdb_finder_find_kept(struct pdb_finder *finder, const struct p
     return find_kept(finder, owner, wanted, out, &remark);
 }
 
+struct pdb_error *pdb_finder_hash_sets(struct pdb_finder *finder, struct pdb_labels labels, uint64_t *out)
+{
+    return pdb_kept_sources_hash(&finder->kept, labels, out);
+}
+
 /* What the CLI found comes first; if neither it nor the daemon has the file, its reason is the one to give. */
 static struct pdb_error *find_elsewhere(struct pdb_finder *finder, struct pdb_wanted_source wanted,
                                         struct pdb_found_source *out)

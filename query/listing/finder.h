@@ -35,3 +35,5 @@ struct pdb_error *pdb_finder_find(struct pdb_finder *finder, const struct pdb_so
 /** The same among the profile's own and the stored sources only; NULL if it is not there. */
 struct pdb_error *pdb_finder_find_kept(struct pdb_finder *finder, const struct pdb_source_owner *owner,
                                        struct pdb_wanted_source wanted, const struct pdb_source_text **out);
+/** A hash of the stored sets that match a series. Series with the same hash have the same stored source. */
+struct pdb_error *pdb_finder_hash_sets(struct pdb_finder *finder, struct pdb_labels labels, uint64_t *out);

@@ -100,3 +100,17 @@ struct pdb_error *pdb_kept_sources_find(struct pdb_kept_sources *kept, const str
     out->bytes = choice.bytes;
     return pdb_choice_remark(&choice, &out->remark);
 }
+
+struct pdb_error *pdb_kept_sources_hash(struct pdb_kept_sources *kept, struct pdb_labels labels, uint64_t *out)
+{
+    if (!kept->is_open)
+        PDB_TRY(open_sets(kept));
+    *out = 0;
+    for (size_t i = 0; i < kept->sets.len; i++) {
+        bool matches;
+        PDB_TRY(pdb_selector_test(&kept->sets.items[i].selector, labels, &matches));
+        if (matches)
+            *out = pdb_hash_int(*out, i);
+    }
+    return NULL;
+}

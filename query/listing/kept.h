@@ -21,3 +21,4 @@ struct pdb_kept_sources {
 /** `found` is false if no kept file fits; out->remark may then still say why. */
 struct pdb_error *pdb_kept_sources_find(struct pdb_kept_sources *kept, const struct pdb_source_owner *owner,
                                         struct pdb_wanted_source wanted, struct pdb_found_source *out, bool *found);
+struct pdb_error *pdb_kept_sources_hash(struct pdb_kept_sources *kept, struct pdb_labels labels, uint64_t *out);

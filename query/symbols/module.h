@@ -27,3 +27,6 @@ struct pdb_error *pdb_module_lines(struct pdb_module *module, const struct pdb_s
 struct pdb_str pdb_module_name(const struct pdb_mapping *mapping);
 /** False for what no file can stand for, such as "[vdso]" or a mapping with neither a name nor a build id. */
 bool pdb_module_is_file(const struct pdb_mapping *mapping);
+/** A sentence that says why a module has no code, and what to do. */
+struct pdb_error *pdb_module_explain_no_code(struct pdb_arena *arena, const struct pdb_module *module,
+                                             struct pdb_str *out);

@@ -1,0 +1,31 @@
+#include "query/listing/columns.h"
+
+struct pdb_short_text pdb_column_value(const struct pdb_report *report, pdb_sum value)
+{
+    return value ? pdb_report_value(report, value) : (struct pdb_short_text){"."};
+}
+
+void pdb_columns_write(const struct pdb_report *report, struct pdb_cost cost)
+{
+    pdb_out_printf(report->context->out, "%10s %10s", pdb_column_value(report, cost.flat).text,
+                   pdb_column_value(report, cost.cum).text);
+}
+
+void pdb_columns_write_sums(const struct pdb_report *report, struct pdb_cost cost)
+{
+    pdb_out_printf(report->context->out, "%10s %10s (flat, cum) %s of Total\n", pdb_report_value(report, cost.flat).text,
+                   pdb_report_value(report, cost.cum).text, pdb_report_percent(report, cost.cum).text);
+}
+
+void pdb_columns_json(const struct pdb_report *report, struct pdb_json *json, struct pdb_cost cost)
+{
+    pdb_report_json_value(report, json, "flat", cost.flat);
+    pdb_report_json_value(report, json, "cum", cost.cum);
+}
+
+void pdb_line_json(struct pdb_json *json, const struct pdb_catalog *catalog, struct pdb_line line)
+{
+    pdb_json_str(json, "function", catalog->functions.items[line.function].name);
+    pdb_json_str(json, "file", catalog->functions.items[line.function].file);
+    pdb_json_int(json, "line", line.line);
+}

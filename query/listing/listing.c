@@ -1,0 +1,68 @@
+/* Usually one load is enough. Only if builds may differ is there a second, which tells their samples apart, and only if
+ * they do differ a third, without the older ones. */
+#include "query/listing/listing.h"
+
+#include "query/listing/mute.h"
+
+struct pdb_error *pdb_listing_no_match(struct pdb_str pattern)
+{
+    return pdb_error_new(PDB_NOT_FOUND, "no matches found for regexp: %.*s", PDB_STR_ARG(pattern));
+}
+
+bool pdb_listing_address(struct pdb_str pattern, uint64_t *out)
+{
+    bool is_hex = pdb_str_skip(&pattern, PDB_STR("0x")) || pdb_str_skip(&pattern, PDB_STR("0X"));
+    return pdb_str_to_uint(pattern, is_hex ? 16 : 10, out);
+}
+
+static struct pdb_error *load(struct pdb_listing *listing, const pdb_strs *sources, enum pdb_build_pass pass)
+{
+    struct pdb_arena *arena = listing->context->arena;
+    const struct pdb_loaded *loaded = &listing->report.loaded;
+    pdb_builds_start_pass(&listing->builds, pass);
+    struct pdb_needs needs = {.classify = pdb_builds_classify, .argument = &listing->builds};
+    PDB_TRY(pdb_report_load(listing->context, sources, &needs, &listing->report));
+    PDB_TRY(pdb_ledger_open(arena, loaded, listing->averages_samples && listing->report.options.mean, &listing->ledger));
+    PDB_TRY(PDB_NEW(arena, loaded->profile->catalog.functions.len, &listing->is_listed));
+    return listing->mark(listing, listing->is_listed);
+}
+
+static struct pdb_error *leave_out_older_builds(struct pdb_listing *listing, const pdb_strs *sources)
+{
+    PDB_SCOPED(pdb_mute_end) struct pdb_mute mute = {0};
+    pdb_mute_begin(&mute, listing->context);
+    struct pdb_listing survey = *listing;
+    PDB_TRY(load(&survey, sources, PDB_TELL_BUILDS_APART));
+    if (survey.report.loaded.profiles != listing->report.loaded.profiles)
+        return pdb_error_new(PDB_UNSUPPORTED, "these profiles may come from different builds, and telling them apart "
+                                              "means reading them twice: give files in place of pipes");
+    listing->builds = survey.builds;
+    PDB_TRY(pdb_builds_choose(&listing->builds, &survey.report.loaded, survey.is_listed));
+    PDB_TRY(pdb_builds_describe(&listing->builds, &listing->caveat));
+    return listing->caveat.len ? load(listing, sources, PDB_KEEP_CHOSEN_BUILDS) : NULL;
+}
+
+struct pdb_error *pdb_listing_load(struct pdb_listing *listing, const pdb_strs *sources)
+{
+    struct pdb_context *context = listing->context;
+    PDB_TRY(pdb_regex_compile(context->arena, listing->pattern, PDB_MATCH_ANYWHERE, &listing->regex));
+    listing->builds = (struct pdb_builds){.context = context, .finder = listing->finder};
+    PDB_TRY(load(listing, sources, PDB_COUNT_BUILDS));
+    const struct pdb_catalog *catalog = &listing->report.loaded.profile->catalog;
+    if (!memchr(listing->is_listed, true, catalog->functions.len))
+        return pdb_listing_no_match(listing->pattern);
+
+    bool may_differ;
+    PDB_TRY(pdb_builds_may_differ(&listing->builds, catalog, listing->is_listed, &may_differ));
+    if (may_differ)
+        PDB_TRY(leave_out_older_builds(listing, sources));
+    if (listing->caveat.len)
+        pdb_note(context, "%.*s", PDB_STR_ARG(listing->caveat));
+    return NULL;
+}
+
+struct pdb_error *pdb_listing_source(struct pdb_listing *listing, struct pdb_wanted_source wanted,
+                                     const struct pdb_source_text **out)
+{
+    return pdb_finder_find(listing->finder, pdb_builds_owner(&listing->builds, wanted.name), wanted, out);
+}
