@@ -29,15 +29,15 @@ static struct pdb_error *sources_of(struct pdb_builds *builds, const struct pdb_
                                     struct pdb_series_sources *out)
 {
     struct pdb_arena *arena = builds->context->arena;
-    *out = (struct pdb_series_sources){.has_own = piece->source_count > 0};
+    *out = (struct pdb_series_sources){.has_own = piece->file && piece->file->profile->sources.len > 0};
     if (piece->file)
         return NULL;
     pdb_id id;
-    PDB_TRY(pdb_intern_int(arena, &builds->series_ids, (uint64_t)piece->series, &id));
+    PDB_TRY(pdb_intern_int(arena, &builds->series_ids, (uint64_t)piece->part.series, &id));
     if (id == builds->series.len) {
         struct pdb_store *store;
         PDB_TRY(builds->context->host->store(builds->context, &store));
-        PDB_TRY(pdb_sources_in_series(store, piece->series, &out->has_own));
+        PDB_TRY(pdb_sources_in_series(store, piece->part.series, &out->has_own));
         PDB_TRY(pdb_finder_hash_sets(builds->finder, piece->labels, &out->sets));
         PDB_TRY(PDB_VEC_PUSH(arena, &builds->series, *out));
         builds->has_stored_own_sources |= out->has_own;
@@ -48,7 +48,12 @@ static struct pdb_error *sources_of(struct pdb_builds *builds, const struct pdb_
 
 static struct pdb_mapping program_of(const struct pdb_piece *piece)
 {
-    return piece->header->mappings.len ? piece->header->mappings.items[0] : (struct pdb_mapping){0};
+    return piece->part.header->mappings.len ? piece->part.header->mappings.items[0] : (struct pdb_mapping){0};
+}
+
+static size_t position_of(const struct pdb_piece *piece)
+{
+    return piece->file ? piece->part.order + 1 : 0;
 }
 
 static bool is_unnamed(const struct pdb_piece *piece)
@@ -61,42 +66,32 @@ static struct pdb_error *find_build(struct pdb_builds *builds, const struct pdb_
                                     struct pdb_series_sources sources, pdb_id *out)
 {
     struct pdb_mapping program = program_of(piece);
-    bool is_single = builds->pass != PDB_COUNT_BUILDS && (sources.has_own || (is_unnamed(piece) && splits_unnamed(builds)));
+    bool is_single =
+        builds->pass != PDB_COUNT_BUILDS && (sources.has_own || (is_unnamed(piece) && splits_unnamed(builds)));
     bool goes_by_id = program.build_id.len && !sources.has_own;
     const uint64_t key[] = {
         piece->is_base,
         sources.sets,
         pdb_hash_str(0, program.build_id),
         goes_by_id ? 0 : program.limit - program.start,
-        goes_by_id ? 0 : (uint64_t)piece->series,
-        goes_by_id ? 0 : piece->file,
-        is_single ? (uint64_t)piece->profile : 0,
+        goes_by_id ? 0 : (uint64_t)piece->part.series,
+        goes_by_id ? 0 : position_of(piece),
+        is_single ? (uint64_t)piece->part.id : 0,
     };
     return pdb_intern_str(builds->context->arena, &builds->keys, (struct pdb_str){(const char *)key, sizeof key}, out);
-}
-
-static struct pdb_error *copy_sources(struct pdb_arena *arena, const struct pdb_piece *piece,
-                                      struct pdb_source_owner *owner)
-{
-    struct pdb_source_file *files;
-    PDB_TRY(PDB_NEW(arena, piece->source_count, &files));
-    for (size_t i = 0; i < piece->source_count; i++) {
-        PDB_TRY(pdb_str_copy(arena, piece->sources[i].path, &files[i].path));
-        PDB_TRY(pdb_str_copy(arena, piece->sources[i].text, &files[i].text));
-    }
-    owner->files = files;
-    owner->file_count = piece->source_count;
-    return NULL;
 }
 
 static struct pdb_error *add_build(struct pdb_builds *builds, const struct pdb_piece *piece, bool has_own_sources)
 {
     struct pdb_arena *arena = builds->context->arena;
-    struct pdb_build build = {.owner.profile = has_own_sources ? piece->profile : 0,
-                              .last_time = piece->last_time,
+    struct pdb_build build = {.owner.profile = has_own_sources && !piece->part.is_rollup ? piece->part.id : 0,
+                              .last_time = piece->part.last_time,
                               .is_base = piece->is_base};
     PDB_TRY(pdb_labels_copy(arena, piece->labels, &build.owner.labels));
-    PDB_TRY(copy_sources(arena, piece, &build.owner));
+    if (piece->file) {
+        build.owner.files = piece->file->profile->sources.items;
+        build.owner.file_count = piece->file->profile->sources.len;
+    }
     PDB_TRY(pdb_str_copy(arena, program_of(piece).build_id, &build.build_id));
     for (size_t i = 0; i < build.owner.labels.len; i++)
         PDB_TRY(PDB_VEC_PUSH(arena, &build.common_labels, build.owner.labels.items[i]));
@@ -127,16 +122,24 @@ struct pdb_error *pdb_builds_classify(void *argument, const struct pdb_piece *pi
     if (id == builds->all.len)
         PDB_TRY(add_build(builds, piece, sources.has_own));
     struct pdb_build *build = &builds->all.items[id];
-    build->profiles += piece->profiles;
-    build->last_time = PDB_MAX(build->last_time, piece->last_time);
-    build->file = PDB_MAX(build->file, piece->file);
+    build->profiles += piece->part.profiles;
+    build->last_time = PDB_MAX(build->last_time, piece->part.last_time);
+    build->file = PDB_MAX(build->file, position_of(piece));
     keep_common(&build->common_labels, piece->labels);
     if (builds->pass == PDB_COUNT_BUILDS) {
-        builds->profiles += piece->profiles;
-        builds->unnamed_profiles += is_unnamed(piece) ? piece->profiles : 0;
+        builds->profiles += piece->part.profiles;
+        builds->unnamed_profiles += is_unnamed(piece) ? piece->part.profiles : 0;
     }
     *group = builds->pass == PDB_TELL_BUILDS_APART ? id + 1 : 0;
     return NULL;
+}
+
+bool pdb_builds_keep_base(const struct pdb_builds *builds)
+{
+    for (size_t i = 0; i < builds->all.len; i++)
+        if (builds->all.items[i].is_base && !builds->all.items[i].is_left_out)
+            return true;
+    return false;
 }
 
 struct pdb_error *pdb_builds_describe(const struct pdb_builds *builds, struct pdb_str *out)
@@ -150,8 +153,10 @@ struct pdb_error *pdb_builds_describe(const struct pdb_builds *builds, struct pd
             *(build->is_base ? &base_left_out : &left_out) += build->profiles;
         if (build->is_left_out || build->is_base)
             continue;
-        for (size_t k = 0; shown == 0 && k < build->common_labels.len; k++)
-            PDB_TRY(PDB_VEC_PUSH(arena, &common, build->common_labels.items[k]));
+        if (shown == 0) {
+            common = build->common_labels;
+            PDB_TRY(PDB_VEC_CLONE(arena, &common));
+        }
         keep_common(&common, (struct pdb_labels){build->common_labels.items, build->common_labels.len});
         shown += build->profiles;
         newest = PDB_MAX(newest, build->last_time);

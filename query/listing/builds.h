@@ -46,6 +46,8 @@ struct pdb_error *pdb_builds_may_differ(struct pdb_builds *builds, const struct 
                                         const bool *is_listed, bool *out);
 /** After the second: marks the builds to leave out. */
 struct pdb_error *pdb_builds_choose(struct pdb_builds *builds, const struct pdb_loaded *loaded, const bool *is_listed);
+/** Tells whether any profile of the base is left to subtract. */
+bool pdb_builds_keep_base(const struct pdb_builds *builds);
 /** A sentence on what is shown and what is left out; empty if nothing is. */
 struct pdb_error *pdb_builds_describe(const struct pdb_builds *builds, struct pdb_str *out);
 

@@ -154,7 +154,8 @@ static struct pdb_error *find_functions(struct comparison *comparison, const str
         struct pdb_sample key = samples->keys.items[i];
         const struct pdb_label *group =
             pdb_labels_find(catalog->label_sets.items[key.label_set], PDB_STR(PDB_GROUP_LABEL));
-        if (group && group->number >= 1 && (size_t)group->number <= count && pdb_samples_row(samples, i)[loaded->metric])
+        if (group && group->number >= 1 && (size_t)group->number <= count &&
+            pdb_samples_row(samples, i)[loaded->metric])
             PDB_TRY(PDB_VEC_PUSH(comparison->arena, &stacks[group->number - 1], key.scope));
     }
     for (pdb_id build = 0; build < count; build++)
@@ -272,6 +273,8 @@ struct pdb_error *pdb_builds_choose(struct pdb_builds *builds, const struct pdb_
     bool any_left_out = false;
     for (size_t i = 0; i < builds->all.len && (any_left_out || comparison.has_listed_samples[order[i]]); i++) {
         bool *is_left_out = &builds->all.items[order[i]].is_left_out;
+        if (builds->all.items[order[0]].is_base && !comparison.has_listed_samples[order[i]])
+            continue; /* Only the base has the function, and it needs something to be subtracted from. */
         PDB_TRY(contradicts(&comparison, order[i], is_left_out));
         any_left_out |= *is_left_out;
         if (!*is_left_out)

@@ -107,7 +107,8 @@ static struct pdb_error *add_instructions(struct disassembly *disassembly, struc
 static struct pdb_error *charge_routine(struct disassembly *disassembly, struct routine *routine, struct sampled sample)
 {
     PDB_TRY(pdb_ledger_charge(&disassembly->ledger, sample.location, routine->account, true));
-    size_t count = PDB_COUNT_UP_TO(routine->instructions.items, routine->instructions.len, code.address, sample.address);
+    size_t count =
+        PDB_COUNT_UP_TO(routine->instructions.items, routine->instructions.len, code.address, sample.address);
     if (count == 0)
         return NULL;
     struct instruction *instruction = &routine->instructions.items[count - 1];
@@ -224,7 +225,8 @@ static void write_note(const struct disassembly *disassembly, struct pdb_line li
     }
 }
 
-static void write_instruction(const struct disassembly *disassembly, const struct instruction *instruction, bool has_note)
+static void write_instruction(const struct disassembly *disassembly, const struct instruction *instruction,
+                              bool has_note)
 {
     struct pdb_out *out = disassembly->context->out;
     size_t width = pdb_text_width(instruction->code.text);
@@ -261,7 +263,8 @@ static void write_routine(const struct disassembly *disassembly, const struct ro
     }
 }
 
-static void write_routine_json(const struct disassembly *disassembly, struct pdb_json *json, const struct routine *routine)
+static void write_routine_json(const struct disassembly *disassembly, struct pdb_json *json,
+                               const struct routine *routine)
 {
     const struct pdb_cost *accounts = disassembly->ledger.accounts.items;
     pdb_json_object(json, NULL);
@@ -289,13 +292,10 @@ static void write_routine_json(const struct disassembly *disassembly, struct pdb
 static void write_json(const struct disassembly *disassembly)
 {
     struct pdb_json json = {.out = disassembly->context->out};
-    pdb_json_object(&json, NULL);
-    pdb_report_json_header(&disassembly->report, &json);
-    pdb_json_array(&json, "routines");
+    pdb_listing_json_start(&disassembly->report, &json, PDB_STR(""));
     for (size_t i = 0; i < disassembly->routines.len; i++)
         write_routine_json(disassembly, &json, &disassembly->routines.items[i]);
-    pdb_json_end_array(&json);
-    pdb_json_end_object(&json);
+    pdb_listing_json_end(&json);
 }
 
 struct pdb_error *pdb_disasm(struct pdb_context *context, const struct pdb_listing_spec *spec)

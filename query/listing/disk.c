@@ -125,8 +125,9 @@ static struct pdb_error *try_suffix(struct search *search, const struct root *ro
     bool has_version = pdb_path_has_version(&search->name, first);
     size_t parts = search->name.len - first;
     for (enum pdb_path_spelling spelling = 0; spelling < PDB_SPELLING_COUNT; spelling++) {
-        bool applies = spelling == PDB_SPELL_VENDOR ? !root->is_module_cache && parts > 1
-                                                    : has_version || (spelling == PDB_SPELL_PLAIN && !root->is_module_cache);
+        bool applies = spelling == PDB_SPELL_VENDOR
+                           ? !root->is_module_cache && parts > 1
+                           : has_version || (spelling == PDB_SPELL_PLAIN && !root->is_module_cache);
         if (!applies)
             continue;
         struct pdb_out text = {.arena = search->disk->arena};

@@ -1,6 +1,6 @@
 /* With a daemon, the CLI sends a command twice. The first time it adds the upload QUESTION, and the daemon answers with
- * the files that its store lacks. The second time it adds the upload ANSWER, with what it found for each. Both lists are
- * rows of fields, each after its length as a varint. */
+ * the files that its store lacks. The second time it adds the upload ANSWER, with what it found for each. Both lists
+ * are rows of fields, each after its length as a varint. */
 #include "query/listing/finder.h"
 
 #include "base/cursor.h"
@@ -203,8 +203,7 @@ struct pdb_error *pdb_finder_run(struct pdb_context *context, pdb_source_report 
 static struct pdb_error *ask_with(struct pdb_context *context, struct pdb_file upload, struct pdb_out *out)
 {
     struct pdb_request request = *context->request;
-    PDB_TRY(PDB_COPY(context->arena, request.uploads.items, request.uploads.len, &request.uploads.items));
-    request.uploads.cap = request.uploads.len;
+    PDB_TRY(PDB_VEC_CLONE(context->arena, &request.uploads));
     PDB_TRY(PDB_VEC_PUSH(context->arena, &request.uploads, upload));
     return context->host->ask_daemon(context, &request, out);
 }

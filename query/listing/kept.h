@@ -1,4 +1,5 @@
-/* Finds source text that is kept: inside the profile, or in a stored set whose selector matches the profile's labels. */
+/* Finds source text that is kept: inside the profile, or in a stored set whose selector matches the profile's labels.
+ */
 #pragma once
 
 #include "base/interner.h"

@@ -71,14 +71,11 @@ static void write_text(const struct pdb_report *report, const pdb_routines *rout
     }
 }
 
-static void write_routine_json(const struct pdb_report *report, struct pdb_json *json, const struct pdb_routine *routine)
+static void write_routine_json(const struct pdb_report *report, struct pdb_json *json,
+                               const struct pdb_routine *routine)
 {
     pdb_json_object(json, NULL);
-    pdb_json_str(json, "name", routine->name);
-    pdb_json_str(json, "file", routine->file);
-    pdb_columns_json(report, json, routine->cost);
-    if (routine->text && routine->text->problem.len)
-        pdb_json_str(json, "error", routine->text->problem);
+    pdb_routine_json(report, json, routine->name, routine->file, routine->cost, routine->text);
     pdb_json_array(json, "lines");
     for (struct rows rows = {.routine = routine}; next_row(&rows);) {
         pdb_json_object(json, NULL);
@@ -94,15 +91,10 @@ static void write_routine_json(const struct pdb_report *report, struct pdb_json 
 static void write_json(const struct pdb_listing *listing, const pdb_routines *routines)
 {
     struct pdb_json json = {.out = listing->context->out};
-    pdb_json_object(&json, NULL);
-    pdb_report_json_header(&listing->report, &json);
-    if (listing->caveat.len)
-        pdb_json_str(&json, "note", listing->caveat);
-    pdb_json_array(&json, "routines");
+    pdb_listing_json_start(&listing->report, &json, listing->caveat);
     for (size_t i = 0; i < routines->len && !pdb_out_failed(json.out); i++)
         write_routine_json(&listing->report, &json, &routines->items[i]);
-    pdb_json_end_array(&json);
-    pdb_json_end_object(&json);
+    pdb_listing_json_end(&json);
 }
 
 /* Text has no row for these, and the user should not take the rows for all there is. */

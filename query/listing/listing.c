@@ -21,8 +21,10 @@ static struct pdb_error *load(struct pdb_listing *listing, const pdb_strs *sourc
     const struct pdb_loaded *loaded = &listing->report.loaded;
     pdb_builds_start_pass(&listing->builds, pass);
     struct pdb_needs needs = {.classify = pdb_builds_classify, .argument = &listing->builds};
+    needs.ignore_base = pass == PDB_KEEP_CHOSEN_BUILDS && !pdb_builds_keep_base(&listing->builds);
     PDB_TRY(pdb_report_load(listing->context, sources, &needs, &listing->report));
-    PDB_TRY(pdb_ledger_open(arena, loaded, listing->averages_samples && listing->report.options.mean, &listing->ledger));
+    PDB_TRY(
+        pdb_ledger_open(arena, loaded, listing->averages_samples && listing->report.options.mean, &listing->ledger));
     PDB_TRY(PDB_NEW(arena, loaded->profile->catalog.functions.len, &listing->is_listed));
     return listing->mark(listing, listing->is_listed);
 }

@@ -1,5 +1,5 @@
-/* The three listings, as the commands `list`, `disasm`, `weblist` and `pprof` run them. Each loads the sources with the
- * request's options, and writes JSON if that is the request's format. */
+/* The three listings, `list`, `weblist` and `disasm`. Each loads the sources with the request's options, and writes
+ * JSON if that is the request's format. */
 #pragma once
 
 #include "query/context.h"

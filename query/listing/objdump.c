@@ -49,8 +49,17 @@ struct pdb_error *pdb_objdump(struct pdb_context *context, const struct pdb_elf 
     snprintf(start, sizeof start, "--start-address=0x%" PRIx64, from);
     snprintf(stop, sizeof stop, "--stop-address=0x%" PRIx64, to);
     snprintf(file, sizeof file, "/proc/%d/fd/%d", (int)getpid(), elf->descriptor);
-    const char *const argv[] = {"objdump", "--disassemble", "--disassemble-zeroes", "--demangle", "--no-show-raw-insn",
-                                "--dwarf=no-follow-links", start, stop, file, is_intel ? "-Mintel" : NULL, NULL};
+    const char *const argv[] = {"objdump",
+                                "--disassemble",
+                                "--disassemble-zeroes",
+                                "--demangle",
+                                "--no-show-raw-insn",
+                                "--dwarf=no-follow-links",
+                                start,
+                                stop,
+                                file,
+                                is_intel ? "-Mintel" : NULL,
+                                NULL};
     struct pdb_process process = {.argv = argv, .package = "binutils", .timeout = PDB_MINUTE, .max_output = MAX_OUTPUT};
     struct pdb_str output;
     *out = (pdb_machine_codes){0};

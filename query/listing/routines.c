@@ -34,7 +34,8 @@ static struct pdb_error *mark_by_name(const struct pdb_listing *listing, bool *i
     const struct pdb_catalog *catalog = listing->ledger.catalog;
     for (size_t i = 1; i < catalog->locations.len; i++) {
         const struct pdb_location *location = &catalog->locations.items[i];
-        for (size_t k = first_shown_line(listing, location); listing->ledger.is_used[i] && k < location->line_count; k++)
+        for (size_t k = first_shown_line(listing, location); listing->ledger.is_used[i] && k < location->line_count;
+             k++)
             is_listed[location->lines[k].function] = true;
     }
     for (size_t i = 0; i < catalog->functions.len; i++)

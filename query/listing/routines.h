@@ -13,7 +13,7 @@ struct pdb_routine {
     struct pdb_str name;
     struct pdb_str file; /* Trimmed; may be empty. */
     struct pdb_cost cost;
-    int64_t first_line, last_line; /* The range to show, margins included. It may pass the end of the file. */
+    int64_t first_line, last_line;          /* The range to show, margins included. It may pass the end of the file. */
     PDB_VEC(struct pdb_routine_line) lines; /* Those with a cost, rising. */
     const struct pdb_source_text *text;     /* NULL without a file. */
 };

@@ -157,6 +157,13 @@ struct pdb_error *pdb_elf_from_store(struct pdb_arena *arena, struct pdb_store *
     return read_elf(*out);
 }
 
+struct pdb_str pdb_elf_bytes(const struct pdb_elf *elf)
+{
+    struct pdb_str file = {0};
+    file.data = elf_rawfile(elf->handle, &file.len);
+    return file;
+}
+
 void pdb_elf_hide_shared_link(struct pdb_elf *elf)
 {
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf->handle, section));) {
@@ -220,9 +227,8 @@ bool pdb_elf_address(const struct pdb_elf *elf, const struct pdb_mapping *mappin
 
 struct pdb_str pdb_elf_code(const struct pdb_elf *elf, uint64_t address)
 {
-    struct pdb_str file = {0};
-    file.data = elf_rawfile(elf->handle, &file.len);
-    for (size_t i = 0; file.data && elf->parts & PDB_BINARY_CODE && i < elf->segments.len; i++) {
+    struct pdb_str file = pdb_elf_bytes(elf);
+    for (size_t i = 0; elf->parts & PDB_BINARY_CODE && i < elf->segments.len; i++) {
         const struct pdb_segment *segment = &elf->segments.items[i];
         if (segment->is_executable && address - segment->address < segment->file_size)
             return pdb_str_slice(pdb_str_slice(file, segment->file_offset, file.len), address - segment->address,

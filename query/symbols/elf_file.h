@@ -45,6 +45,8 @@ struct pdb_error *pdb_elf_from_bytes(struct pdb_arena *arena, struct pdb_str byt
 struct pdb_error *pdb_elf_from_store(struct pdb_arena *arena, struct pdb_store *store, const struct pdb_binary *binary,
                                      struct pdb_elf **out);
 
+/** The whole file. */
+struct pdb_str pdb_elf_bytes(const struct pdb_elf *elf);
 /** Keeps libdw from seeking shared debug information at the path that the file states. */
 void pdb_elf_hide_shared_link(struct pdb_elf *elf);
 

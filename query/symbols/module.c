@@ -71,8 +71,9 @@ struct pdb_error *pdb_module_explain_no_code(struct pdb_arena *arena, const stru
                                              struct pdb_str *out)
 {
     if (!pdb_module_is_file(&module->mapping))
-        return pdb_str_format(arena, out, "no instructions: the profile names no binary for some of its functions; "
-                                          "give the program with --binary FILE, or use `profdb list`");
+        return pdb_str_format(arena, out,
+                              "no instructions: the profile names no binary for some of its functions; "
+                              "give the program with --binary FILE, or use `profdb list`");
     struct pdb_str reason = module->symbols ? PDB_STR("only its debug file is at hand") : PDB_STR("it was not found");
     return pdb_str_format(arena, out,
                           "no instructions for the binary %.*s: %.*s; store the right file with `profdb binaries add "
