@@ -17,6 +17,11 @@ struct pdb_build {
     bool is_left_out;
 };
 
+struct pdb_series_sources {
+    uint64_t sets; /* Equal for series that the same stored sets match. */
+    bool has_own;
+};
+
 enum pdb_build_pass { PDB_COUNT_BUILDS, PDB_TELL_BUILDS_APART, PDB_KEEP_CHOSEN_BUILDS };
 
 /** Start it as {.context, .finder}. */
@@ -27,10 +32,7 @@ struct pdb_builds {
     struct pdb_str_interner keys;
     PDB_VEC(struct pdb_build) all;
     struct pdb_int_interner series_ids;
-    PDB_VEC(struct pdb_series_sources {
-        uint64_t sets; /* Equal for series that the same stored sets match. */
-        bool has_own;
-    }) series;
+    PDB_VEC(struct pdb_series_sources) series;
     int64_t profiles, unnamed_profiles; /* The latter are stored and name no binary. */
     bool has_stored_own_sources;
     struct pdb_str_interner files; /* Once builds are chosen: the listed files, and the newest build of each. */

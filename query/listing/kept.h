@@ -6,15 +6,17 @@
 #include "query/listing/choice.h"
 #include "query/select/selector.h"
 
+struct pdb_kept_set {
+    int64_t id;
+    pdb_selector selector;
+};
+
 /** Start it as {.context = context}. */
 struct pdb_kept_sources {
     struct pdb_context *context;
     bool is_open;
     struct pdb_store *store; /* NULL without a database. */
-    PDB_VEC(struct pdb_kept_set {
-        int64_t id;
-        pdb_selector selector;
-    }) sets; /* In order of preference. */
+    PDB_VEC(struct pdb_kept_set) sets; /* In order of preference. */
     struct pdb_int_interner content_ids;
     pdb_strs contents;
 };

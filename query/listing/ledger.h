@@ -5,16 +5,19 @@
 
 #include "query/render/report.h"
 
+struct pdb_charge {
+    pdb_id account;
+    pdb_id previous; /* The location's charge before this one, plus one. */
+    bool takes_flat;
+};
+
 struct pdb_ledger {
     struct pdb_arena *arena;
     const struct pdb_catalog *catalog;
     struct pdb_cost *scopes; /* Each scope's own value, and that with all below it. */
     bool *is_used;           /* By location: some sample with a value passes through it. */
     pdb_id *last_charges;    /* By location, plus one. */
-    PDB_VEC(struct pdb_charge {
-        pdb_id account, previous;
-        bool takes_flat;
-    }) charges;
+    PDB_VEC(struct pdb_charge) charges;
     PDB_VEC(struct pdb_cost) accounts; /* Zero until the ledger is settled. */
 };
 
