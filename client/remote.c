@@ -12,6 +12,7 @@
 
 /* Proxies refuse long URLs; longer parameters go in the body. */
 enum { MAX_QUERY_LENGTH = 4000, MAX_REFUSAL_SIZE = 64 << 10 };
+#define MAX_UPLOAD ((size_t)2 << 30) /* It is packed in memory. */
 #define ANSWER_PATIENCE PDB_HOUR
 #define HEALTH_PATIENCE (10 * PDB_SECOND)
 
@@ -70,10 +71,14 @@ static struct pdb_error *pack(struct pdb_arena *arena, const pdb_files *files, s
                               struct pdb_str *archive)
 {
     pdb_tar_members members = {0};
+    size_t size = 0;
     if (parameters.len > 0)
         PDB_TRY(PDB_VEC_PUSH(arena, &members, (struct pdb_tar_member){PDB_STR(PDB_PARAMETERS_MEMBER), parameters, 0}));
     for (size_t i = 0; i < files->len; i++) {
         const struct pdb_file *file = &files->items[i];
+        size += file->bytes.len;
+        if (size > MAX_UPLOAD)
+            return pdb_error_new(PDB_TOO_LARGE, "one request to a daemon takes at most %zu GiB", MAX_UPLOAD >> 30);
         PDB_TRY(PDB_VEC_PUSH(arena, &members, (struct pdb_tar_member){file->name, file->bytes, file->modified}));
     }
     return pdb_tar_write(arena, &members, archive);

@@ -315,6 +315,10 @@ static void *on_request_line(void *state, const char *target, struct MHD_Connect
         return NULL;
     }
     pdb_str_split(&exchange->query, '?', &exchange->path);
+    /* libmicrohttpd goes on to parse the query from this buffer, and version 0.9.75 never answers if a few thousand
+     * parameters exhaust the connection's memory. We have our copy, so leave it none. */
+    if (exchange->query.len > 0)
+        ((char *)target)[exchange->path.len + 1] = '\0';
     exchange->daemon->requests++;
     exchange->daemon->open_requests++;
     return transfer;

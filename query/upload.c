@@ -1,7 +1,7 @@
 #include "query/upload.h"
 
 /* Large enough to spread the cost of a commit, and small enough for steady progress and little memory. */
-enum { BATCH_BYTES = 8 << 20, BATCH_FILES = 500 };
+enum { BATCH_BYTES = 8 << 20, BATCH_INPUTS = 500 };
 
 static struct pdb_error *add_input(struct pdb_arena *arena, struct pdb_origin origin, const struct pdb_found *found,
                                    pdb_files *uploads)
@@ -31,11 +31,11 @@ struct pdb_error *pdb_upload_path(struct pdb_arena *arena, struct pdb_origin ori
     return NULL;
 }
 
-/* The inputs of one PATH, or why it has none. */
-struct path_inputs {
+/* An input of the open batch. */
+struct item {
+    struct pdb_str argument; /* The PATH under which it was found. */
     struct pdb_str path;
-    pdb_found_list found;
-    struct pdb_error *error;
+    pdb_files files;
 };
 
 struct sender {
@@ -44,8 +44,8 @@ struct sender {
     size_t done, total; /* Inputs. */
 
     struct pdb_arena arena; /* Of the open batch. */
-    pdb_strs paths;
-    pdb_files uploads;
+    PDB_VEC(struct item) items;
+    size_t bytes;
 };
 
 static void release_sender(struct sender *sender)
@@ -71,97 +71,100 @@ static struct pdb_error *copy_options(const struct pdb_request *from, struct pdb
     return NULL;
 }
 
+static struct pdb_error *ask(struct sender *sender, const struct item *items, size_t count, struct pdb_str *answer)
+{
+    struct pdb_context *context = sender->context;
+    struct pdb_arena *arena = &sender->arena;
+    struct pdb_request request = {
+        .arena = arena, .command = context->request->command, .now = context->request->now, .format = "json"};
+    pdb_strs arguments = {0};
+    for (size_t i = 0; i < count; i++) {
+        if (i == 0 || !pdb_str_equal(items[i].argument, items[i - 1].argument))
+            PDB_TRY(PDB_VEC_PUSH(arena, &arguments, items[i].argument));
+        for (size_t j = 0; j < items[i].files.len; j++)
+            PDB_TRY(PDB_VEC_PUSH(arena, &request.uploads, items[i].files.items[j]));
+    }
+    PDB_TRY(copy_options(context->request, &request));
+    PDB_TRY(pdb_request_add_words(&request, &arguments));
+
+    struct pdb_out out = {.arena = arena};
+    PDB_TRY(context->host->ask_daemon(context, &request, &out));
+    return pdb_out_take(&out, answer);
+}
+
+/* What is too large for the daemon goes in halves, so that only an input that is too large by itself fails. */
+static struct pdb_error *send_items(struct sender *sender, const struct item *items, size_t count)
+{
+    struct pdb_str answer = {0};
+    struct pdb_error *err = ask(sender, items, count, &answer);
+    if (pdb_error_code(err) != PDB_TOO_LARGE)
+        return err ? err : sender->handler->answered(sender->handler->state, answer);
+    PDB_SCOPED(pdb_error_release) struct pdb_error *why = pdb_error_wrap(err, "%s", items->path.data);
+    if (count == 1)
+        return sender->handler->unreadable(sender->handler->state, items->path, why);
+    PDB_TRY(send_items(sender, items, count / 2));
+    return send_items(sender, items + count / 2, count - count / 2);
+}
+
 static struct pdb_error *send_batch(struct sender *sender)
 {
-    if (sender->paths.len == 0)
-        return NULL;
-    struct pdb_context *context = sender->context;
-    struct pdb_request request = {.arena = &sender->arena,
-                                  .command = context->request->command,
-                                  .now = context->request->now,
-                                  .uploads = sender->uploads,
-                                  .format = "json"};
-    PDB_TRY(copy_options(context->request, &request));
-    PDB_TRY(pdb_request_add_words(&request, &sender->paths));
-
-    struct pdb_out out = {.arena = &sender->arena};
-    struct pdb_str answer;
-    PDB_TRY(context->host->ask_daemon(context, &request, &out));
-    PDB_TRY(pdb_out_take(&out, &answer));
-    PDB_TRY(sender->handler->answered(sender->handler->state, answer));
-
+    if (sender->items.len > 0)
+        PDB_TRY(send_items(sender, sender->items.items, sender->items.len));
     pdb_arena_release(&sender->arena);
-    sender->paths = (pdb_strs){0};
-    sender->uploads = (pdb_files){0};
-    if (context->host->progress)
-        context->host->progress(context, sender->done, sender->total);
+    memset(&sender->items, 0, sizeof sender->items);
+    sender->bytes = 0;
+    if (sender->context->host->progress)
+        sender->context->host->progress(sender->context, sender->done, sender->total);
     return NULL;
 }
 
-static struct pdb_error *report_unreadable(struct sender *sender, struct pdb_str path, const struct pdb_error *why)
-{
-    /* What came before it is answered first, so that errors keep their order. */
-    PDB_TRY(send_batch(sender));
-    return sender->handler->unreadable(sender->handler->state, path, why);
-}
-
-static bool is_full(const pdb_files *uploads)
-{
-    size_t bytes = 0;
-    for (size_t i = 0; i < uploads->len; i++)
-        bytes += uploads->items[i].bytes.len;
-    return bytes >= BATCH_BYTES || uploads->len >= BATCH_FILES;
-}
-
-static struct pdb_error *send_input(struct sender *sender, struct pdb_str path, const struct pdb_found *found)
+static struct pdb_error *send_input(struct sender *sender, struct pdb_str argument, const struct pdb_found *found)
 {
     PDB_TRY(pdb_check_cancelled(sender->context));
+    struct item item = {.argument = argument, .path = found->path};
     PDB_SCOPED(pdb_error_release)
-    struct pdb_error *why = add_input(&sender->arena, pdb_context_origin(sender->context), found, &sender->uploads);
+    struct pdb_error *why = add_input(&sender->arena, pdb_context_origin(sender->context), found, &item.files);
     sender->done++;
-    if (why)
-        return report_unreadable(sender, found->path, why);
-    if (pdb_strs_find(&sender->paths, path) == PDB_NOWHERE)
-        PDB_TRY(PDB_VEC_PUSH(&sender->arena, &sender->paths, path));
-    return is_full(&sender->uploads) ? send_batch(sender) : NULL;
+    if (why) {
+        /* What came before it is answered first, so that errors keep their order. */
+        PDB_TRY(send_batch(sender));
+        return sender->handler->unreadable(sender->handler->state, found->path, why);
+    }
+    PDB_TRY(PDB_VEC_PUSH(&sender->arena, &sender->items, item));
+    for (size_t i = 0; i < item.files.len; i++)
+        sender->bytes += item.files.items[i].bytes.len;
+    return sender->bytes >= BATCH_BYTES || sender->items.len >= BATCH_INPUTS ? send_batch(sender) : NULL;
 }
 
-static struct pdb_error *send_path(struct sender *sender, const struct path_inputs *inputs)
+static struct pdb_error *send_argument(struct sender *sender, struct pdb_str argument, const pdb_found_list *found)
 {
-    if (inputs->error)
-        return report_unreadable(sender, inputs->path, inputs->error);
-
     /* A folder shares no batch, nor does a path with its repeat: the daemon would find one's files under the other. */
-    const pdb_found_list *found = &inputs->found;
     bool is_folder = found->len > 0 && (found->items[0].is_folder || found->items[0].below.len > 0);
-    if (is_folder || pdb_strs_find(&sender->paths, inputs->path) != PDB_NOWHERE)
+    bool is_repeat = false;
+    for (size_t i = 0; i < sender->items.len; i++)
+        is_repeat |= pdb_str_equal(sender->items.items[i].argument, argument);
+    if (is_folder || is_repeat)
         PDB_TRY(send_batch(sender));
     for (size_t i = 0; i < found->len; i++)
-        PDB_TRY(send_input(sender, inputs->path, &found->items[i]));
+        PDB_TRY(send_input(sender, argument, &found->items[i]));
     return is_folder ? send_batch(sender) : NULL;
-}
-
-static void free_error(void *err)
-{
-    pdb_error_free(err);
 }
 
 struct pdb_error *pdb_upload_in_batches(struct pdb_context *context, const struct pdb_batch_handler *handler)
 {
     PDB_SCOPED(release_sender) struct sender sender = {.context = context, .handler = handler};
-    const pdb_strs *paths = &context->request->arguments[0];
-    struct path_inputs *inputs;
-    PDB_TRY(PDB_NEW(context->arena, paths->len, &inputs));
-    for (size_t i = 0; i < paths->len; i++) {
-        inputs[i].path = paths->items[i];
-        inputs[i].error =
-            pdb_input_find(context->arena, pdb_context_origin(context), paths->items[i], &inputs[i].found);
-        if (inputs[i].error)
-            PDB_TRY(pdb_arena_defer(context->arena, free_error, inputs[i].error));
-        else
-            sender.total += inputs[i].found.len;
+    const pdb_strs *arguments = &context->request->arguments[0];
+    pdb_found_list *found;
+    PDB_TRY(PDB_NEW(context->arena, arguments->len, &found));
+    for (size_t i = 0; i < arguments->len; i++) {
+        PDB_SCOPED(pdb_error_release)
+        struct pdb_error *why =
+            pdb_input_find(context->arena, pdb_context_origin(context), arguments->items[i], &found[i]);
+        if (why)
+            PDB_TRY(handler->unreadable(handler->state, arguments->items[i], why));
+        sender.total += found[i].len;
     }
-    for (size_t i = 0; i < paths->len; i++)
-        PDB_TRY(send_path(&sender, &inputs[i]));
+    for (size_t i = 0; i < arguments->len; i++)
+        PDB_TRY(send_argument(&sender, arguments->items[i], &found[i]));
     return send_batch(&sender);
 }

@@ -10,7 +10,7 @@ struct pdb_error *pdb_upload_path(struct pdb_arena *arena, struct pdb_origin ori
 struct pdb_batch_handler {
     /** The daemon's answer to one batch, valid during the call. */
     struct pdb_error *(*answered)(void *state, struct pdb_str json);
-    /** An input that could not be read here. The others are sent all the same. */
+    /** An input that could not be read here, or is too large for the daemon. The others are sent all the same. */
     struct pdb_error *(*unreadable)(void *state, struct pdb_str path, const struct pdb_error *why);
     void *state;
 };
