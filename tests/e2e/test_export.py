@@ -4,11 +4,10 @@ import gzip
 import json
 import re
 import subprocess
-from decimal import Decimal
 
 import pytest
 
-from harness import FIXTURES, corpus_cases, environment, go_pprof, tool
+from harness import FIXTURES, corpus, corpus_cases, environment, go_pprof, tool
 from pprof_writer import Profile
 
 PPROF = FIXTURES / "pprof"
@@ -106,7 +105,8 @@ def test_real_profiles_keep_their_totals(profdb, expected):
     facts, path = json.loads(expected.read_text()), expected.parent / expected.name.removesuffix(".expected.json")
     if not facts["accepted"]:
         pytest.skip("pprof refuses this file")
-    rows = re.findall(r"^((?: +-?\d+)+): [\d ]*$", reference("-raw", export(profdb, path)).split("Locations\n")[0], re.M)
+    samples = reference("-raw", export(profdb, path)).split("Locations\n")[0]
+    rows = re.findall(r"^((?: +-?\d+)+): [\d ]*$", samples, re.M)
     sums = [sum(int(row.split()[column]) for row in rows) for column in range(len(facts["sample_types"]))]
     assert sums == [metric["sum"] for metric in facts["sample_types"]]
 
@@ -146,6 +146,22 @@ def test_fractions_are_exact_in_text_and_rounded_aloud_in_pprof(profdb, tmp_path
     assert profdb.text("export", "a.pb.gz", "--format", "folded") == "a;c 1\ne 3\nf 3\n"
 
 
+def test_fractions_of_a_size_are_written_in_a_finer_unit(profdb, tmp_path):
+    for second, size in ((1, 1), (2, 2)):
+        profile = Profile([("inuse_space", "megabytes")], time=second * 10**9).add("main", size)
+        profdb.run("ingest", profile.save(tmp_path / "heap.pb.gz"), "--label", "service_name=app")
+    done = profdb.run("export", "app", "-o", "mean.pb.gz")
+    assert b"rounded" not in done.stderr
+    assert "inuse_space/kilobytes\n       1536: 1 \n" in reference("-raw", tmp_path / "mean.pb.gz")
+
+
+def test_inlined_scopes_become_inlined_lines(profdb):
+    run = corpus("hpctoolkit/v4-lulesh")
+    original = profdb.text("top", run)
+    assert "(inline)" in original
+    assert profdb.text("top", export(profdb, run)) == original
+
+
 def test_folded_text_survives_any_name(profdb, tmp_path):
     path = stacks_file(tmp_path / "a.pb.gz", {
         ("# no comment", "[T; 4]"): 1, ("thread 1", "operator new"): 2, ("thread 1", "worker 12"): 3,
@@ -165,22 +181,22 @@ def test_a_folded_diff_has_two_counts(profdb, tmp_path):
 
 def test_speedscope(profdb, tmp_path):
     path = Profile([("heap", "kilobytes")]).add("main;b", 2).add("main;a;main", 1).add("", 3).save(tmp_path / "a.pb.gz")
-    document = json.loads(profdb.text("export", path, "--format", "speedscope"), parse_float=Decimal)
+    document = json.loads(profdb.text("export", path, "--format", "speedscope"))
     assert [frame["name"] for frame in document["shared"]["frames"]] == ["a", "b", "main", "[no stack]"]
     assert document["profiles"] == [{"type": "sampled", "name": "heap", "unit": "bytes", "startValue": 0,
                                      "endValue": 6144, "samples": [[3], [2, 0, 2], [2, 1]],
                                      "weights": [3072, 1024, 2048]}]
 
 
-@pytest.mark.parametrize("arguments", [["traces"], ["tags"], *(["export", "--format", name] for name in
-                                                               ("folded", "raw", "comments", "callgrind"))], ids=" ".join)
-def test_hostile_text_cannot_reach_the_terminal(profdb, tmp_path, arguments):
+@pytest.mark.parametrize("command", ["traces", "tags", "export --format folded", "export --format raw",
+                                     "export --format comments", "export --format callgrind"])
+def test_hostile_text_cannot_reach_the_terminal(profdb, tmp_path, command):
     profile = Profile([(HOSTILE[2], HOSTILE[3])])
     for text in HOSTILE:
         location = profile.location([(profile.function(text, text, system_name=""), 1)], 1, profile.mapping(text, 0, 9))
         profile.set(13, text).add([location], 1, **{"key\x1b\n": text})
     path = profile.save(tmp_path / "a.pb.gz")
-    text = profdb.text(*arguments, path)
+    text = profdb.text(*command.split(), path)
     assert "\\x1b[31mred\\x00" in text
     assert not re.search(r"[\x00-\x08\x0b-\x1f]|^lines", text, re.M)
 
@@ -203,7 +219,8 @@ def test_deep_stacks_are_written_unless_they_are_quadratic(profdb, tmp_path):
 
     events = [{"type": kind, "frame": 0, "at": start + at} for kind, start in (("O", 0), ("C", depth))
               for at in range(depth)]
-    every_level = {"type": "evented", "name": "t", "unit": "none", "startValue": 0, "endValue": 2 * depth, "events": events}
+    every_level = {"type": "evented", "name": "t",
+                   "unit": "none", "startValue": 0, "endValue": 2 * depth, "events": events}
     (tmp_path / "all.json").write_text(json.dumps({"shared": {"frames": [{"name": "f"}]}, "profiles": [every_level]}))
     for arguments in (["traces"], *(["export", "--format", name] for name in ("pprof", "folded", "speedscope", "raw"))):
         assert "1250025000 frames, and the limit is 250000000" in profdb.error(*arguments, "all.json")

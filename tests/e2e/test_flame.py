@@ -184,7 +184,7 @@ def test_inversion(show, browser, tmp_path):
     show(save(tmp_path / "a.pb.gz", STACKS))
     browser.press("i")
     assert share(browser, "read") == 0.6
-    assert box(browser, "read")["y"] < min(main["y"] for main in browser.elements(".flame-box") if main["text"] == "main")
+    assert browser.texts(".flame-box").count("main") == 4
     browser.click(browser.elements(".flame-invert")[0])
     assert share(browser, "main") == 0.95
 

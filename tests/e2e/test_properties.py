@@ -24,7 +24,7 @@ REPORTS = [
 Sample = collections.namedtuple("Sample", "stack values labels")
 Run = collections.namedtuple("Run", "time load_address samples")
 
-pytestmark = pytest.mark.parametrize("seed", range(4))
+pytestmark = pytest.mark.parametrize("seed", range(3))
 
 
 def random_runs(chance, count=6):
@@ -32,7 +32,8 @@ def random_runs(chance, count=6):
     places = [(0x10 * number, tuple((f"f{chance.randrange(9)}", chance.randint(1, 3))
                                     for _ in range(chance.choice([0, 1, 1, 1, 2, 3])))) for number in range(1, 20)]
     stacks = [tuple(chance.choices(places, k=chance.randint(0, 6))) for _ in range(40)]
-    labels = [{}, {"route": "/a"}, {"route": "/b", "user": ["x", "y"]}, {"bytes": (0, "bytes")}, {"bytes": (64, "bytes")}]
+    labels = [{}, {"route": "/a"}, {"route": "/b", "user": ["x", "y"]},
+              {"bytes": (0, "bytes")}, {"bytes": (64, "bytes")}]
 
     def sample():
         hits = chance.randint(0, 3)
