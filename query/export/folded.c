@@ -20,7 +20,23 @@ static size_t blank_before_number(const char *name, size_t len)
     return is_number && at && is_blank(name[at - 1]) ? at - 1 : PDB_NOWHERE;
 }
 
-static void make_safe(char *name, size_t len, bool ends_a_stack)
+/** Marks the names that end a line, if all of them end in a number: only then is a file read as having two counts. */
+static struct pdb_error *find_false_counts(struct pdb_arena *arena, const struct pdb_stacks *stacks, bool **out)
+{
+    PDB_TRY(PDB_NEW(arena, stacks->names.len, out));
+    bool is_ambiguous = !stacks->has_base && !pdb_stacks_has_cost(stacks, 0);
+    for (pdb_id id = 1; id < stacks->items.len && is_ambiguous; id++) {
+        pdb_id name = stacks->items.items[id].name;
+        struct pdb_str label = stacks->names.items[name].label;
+        if (pdb_stacks_has_cost(stacks, id))
+            is_ambiguous = (*out)[name] = blank_before_number(label.data, label.len) != PDB_NOWHERE;
+    }
+    if (!is_ambiguous)
+        memset(*out, 0, stacks->names.len * sizeof **out);
+    return NULL;
+}
+
+static void make_safe(char *name, size_t len, bool has_false_count)
 {
     for (size_t i = 0; i < len; i++) {
         bool starts_comment = i == 1 && name[0] == '#';
@@ -29,18 +45,16 @@ static void make_safe(char *name, size_t len, bool ends_a_stack)
         else if (is_blank(name[i]) && (i == 0 || i == len - 1 || starts_comment))
             name[i] = '_';
     }
-    size_t blank = ends_a_stack ? blank_before_number(name, len) : PDB_NOWHERE;
+    size_t blank = has_false_count ? blank_before_number(name, len) : PDB_NOWHERE;
     if (blank != PDB_NOWHERE)
         name[blank] = '_';
 }
 
 static struct pdb_error *make_names(struct pdb_context *context, const struct pdb_stacks *stacks, struct pdb_str **out)
 {
-    bool *ends_a_stack;
-    PDB_TRY(PDB_NEW(context->arena, stacks->names.len, &ends_a_stack));
+    bool *has_false_count;
+    PDB_TRY(find_false_counts(context->arena, stacks, &has_false_count));
     PDB_TRY(PDB_NEW(context->arena, stacks->names.len, out));
-    for (pdb_id id = 1; id < stacks->items.len; id++)
-        ends_a_stack[stacks->items.items[id].name] |= pdb_stacks_has_cost(stacks, id);
 
     struct pdb_out scratch = {.arena = context->arena};
     size_t changed = 0;
@@ -50,7 +64,7 @@ static struct pdb_error *make_names(struct pdb_context *context, const struct pd
         pdb_escape_text(&scratch, label);
         PDB_TRY(pdb_out_borrow(&scratch, &escaped));
         PDB_TRY(PDB_COPY(context->arena, escaped.data, escaped.len, &name));
-        make_safe(name, escaped.len, ends_a_stack[id]);
+        make_safe(name, escaped.len, has_false_count[id]);
         (*out)[id] = (struct pdb_str){name, escaped.len};
         changed += !pdb_str_equal((*out)[id], label);
     }

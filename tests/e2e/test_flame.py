@@ -88,7 +88,8 @@ def test_a_diff_keeps_both_sides(profdb, tmp_path):
 
 
 def test_a_very_deep_stack_gives_a_small_file_that_says_so(profdb, tmp_path):
-    path = save(tmp_path / "deep.pb.gz", {";".join(f"f{level}" for level in range(50_000)): 1})
+    path = tmp_path / "deep.folded"
+    path.write_text(";".join(f"f{level}" for level in range(50_000)) + " 1\n")
     done = profdb.run("flame", path)
     assert len(done.stdout) < 300_000
     for text in (done.stdout, done.stderr):
