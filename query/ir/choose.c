@@ -142,3 +142,10 @@ struct pdb_error *pdb_ir_locate(struct pdb_context *context, struct pdb_str text
     bool is_dump;
     return pdb_ir_open_file(context, context->arena, found.items, dump, &is_dump);
 }
+
+void pdb_ir_write_dump(struct pdb_out *out, const struct pdb_stored_dump *dump)
+{
+    pdb_out_printf(out, "@%" PRId64 "  %s  ", dump->id, pdb_time_text(dump->time / PDB_SECOND * PDB_SECOND).text);
+    pdb_selector_write(out, dump->labels);
+    pdb_out_char(out, '\n');
+}

@@ -24,3 +24,6 @@ struct pdb_error *pdb_ir_open_file(struct pdb_context *context, struct pdb_arena
 /** Finds the dump that a GRAPH names, and the graph's index there, which in a file may be past the end. */
 struct pdb_error *pdb_ir_locate(struct pdb_context *context, struct pdb_str text, struct pdb_ir_dump *dump,
                                 int64_t *index);
+
+/** A line with the id, the time and the labels. */
+void pdb_ir_write_dump(struct pdb_out *out, const struct pdb_stored_dump *dump);

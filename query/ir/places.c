@@ -35,10 +35,8 @@ struct pdb_error *pdb_ir_places_of_node(struct pdb_arena *arena, const struct pd
     return NULL;
 }
 
-bool pdb_ir_place_of_state(const struct pdb_ir_graph *graph, size_t node, struct pdb_ir_place *out)
+bool pdb_ir_place_of_state(const struct pdb_terms *terms, const struct pdb_term *state, struct pdb_ir_place *out)
 {
-    const struct pdb_terms *terms = graph->terms;
-    const struct pdb_term *state = pdb_ir_node(graph, node);
     const struct pdb_term *file = pdb_node_property(terms, state, "sourceFile");
     const struct pdb_term *line = pdb_node_property(terms, state, "sourceLine");
     if (file->kind != PDB_TERM_STRING || line->kind != PDB_TERM_INT)

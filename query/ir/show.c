@@ -96,7 +96,7 @@ static struct pdb_error *comes_from(struct pdb_arena *arena, const struct pdb_ir
         for (size_t i = 0; i < wanted->places.len && !*out; i++)
             *out = is_wanted(wanted, &wanted->places.items[i]);
     }
-    if (wanted->by_states && pdb_ir_place_of_state(graph, node, &state))
+    if (wanted->by_states && pdb_ir_place_of_state(graph->terms, pdb_ir_node(graph, node), &state))
         *out = is_wanted(wanted, &state);
     return wanted->texts.error;
 }

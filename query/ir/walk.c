@@ -16,8 +16,10 @@ struct pdb_ir_walk {
     struct pdb_store *store;
     struct pdb_volume volume;
 
-    PDB_VEC(uint32_t) memo;
-    int64_t memo_volume;
+    struct memo {
+        PDB_VEC(uint32_t) answers;
+        int64_t volume;
+    } memos[PDB_MEMO_COUNT];
 };
 
 static void release_walk(struct pdb_ir_walk *walk)
@@ -30,7 +32,6 @@ static struct pdb_error *visit_graph(struct pdb_ir_entry *entry, const struct pd
 {
     entry->graph = graph;
     entry->groups = entry->walk->groups.items;
-    entry->is_first = graph->index == 0;
     PDB_TRY(pdb_check_cancelled(entry->walk->context));
     return entry->walk->visit(entry, entry->walk->argument);
 }
@@ -117,16 +118,24 @@ struct pdb_error *pdb_ir_entry_terms(const struct pdb_ir_entry *entry, const str
     return walk->reader ? NULL : pdb_volume_load(walk->store, phase, &walk->volume);
 }
 
-struct pdb_error *pdb_ir_entry_memo(const struct pdb_ir_entry *entry, uint32_t **out)
+struct pdb_error *pdb_ir_entry_nodes(const struct pdb_ir_entry *entry, const struct pdb_terms **terms, const struct pdb_term **nodes)
 {
-    struct pdb_ir_walk *walk = entry->walk;
+    PDB_TRY(pdb_ir_entry_terms(entry, terms));
+    const struct pdb_term *graph = pdb_term_part(*terms, pdb_term_at(*terms, entry->graph->term), PDB_PHASE_GRAPH);
+    *nodes = pdb_term_part(*terms, graph, PDB_GRAPH_NODES);
+    return NULL;
+}
+
+struct pdb_error *pdb_ir_entry_memo(const struct pdb_ir_entry *entry, enum pdb_ir_memo which, uint32_t **out)
+{
+    struct memo *memo = &entry->walk->memos[which];
     const struct pdb_terms *terms;
     PDB_TRY(pdb_ir_entry_terms(entry, &terms));
-    if (walk->memo_volume != entry->graph->volume)
-        walk->memo.len = 0;
-    walk->memo_volume = entry->graph->volume;
-    PDB_TRY(PDB_VEC_RESIZE(&walk->arena, &walk->memo, terms->all.len));
-    *out = walk->memo.items;
+    if (memo->volume != entry->graph->volume)
+        memo->answers.len = 0;
+    memo->volume = entry->graph->volume;
+    PDB_TRY(PDB_VEC_RESIZE(&entry->walk->arena, &memo->answers, terms->all.len));
+    *out = memo->answers.items;
     return NULL;
 }
 

@@ -11,7 +11,6 @@ struct pdb_ir_entry {
     const struct pdb_ir_dump *dump;
     const struct pdb_record *graph;
     const struct pdb_record *groups; /* By index; it has at least those around the graph. */
-    bool is_first;                   /* Of its dump. */
     bool is_done;                    /* The visitor sets it to end the walk of this dump. */
     struct pdb_ir_walk *walk;
 };
@@ -26,8 +25,15 @@ struct pdb_error *pdb_ir_walk_dump(struct pdb_context *context, const struct pdb
 
 /** The table that holds the entry's terms. A stored dump loads it only now. */
 struct pdb_error *pdb_ir_entry_terms(const struct pdb_ir_entry *entry, const struct pdb_terms **out);
-/** A number for each term of that table, 0 at first, that lasts as long as the table: for what is already known. */
-struct pdb_error *pdb_ir_entry_memo(const struct pdb_ir_entry *entry, uint32_t **out);
+/** The same, with the term that lists the graph's nodes. */
+struct pdb_error *pdb_ir_entry_nodes(const struct pdb_ir_entry *entry, const struct pdb_terms **terms, const struct pdb_term **nodes);
+
+enum pdb_ir_memo { PDB_MEMO_METHOD, PDB_MEMO_SEARCH, PDB_MEMO_COUNT };
+
+/** A number for each term of that table, 0 at first and as lasting as the table: phases share most of their nodes, so
+ * an answer is worth keeping. */
+struct pdb_error *pdb_ir_entry_memo(const struct pdb_ir_entry *entry, enum pdb_ir_memo which, uint32_t **out);
+
 /** The group of the method that the graph is of: the innermost that names one, else the outermost. NULL if none. */
 const struct pdb_record *pdb_ir_entry_unit(const struct pdb_ir_entry *entry);
 /** The outermost group around the graph, which is its compilation. NULL if none. */
