@@ -31,17 +31,31 @@ struct bgv_options {
 #define FIELD(name) offsetof(struct bgv_options, name)
 
 static const struct pdb_option bgv_options[] = {
-    {.name = "bgv-listen", .value_name = "HOST:PORT", .parse = pdb_parse_text, .field = FIELD(listen),
+    {.name = "bgv-listen",
+     .value_name = "HOST:PORT",
+     .parse = pdb_parse_text,
+     .field = FIELD(listen),
      .help = "Receive compiler graphs from JVMs here; they send to 127.0.0.1:4445 by default"},
-    {.name = "bgv-label", .value_name = "K=V", .parse = pdb_parse_label, .field = FIELD(labels), .flags = PDB_OPTION_REPEATS,
+    {.name = "bgv-label",
+     .value_name = "K=V",
+     .parse = pdb_parse_label,
+     .field = FIELD(labels),
+     .flags = PDB_OPTION_REPEATS,
      .help = "Label the dumps that arrive; service_name defaults to the JVM's main class"},
-    {.name = "bgv-public", .parse = pdb_parse_switch, .field = FIELD(is_public),
+    {.name = "bgv-public",
+     .parse = pdb_parse_switch,
+     .field = FIELD(is_public),
      .help = "Allow an address beyond loopback, although anyone who reaches it can store dumps"},
-    {.name = "bgv-timeout", .value_name = "D", .fallback = "10s", .parse = pdb_parse_duration, .field = FIELD(timeout),
+    {.name = "bgv-timeout",
+     .value_name = "D",
+     .fallback = "10s",
+     .parse = pdb_parse_duration,
+     .field = FIELD(timeout),
      .help = "Drop a sender that stalls for this long inside a graph"},
 };
 
-const struct pdb_option_group pdb_bgv_group = PDB_OPTION_GROUP("Compiler graphs", bgv_options, struct bgv_options);
+const struct pdb_option_group pdb_bgv_listener_group =
+    PDB_OPTION_GROUP("Compiler graphs", bgv_options, struct bgv_options);
 
 struct connection {
     struct listener *listener;
@@ -88,7 +102,8 @@ static struct pdb_error *account_for(struct connection *connection, size_t memor
     size_t total = connection->listener->memory += memory - connection->memory;
     connection->memory = memory;
     if (total > MAX_MEMORY && memory > MAX_MEMORY / MAX_CONNECTIONS)
-        return pdb_error_new(PDB_TOO_LARGE, "the dumps that are being received need more than %d MiB", MAX_MEMORY >> 20);
+        return pdb_error_new(PDB_TOO_LARGE, "the dumps that are being received need more than %d MiB",
+                             MAX_MEMORY >> 20);
     return NULL;
 }
 
@@ -140,7 +155,8 @@ static void serve(void *argument)
     struct pdb_dump_feed feed = {.read = receive, .is_ready = is_ready, .self = connection};
     struct pdb_dump_entry entry = {.labels = listener->labels, .time = pdb_time_now()};
     struct pdb_dump_receipt receipt;
-    PDB_SCOPED(pdb_error_release) struct pdb_error *err = pdb_dump_receive(&arena, listener->daemon->writer, &feed, &entry, &receipt);
+    PDB_SCOPED(pdb_error_release)
+    struct pdb_error *err = pdb_dump_receive(&arena, listener->daemon->writer, &feed, &entry, &receipt);
     for (size_t i = 0; i < receipt.warnings.len; i++)
         pdb_log("bgv from %s: %s", connection->peer, receipt.warnings.items[i].data);
     if (err)
@@ -156,7 +172,8 @@ static void serve(void *argument)
 static void name_peer(struct connection *connection, const struct sockaddr_storage *address, socklen_t size)
 {
     char host[64] = "?", port[8] = "?";
-    getnameinfo((const struct sockaddr *)address, size, host, sizeof host, port, sizeof port, NI_NUMERICHOST | NI_NUMERICSERV);
+    getnameinfo((const struct sockaddr *)address, size, host, sizeof host, port, sizeof port,
+                NI_NUMERICHOST | NI_NUMERICSERV);
     snprintf(connection->peer, sizeof connection->peer, "%s:%s", host, port);
 }
 
@@ -244,13 +261,15 @@ static struct pdb_error *find_endpoint(const struct bgv_options *options, struct
 {
     PDB_TRY(pdb_error_wrap(pdb_endpoint_parse(options->listen, out), "--bgv-listen"));
     if (!out->is_loopback && !options->is_public)
-        return pdb_error_new(PDB_USAGE, "--bgv-listen: the protocol has no authentication, so an address beyond loopback needs --bgv-public");
+        return pdb_error_new(
+            PDB_USAGE,
+            "--bgv-listen: the protocol has no authentication, so an address beyond loopback needs --bgv-public");
     return NULL;
 }
 
 static struct pdb_error *check(const struct pdb_config *config)
 {
-    const struct bgv_options *options = pdb_request_options(&config->request, &pdb_bgv_group);
+    const struct bgv_options *options = pdb_request_options(&config->request, &pdb_bgv_listener_group);
     struct pdb_endpoint endpoint;
     if (options->timeout <= 0)
         return pdb_error_new(PDB_USAGE, "--bgv-timeout must be above 0");
@@ -259,7 +278,7 @@ static struct pdb_error *check(const struct pdb_config *config)
 
 static struct pdb_error *start(struct pdb_daemon *daemon, void **state)
 {
-    struct bgv_options *options = pdb_request_options(&daemon->config->request, &pdb_bgv_group);
+    struct bgv_options *options = pdb_request_options(&daemon->config->request, &pdb_bgv_listener_group);
     struct pdb_endpoint endpoint;
     struct listener *listener;
     if (options->listen.len == 0)

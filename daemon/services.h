@@ -14,7 +14,7 @@ struct pdb_service {
 };
 
 extern const struct pdb_service pdb_http_service, pdb_bgv_service;
-extern const struct pdb_option_group pdb_bgv_group;
+extern const struct pdb_option_group pdb_bgv_listener_group;
 
 #define PDB_SERVICES &pdb_http_service, &pdb_bgv_service
-#define PDB_SERVE_GROUPS &pdb_serve_group, &pdb_limits_group, &pdb_bgv_group
+#define PDB_SERVE_GROUPS &pdb_serve_group, &pdb_limits_group, &pdb_bgv_listener_group

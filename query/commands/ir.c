@@ -11,11 +11,13 @@ const struct pdb_command pdb_ir_ls_command = {
     .name = "ir ls",
     .topic = PDB_TOPIC_COMPILER,
     .summary = "List compiler graphs, follow a node through them, or rank them by cost",
-    .description = "A SOURCE here is a selector over the labels of stored dumps, @N for one dump, or a path. --from, --to "
-                   "and --last choose among dumps. The column `dup` marks a phase that changed nothing.",
-    .examples = {"profdb ir ls shop --method Shop.total", "profdb ir ls ./dump.bgv --node 42", "profdb ir ls shop --profile shop"},
+    .description =
+        "A SOURCE here is a selector over the labels of stored dumps, @N for one dump, or a path. --from, --to "
+        "and --last choose among dumps. The column `dup` marks a phase that changed nothing.",
+    .examples = {"profdb ir ls shop --method Shop.total", "profdb ir ls ./dump.bgv --node 42",
+                 "profdb ir ls shop --profile shop"},
     .arguments = {{DUMPS_ARGUMENT, .is_optional = true}},
-    .groups = {&pdb_ir_list_group, &pdb_window_group, &pdb_ir_profile_window_group},
+    .groups = {&pdb_ir_list_group, &pdb_ir_profile_window_group, &pdb_select_group},
     .run = pdb_ir_list,
 };
 
@@ -23,8 +25,9 @@ const struct pdb_command pdb_ir_show_command = {
     .name = "ir show",
     .topic = PDB_TOPIC_COMPILER,
     .summary = "Print or draw a compiler graph, or a neighbourhood in it",
-    .description = "GRAPH is an id from `ir ls`, or PATH:INDEX counted from 0. In a drawing, control flows along thick red "
-                   "edges and values along thin blue ones; boxes are basic blocks.",
+    .description =
+        "GRAPH is an id from `ir ls`, or PATH:INDEX counted from 0. In a drawing, control flows along thick red "
+        "edges and values along thin blue ones; boxes are basic blocks.",
     .examples = {"profdb ir show 12 --summary", "profdb ir show 12 --node 42 --depth 2",
                  "profdb ir show dump.bgv:3 --line Shop.java:11 --hide-states --format svg -o line.svg"},
     .arguments = {{GRAPH_ARGUMENT}},
@@ -48,8 +51,9 @@ const struct pdb_command pdb_ir_diff_command = {
     .name = "ir diff",
     .topic = PDB_TOPIC_COMPILER,
     .summary = "Show the nodes and edges that a phase, or another run, added, removed and changed",
-    .description = "One GRAPH is compared with the phase before it. Of two, the first is the earlier. A drawing shows what "
-                   "differs and its neighbourhood.",
+    .description =
+        "One GRAPH is compared with the phase before it. Of two, the first is the earlier. A drawing shows what "
+        "differs and its neighbourhood.",
     .examples = {"profdb ir diff 12", "profdb ir diff before.bgv:8 after.bgv:8 --format svg -o diff.svg"},
     .arguments = {{GRAPH_ARGUMENT, .repeats = true}},
     .groups = {&pdb_ir_diff_group, &pdb_ir_view_group},
@@ -61,10 +65,11 @@ const struct pdb_command pdb_ir_source_command = {
     .name = "ir source",
     .topic = PDB_TOPIC_COMPILER,
     .summary = "List source lines with their nodes, inlining stacks and measured cost",
-    .description = "The text of the lines is found as for `list`. --from, --to and --last choose among the profiles of --profile.",
+    .description =
+        "The text of the lines is found as for `list`. --from, --to and --last choose among the profiles of --profile.",
     .examples = {"profdb ir source 12 --source-path src", "profdb ir source 12 --profile shop --last 10"},
     .arguments = {{GRAPH_ARGUMENT}},
-    .groups = {&pdb_ir_source_group, &pdb_ir_profile_group, &pdb_window_group, &pdb_node_group},
+    .groups = {&pdb_ir_source_group, &pdb_ir_profile_group, &pdb_select_group, &pdb_node_group},
     .run = pdb_ir_source,
     .run_remotely = pdb_finder_run_remotely,
 };

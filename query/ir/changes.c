@@ -43,7 +43,8 @@ uint64_t pdb_ir_text_digest(uint64_t digest, struct pdb_str text)
 {
     size_t start = 0;
     for (size_t at = 0; at < text.len; at++) {
-        size_t length = text.data[at] == '@' || text.data[at] == '0' ? accident_length(pdb_str_slice(text, at, text.len)) : 0;
+        size_t length =
+            text.data[at] == '@' || text.data[at] == '0' ? accident_length(pdb_str_slice(text, at, text.len)) : 0;
         if (length) {
             digest = pdb_ir_digest(digest, pdb_str_slice(text, start, at));
             start = at + length;
@@ -97,14 +98,16 @@ static struct pdb_error *add_properties(struct pdb_ir_texts *texts, const struct
     return NULL;
 }
 
-struct pdb_error *pdb_ir_changes_find(struct pdb_ir_texts *texts, struct pdb_ir_rules rules, const struct pdb_term *before,
-                                      const struct pdb_term *after, pdb_ir_changes *changes)
+struct pdb_error *pdb_ir_changes_find(struct pdb_ir_texts *texts, struct pdb_ir_rules rules,
+                                      const struct pdb_term *before, const struct pdb_term *after,
+                                      pdb_ir_changes *changes)
 {
     /* Releases of Graal keep the same classes in different packages. */
     if (!pdb_str_equal(pdb_simple_class_name(pdb_node_class_name(texts->terms, before)),
                        pdb_simple_class_name(pdb_node_class_name(texts->terms, after))))
-        PDB_TRY(PDB_VEC_PUSH(texts->buffer.arena, changes,
-                             (struct pdb_ir_change){PDB_STR("class"), before->parts[PDB_NODE_CLASS], after->parts[PDB_NODE_CLASS]}));
+        PDB_TRY(PDB_VEC_PUSH(
+            texts->buffer.arena, changes,
+            (struct pdb_ir_change){PDB_STR("class"), before->parts[PDB_NODE_CLASS], after->parts[PDB_NODE_CLASS]}));
     if (before->parts[PDB_NODE_PROPERTIES] == after->parts[PDB_NODE_PROPERTIES])
         return NULL;
 

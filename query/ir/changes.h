@@ -22,8 +22,9 @@ uint64_t pdb_ir_text_digest(uint64_t digest, struct pdb_str text);
 uint64_t pdb_ir_digest(uint64_t digest, struct pdb_str bytes);
 
 /** Appends the changes of class and of properties, the latter in order of key. Edges are not compared. */
-struct pdb_error *pdb_ir_changes_find(struct pdb_ir_texts *texts, struct pdb_ir_rules rules, const struct pdb_term *before,
-                                      const struct pdb_term *after, pdb_ir_changes *changes);
+struct pdb_error *pdb_ir_changes_find(struct pdb_ir_texts *texts, struct pdb_ir_rules rules,
+                                      const struct pdb_term *before, const struct pdb_term *after,
+                                      pdb_ir_changes *changes);
 
 /** "stamp: i32 -> i32 [0 - 9]", not escaped, to texts->buffer. */
 void pdb_ir_change_write(struct pdb_ir_texts *texts, const struct pdb_ir_change *change);

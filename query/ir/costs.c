@@ -6,18 +6,30 @@
 
 #define FIELD(name) offsetof(struct pdb_ir_profile_options, name)
 
-enum { OPTIONS_WITHOUT_WINDOW = 2 };
+enum { OPTIONS_WITHOUT_WINDOW = 1 };
 
 static const struct pdb_option profile_options[] = {
-    {.name = "profile", .value_name = "SOURCE", .parse = pdb_parse_texts, .field = FIELD(sources),
-     .flags = PDB_OPTION_REPEATS | PDB_OPTION_IS_SOURCE, .help = "Show the cost that these profiles measured"},
-    {.name = "metric", .value_name = "[KIND:]NAME", .parse = pdb_parse_texts, .field = FIELD(select.metrics),
-     .help = "What to measure, in place of the profiles' own default"},
-    {.name = "profile-from", .value_name = "T", .parse = pdb_parse_time, .field = FIELD(select.window.from),
+    {.name = "profile",
+     .value_name = "SOURCE",
+     .parse = pdb_parse_texts,
+     .field = FIELD(sources),
+     .flags = PDB_OPTION_REPEATS | PDB_OPTION_IS_SOURCE,
+     .help = "Show the cost that these profiles measured"},
+
+    {.name = "profile-from",
+     .value_name = "T",
+     .parse = pdb_parse_time,
+     .field = FIELD(window.from),
      .help = "Only profiles that start at or after this time"},
-    {.name = "profile-to", .value_name = "T", .parse = pdb_parse_time, .field = FIELD(select.window.to),
+    {.name = "profile-to",
+     .value_name = "T",
+     .parse = pdb_parse_time,
+     .field = FIELD(window.to),
      .help = "Only profiles that start before this time"},
-    {.name = "profile-last", .value_name = "N", .parse = pdb_parse_count, .field = FIELD(select.window.last),
+    {.name = "profile-last",
+     .value_name = "N",
+     .parse = pdb_parse_count,
+     .field = FIELD(window.last),
      .help = "Only the newest N profiles"},
 };
 
@@ -85,13 +97,12 @@ static struct pdb_error *add_costs(struct pdb_ir_costs *costs, enum pdb_granular
     return NULL;
 }
 
-struct pdb_error *pdb_ir_costs_load(struct pdb_context *context, const struct pdb_ir_profile_options *options,
-                                    struct pdb_ir_costs *out)
+struct pdb_error *pdb_ir_costs_load(struct pdb_context *context, const pdb_strs *sources, struct pdb_ir_costs *out)
 {
-    *out = (struct pdb_ir_costs){.is_loaded = options->sources.len > 0, .key.arena = context->arena};
+    *out = (struct pdb_ir_costs){.is_loaded = sources->len > 0, .key.arena = context->arena};
     if (!out->is_loaded)
         return NULL;
-    PDB_TRY(pdb_report_load_with(context, &options->sources, &options->select, &(struct pdb_needs){0}, &out->report));
+    PDB_TRY(pdb_report_load(context, sources, &(struct pdb_needs){0}, &out->report));
     struct pdb_catalog *catalog = &out->report.loaded.profile->catalog;
     PDB_TRY(rename_functions(out, catalog, true));
     PDB_TRY(add_costs(out, PDB_BY_FUNCTIONS, true));

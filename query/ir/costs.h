@@ -7,7 +7,7 @@
 
 struct pdb_ir_profile_options {
     pdb_strs sources;
-    struct pdb_select_options select;
+    struct pdb_window window;
 };
 
 /* Both fill the struct above. The second also has a window of its own, for where --from and --to choose dumps. */
@@ -21,8 +21,8 @@ struct pdb_ir_costs {
     struct pdb_out key;
 };
 
-struct pdb_error *pdb_ir_costs_load(struct pdb_context *context, const struct pdb_ir_profile_options *options,
-                                    struct pdb_ir_costs *out);
+/** The command must take pdb_select_group. */
+struct pdb_error *pdb_ir_costs_load(struct pdb_context *context, const pdb_strs *sources, struct pdb_ir_costs *out);
 
 enum { PDB_WHOLE_METHOD = -1 };
 

@@ -13,10 +13,15 @@ struct diff_options {
 static const char *const pair_choices[] = {"auto", "id", "content", NULL};
 
 static const struct pdb_option diff_options[] = {
-    {.name = "pair-by", .value_name = "HOW", .parse = pdb_parse_choice, .choices = pair_choices,
+    {.name = "pair-by",
+     .value_name = "HOW",
+     .parse = pdb_parse_choice,
+     .choices = pair_choices,
      .field = offsetof(struct diff_options, pair_by),
      .help = "How nodes are paired; by default by id within one compilation, else by content"},
-    {.name = "all-properties", .parse = pdb_parse_switch, .field = offsetof(struct diff_options, all_properties),
+    {.name = "all-properties",
+     .parse = pdb_parse_switch,
+     .field = offsetof(struct diff_options, all_properties),
      .help = "Also count a node as changed if only its block or its frequency is"},
 };
 
@@ -32,14 +37,16 @@ static struct pdb_error *fetch_phases(struct pdb_context *context, struct pdb_te
     if (graphs->len == PDB_SIDES)
         return pdb_ir_fetch_named(context, graphs->items[0], terms, &phases[PDB_BEFORE]);
     if (after->heading.record.previous == PDB_NO_RECORD)
-        return pdb_error_new(PDB_NOT_FOUND, "graph %s is the first phase of its group: name a second graph to compare it with",
+        return pdb_error_new(PDB_NOT_FOUND,
+                             "graph %s is the first phase of its group: name a second graph to compare it with",
                              after->heading.id.data);
     return pdb_ir_fetch(context, &after->dump, after->heading.record.previous, terms, &phases[PDB_BEFORE]);
 }
 
 static bool share_ids(const struct pdb_ir_phase *a, const struct pdb_ir_phase *b)
 {
-    return a->dump.stored.id == b->dump.stored.id && pdb_str_equal(a->dump.file.name, b->dump.file.name) && a->unit == b->unit;
+    return a->dump.stored.id == b->dump.stored.id && pdb_str_equal(a->dump.file.name, b->dump.file.name) &&
+           a->unit == b->unit;
 }
 
 struct pdb_error *pdb_ir_difference_changes(struct pdb_ir_difference *difference, size_t node, pdb_ir_changes *out)
@@ -102,7 +109,8 @@ static struct pdb_error *list_edges(struct pdb_arena *arena, struct pdb_ir_diffe
     PDB_TRY(PDB_NEW(arena, graph->edges.len, &difference->edge_marks[side]));
     for (pdb_id i = 0; i < graph->edges.len; i++) {
         const struct pdb_ir_edge *edge = &graph->edges.items[i];
-        uint64_t ends = side == PDB_AFTER ? pdb_id_pair(edge->from, edge->to) : pdb_id_pair(partners[edge->from], partners[edge->to]);
+        uint64_t ends = side == PDB_AFTER ? pdb_id_pair(edge->from, edge->to)
+                                          : pdb_id_pair(partners[edge->from], partners[edge->to]);
         difference->edge_marks[side][i] = mark_of_unpaired(side);
         PDB_TRY(PDB_VEC_PUSH(arena, keys, (struct edge_key){ends, pdb_edge_name(graph->terms, edge), edge->index, i}));
     }
@@ -167,11 +175,13 @@ static struct pdb_error *draw_side(struct pdb_context *context, const struct pdb
         if ((visibility ? visibility[i] == PDB_HIDDEN : partner != PDB_NO_ID) || pdb_ir_view_hides(options, graph, i))
             continue;
         drawn[side][i] = (pdb_id)drawing->nodes.len;
-        PDB_TRY(PDB_VEC_PUSH(context->arena, &drawing->nodes, (struct pdb_drawn_node){graph, i, difference->node_marks[side][i]}));
+        PDB_TRY(PDB_VEC_PUSH(context->arena, &drawing->nodes,
+                             (struct pdb_drawn_node){graph, i, difference->node_marks[side][i]}));
     }
     for (size_t i = 0; i < graph->edges.len; i++) {
         const struct pdb_ir_edge *edge = &graph->edges.items[i];
-        struct pdb_drawn_edge line = {graph, edge, drawn[side][edge->from], drawn[side][edge->to], difference->edge_marks[side][i]};
+        struct pdb_drawn_edge line = {graph, edge, drawn[side][edge->from], drawn[side][edge->to],
+                                      difference->edge_marks[side][i]};
         if (line.from != PDB_NO_ID && line.to != PDB_NO_ID && (side == PDB_AFTER || line.mark != PDB_MARK_NONE))
             PDB_TRY(PDB_VEC_PUSH(context->arena, &drawing->edges, line));
     }
@@ -187,7 +197,9 @@ static struct pdb_error *draw(struct pdb_context *context, const struct pdb_ir_d
     PDB_TRY(draw_side(context, difference, PDB_BEFORE, drawn, &drawing));
     if (drawing.nodes.len == 0)
         pdb_note(context, "there is no difference to draw");
-    return pdb_drawing_write(context, &drawing, "add --hide-states, --depth 0 or a longer --timeout, or draw a neighbourhood with `ir show --node N`");
+    return pdb_drawing_write(
+        context, &drawing,
+        "add --hide-states, --depth 0 or a longer --timeout, or draw a neighbourhood with `ir show --node N`");
 }
 
 static struct pdb_error *compare(struct pdb_context *context, struct pdb_ir_difference *difference)
@@ -212,6 +224,7 @@ struct pdb_error *pdb_ir_diff(struct pdb_context *context)
     PDB_TRY(fetch_phases(context, &terms, difference.phases));
     difference.pairing = (struct pdb_ir_pairing){.graphs = {&before->graph, &after->graph}};
     difference.rules.all_properties = options->all_properties;
-    difference.rules.across_runs = options->pair_by == PAIR_AUTO ? !share_ids(before, after) : options->pair_by == PAIR_CONTENT;
+    difference.rules.across_runs =
+        options->pair_by == PAIR_AUTO ? !share_ids(before, after) : options->pair_by == PAIR_CONTENT;
     return pdb_ir_texts_finish(&difference.texts, compare(context, &difference));
 }

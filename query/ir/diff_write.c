@@ -42,12 +42,14 @@ static void write_heading(const struct pdb_ir_difference *difference, struct pdb
     pdb_out_printf(out, "Nodes, paired by %s:", difference->rules.across_runs ? "content" : "id");
     for (const struct section *section = sections; section < sections + NODE_SECTIONS; section++)
         pdb_out_printf(out, "%s %zu %s", section == sections ? "" : ",",
-                       count_marks(difference->node_marks[section->side], difference->pairing.graphs[section->side]->node_count, section->mark),
+                       count_marks(difference->node_marks[section->side],
+                                   difference->pairing.graphs[section->side]->node_count, section->mark),
                        section->name);
     pdb_out_text(out, "\nEdges:");
     for (const struct section *section = sections; section < sections + EDGE_SECTIONS; section++)
         pdb_out_printf(out, "%s %zu %s", section == sections ? "" : ",",
-                       count_marks(difference->edge_marks[section->side], difference->pairing.graphs[section->side]->edges.len, section->mark),
+                       count_marks(difference->edge_marks[section->side],
+                                   difference->pairing.graphs[section->side]->edges.len, section->mark),
                        section->name);
     pdb_out_char(out, '\n');
 }
@@ -58,7 +60,8 @@ static void write_node_name(struct pdb_ir_texts *texts, const struct pdb_term *n
     pdb_escape_text(out, pdb_ir_label(texts, node));
 }
 
-static struct pdb_error *write_nodes(struct pdb_ir_difference *difference, const struct section *section, struct pdb_out *out)
+static struct pdb_error *write_nodes(struct pdb_ir_difference *difference, const struct section *section,
+                                     struct pdb_out *out)
 {
     const struct pdb_ir_graph *graph = difference->pairing.graphs[section->side];
     struct pdb_ir_texts *texts = &difference->texts;

@@ -21,7 +21,8 @@ static struct pdb_error *find_routine(struct builder *builder, const struct pdb_
     if (*out < builder->result->routines.len)
         return NULL;
     key = builder->routines.keys.items[*out];
-    struct pdb_ir_routine routine = {.name = pdb_str_slice(key, 0, name_length), .file = place->frame.file,
+    struct pdb_ir_routine routine = {.name = pdb_str_slice(key, 0, name_length),
+                                     .file = place->frame.file,
                                      .path = pdb_str_slice(key, name_length + 1, key.len)};
     return PDB_VEC_PUSH(builder->arena, &builder->result->routines, routine);
 }
@@ -48,7 +49,8 @@ static struct pdb_error *add_node(struct builder *builder, pdb_id node, const pd
         PDB_TRY(find_line(builder, &places->items[i], &line));
         PDB_TRY(pdb_intern_int(builder->arena, &builder->stacks, pdb_id_pair(line, caller), &stack));
         if (stack == result->stacks.len)
-            PDB_TRY(PDB_VEC_PUSH(builder->arena, &result->stacks, (struct pdb_ir_stack){.line = line, .caller = caller}));
+            PDB_TRY(
+                PDB_VEC_PUSH(builder->arena, &result->stacks, (struct pdb_ir_stack){.line = line, .caller = caller}));
         if (i > 0 && builder->last_counted.items[line] != node + 1) {
             builder->last_counted.items[line] = node + 1;
             result->lines.items[line].inlined++;
@@ -67,7 +69,8 @@ static int compare_lines(const void *a, const void *b, void *context)
 }
 
 /** Places the nodes of the guest program, or the others. */
-static struct pdb_error *add_nodes(struct builder *builder, const struct pdb_ir_graph *graph, bool interpreter, bool of_guest)
+static struct pdb_error *add_nodes(struct builder *builder, const struct pdb_ir_graph *graph, bool interpreter,
+                                   bool of_guest)
 {
     pdb_ir_places places = {0};
     for (pdb_id i = 0; i < graph->node_count; i++) {

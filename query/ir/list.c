@@ -17,19 +17,33 @@ struct list_options {
 #define FIELD(name) offsetof(struct list_options, name)
 
 static const struct pdb_option list_options[] = {
-    {.name = "method", .value_name = "RE", .parse = pdb_parse_regex, .field = FIELD(method),
+    {.name = "method",
+     .value_name = "RE",
+     .parse = pdb_parse_regex,
+     .field = FIELD(method),
      .help = "Only graphs that compile or inline such a method, named as `top` prints it"},
-    {.name = "node", .value_name = "N", .parse = pdb_parse_int, .field = FIELD(node),
+    {.name = "node",
+     .value_name = "N",
+     .parse = pdb_parse_int,
+     .field = FIELD(node),
      .help = "Only the phases in which the node with this id appears, changes or goes"},
-    {.name = "hide-duplicates", .parse = pdb_parse_switch, .field = FIELD(hide_duplicates),
+    {.name = "hide-duplicates",
+     .parse = pdb_parse_switch,
+     .field = FIELD(hide_duplicates),
      .help = "Leave out the phases that changed nothing"},
-    {.name = "flat", .parse = pdb_parse_switch, .field = FIELD(flat),
+    {.name = "flat",
+     .parse = pdb_parse_switch,
+     .field = FIELD(flat),
      .help = "With --profile, rank by a method's own cost, without that of its callees"},
-    {.name = "limit", .value_name = "N", .parse = pdb_parse_count, .field = FIELD(limit),
+    {.name = "limit",
+     .value_name = "N",
+     .parse = pdb_parse_count,
+     .field = FIELD(limit),
      .help = "List at most this many graphs; with --profile, compilations"},
 };
 
-const struct pdb_option_group pdb_ir_list_group = PDB_OPTION_GROUP("Choosing graphs", list_options, struct list_options);
+const struct pdb_option_group pdb_ir_list_group =
+    PDB_OPTION_GROUP("Choosing graphs", list_options, struct list_options);
 
 struct row {
     struct pdb_ir_heading heading;
@@ -171,10 +185,10 @@ static void write_json(const struct listing *listing)
 
 static struct pdb_error *write_ranking(struct listing *listing)
 {
-    const struct pdb_column columns[] = {
-        {PDB_STR("flat"), PDB_ALIGN_RIGHT},   {PDB_STR("cum"), PDB_ALIGN_RIGHT},   {PDB_STR("cum%"), PDB_ALIGN_RIGHT},
-        {PDB_STR("graphs"), PDB_ALIGN_RIGHT}, {PDB_STR("first"), PDB_ALIGN_RIGHT}, {PDB_STR("last"), PDB_ALIGN_RIGHT},
-        {PDB_STR("compilation"), PDB_ALIGN_LEFT}};
+    const struct pdb_column columns[] = {{PDB_STR("flat"), PDB_ALIGN_RIGHT},      {PDB_STR("cum"), PDB_ALIGN_RIGHT},
+                                         {PDB_STR("cum%"), PDB_ALIGN_RIGHT},      {PDB_STR("graphs"), PDB_ALIGN_RIGHT},
+                                         {PDB_STR("first"), PDB_ALIGN_RIGHT},     {PDB_STR("last"), PDB_ALIGN_RIGHT},
+                                         {PDB_STR("compilation"), PDB_ALIGN_LEFT}};
     struct pdb_table table = {.arena = &listing->arena, .columns = columns, .width = PDB_COUNT_OF(columns)};
     for (size_t i = 0; i < listing->compilations.len; i++) {
         const struct compilation *compilation = &listing->compilations.items[i];
@@ -251,12 +265,19 @@ struct pdb_error *pdb_ir_list(struct pdb_context *context)
     const struct pdb_request *request = context->request;
     const struct list_options *options = pdb_request_options(request, &pdb_ir_list_group);
     PDB_SCOPED(release_listing)
-    struct listing listing = {.context = context, .arena.limit = PDB_IR_MAX_MEMORY, .options = options,
-                              .is_following = pdb_request_has(request, "node"), .follower.node = options->node};
+    struct listing listing = {.context = context,
+                              .arena.limit = PDB_IR_MAX_MEMORY,
+                              .options = options,
+                              .is_following = pdb_request_has(request, "node"),
+                              .follower.node = options->node};
     if (listing.is_following && pdb_request_has(request, "profile"))
         return pdb_error_new(PDB_USAGE, "--node and --profile give different lists: choose one");
-    PDB_TRY(pdb_ir_costs_load(context, pdb_request_options(request, &pdb_ir_profile_window_group), &listing.costs));
-    PDB_TRY(pdb_ir_walk_sources(context, &request->arguments[0], pdb_request_options(request, &pdb_window_group), add_row, &listing));
+    const struct pdb_ir_profile_options *profile = pdb_request_options(request, &pdb_ir_profile_window_group);
+    struct pdb_select_options *select = pdb_request_options(request, &pdb_select_group);
+    struct pdb_window dump_window = select->window;
+    select->window = profile->window; /* Code is compiled long before the profiles that find it hot. */
+    PDB_TRY(pdb_ir_costs_load(context, &profile->sources, &listing.costs));
+    PDB_TRY(pdb_ir_walk_sources(context, &request->arguments[0], &dump_window, add_row, &listing));
     if (listing.costs.is_loaded)
         rank(&listing);
     if (listing.is_cut)

@@ -55,7 +55,8 @@ static void set_own_keys(struct matcher *matcher, enum pdb_side side, size_t ind
     const struct pdb_term *properties = pdb_term_part(terms, node, PDB_NODE_PROPERTIES);
     uint64_t kind = pdb_ir_digest(0, pdb_simple_class_name(pdb_node_class_name(terms, node)));
 
-    struct pdb_str template = pdb_term_part(terms, pdb_term_part(terms, node, PDB_NODE_CLASS), PDB_NODE_CLASS_TEMPLATE)->text;
+    struct pdb_str template =
+        pdb_term_part(terms, pdb_term_part(terms, node, PDB_NODE_CLASS), PDB_NODE_CLASS_TEMPLATE)->text;
     bool label_has_ids = pdb_str_find(template, PDB_STR("{i#")) != PDB_NOWHERE;
     uint64_t label = label_has_ids ? kind : pdb_ir_text_digest(kind, pdb_ir_label(matcher->texts, node));
     uint64_t content = kind;
@@ -101,7 +102,8 @@ static struct pdb_error *set_keys(struct matcher *matcher, enum pdb_side side)
 static int compare_candidates(const void *left, const void *right, PDB_UNUSED void *context)
 {
     const struct candidate *a = left, *b = right;
-    return a->key != b->key ? PDB_COMPARE(a->key, b->key) : PDB_COMPARE(pdb_id_pair(a->side, a->node), pdb_id_pair(b->side, b->node));
+    return a->key != b->key ? PDB_COMPARE(a->key, b->key)
+                            : PDB_COMPARE(pdb_id_pair(a->side, a->node), pdb_id_pair(b->side, b->node));
 }
 
 static bool is_free(const struct matcher *matcher, const struct candidate *candidate)
@@ -136,7 +138,8 @@ static void pair_unique(struct matcher *matcher, const candidates *list)
     PDB_SORT(list->items, list->len, compare_candidates, NULL);
     for (struct tie tie = {0}; next_tie(list, &tie);) {
         const struct candidate *first = &list->items[tie.start];
-        if (tie.middle == tie.start + 1 && tie.end == tie.start + 2 && is_free(matcher, first) && is_free(matcher, first + 1))
+        if (tie.middle == tie.start + 1 && tie.end == tie.start + 2 && is_free(matcher, first) &&
+            is_free(matcher, first + 1))
             join(matcher, first[0].node, first[1].node);
     }
 }
@@ -163,7 +166,8 @@ static struct pdb_error *spread(struct matcher *matcher, enum key key)
         pdb_id node = matcher->paired.items[matcher->spread];
         matcher->neighbours.len = 0;
         PDB_TRY(add_neighbours(matcher, PDB_BEFORE, node, key, &matcher->neighbours));
-        PDB_TRY(add_neighbours(matcher, PDB_AFTER, matcher->pairing->partners[PDB_BEFORE][node], key, &matcher->neighbours));
+        PDB_TRY(add_neighbours(matcher, PDB_AFTER, matcher->pairing->partners[PDB_BEFORE][node], key,
+                               &matcher->neighbours));
         pair_unique(matcher, &matcher->neighbours);
     }
     return NULL;
@@ -192,9 +196,9 @@ static const struct step {
     enum { UNIQUE, NEIGHBOURS, IN_ORDER } rule;
     enum key key;
 } steps[] = {
-    {UNIQUE, KEY_WIDEST},      {UNIQUE, KEY_WIDEST - 1}, {NEIGHBOURS, KEY_WIDEST}, {NEIGHBOURS, KEY_CONTENT},
-    {IN_ORDER, KEY_WIDEST},    {UNIQUE, KEY_CONTENT + 1}, {UNIQUE, KEY_CONTENT},   {NEIGHBOURS, KEY_CONTENT},
-    {NEIGHBOURS, KEY_ORIGIN},  {UNIQUE, KEY_ORIGIN},     {NEIGHBOURS, KEY_LABEL},  {IN_ORDER, KEY_CONTENT},
+    {UNIQUE, KEY_WIDEST},     {UNIQUE, KEY_WIDEST - 1},  {NEIGHBOURS, KEY_WIDEST}, {NEIGHBOURS, KEY_CONTENT},
+    {IN_ORDER, KEY_WIDEST},   {UNIQUE, KEY_CONTENT + 1}, {UNIQUE, KEY_CONTENT},    {NEIGHBOURS, KEY_CONTENT},
+    {NEIGHBOURS, KEY_ORIGIN}, {UNIQUE, KEY_ORIGIN},      {NEIGHBOURS, KEY_LABEL},  {IN_ORDER, KEY_CONTENT},
     {NEIGHBOURS, KEY_LABEL},
 };
 
@@ -234,7 +238,8 @@ struct pdb_error *pdb_ir_pair(struct pdb_ir_texts *texts, struct pdb_ir_rules ru
         const struct pdb_ir_graph *graph = pairing->graphs[side];
         PDB_TRY(PDB_NEW(texts->buffer.arena, graph->node_count, &pairing->partners[side]));
         for (size_t i = 0; i < graph->node_count; i++)
-            pairing->partners[side][i] = rules.across_runs ? PDB_NO_ID : pdb_ir_find_node(pairing->graphs[!side], pdb_ir_node_id(graph, i));
+            pairing->partners[side][i] =
+                rules.across_runs ? PDB_NO_ID : pdb_ir_find_node(pairing->graphs[!side], pdb_ir_node_id(graph, i));
     }
     PDB_SCOPED(pdb_arena_release) struct pdb_arena scratch = {0};
     struct matcher matcher = {.arena = &scratch, .texts = texts, .rules = rules, .pairing = pairing};

@@ -10,9 +10,13 @@ struct remove_options {
 };
 
 static const struct pdb_option remove_options[] = {
-    {.name = "yes", .parse = pdb_parse_switch, .field = offsetof(struct remove_options, yes),
+    {.name = "yes",
+     .parse = pdb_parse_switch,
+     .field = offsetof(struct remove_options, yes),
      .help = "Confirm the removal of all that a selector matches"},
-    {.name = "dry-run", .parse = pdb_parse_switch, .field = offsetof(struct remove_options, dry_run),
+    {.name = "dry-run",
+     .parse = pdb_parse_switch,
+     .field = offsetof(struct remove_options, dry_run),
      .help = "List what would be removed"},
 };
 

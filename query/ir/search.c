@@ -16,15 +16,23 @@ struct search_options {
 };
 
 static const struct pdb_option search_options[] = {
-    {.name = "method", .value_name = "RE", .parse = pdb_parse_regex, .field = offsetof(struct search_options, method),
+    {.name = "method",
+     .value_name = "RE",
+     .parse = pdb_parse_regex,
+     .field = offsetof(struct search_options, method),
      .help = "Only in graphs that compile or inline such a method"},
-    {.name = "limit", .value_name = "N", .parse = pdb_parse_count, .field = offsetof(struct search_options, limit),
+    {.name = "limit",
+     .value_name = "N",
+     .parse = pdb_parse_count,
+     .field = offsetof(struct search_options, limit),
      .help = "Stop after this many nodes; 0 for all. Text stops after 1000 by default, and JSON never"},
 };
 
-const struct pdb_option_group pdb_ir_search_group = PDB_OPTION_GROUP("Searching", search_options, struct search_options);
+const struct pdb_option_group pdb_ir_search_group =
+    PDB_OPTION_GROUP("Searching", search_options, struct search_options);
 
-/* The answer for a node or a list of properties. From IN_PROPERTY on, it also counts the properties before the match. */
+/* The answer for a node or a list of properties. From IN_PROPERTY on, it also counts the properties before the match.
+ */
 enum { UNKNOWN, NOWHERE, IN_LABEL, IN_CLASS, IN_PROPERTY };
 
 struct search {
@@ -105,9 +113,13 @@ static struct pdb_error *write_match(struct search *search, const struct pdb_ir_
     struct pdb_str property = {0};
     bool matched;
     if (answer >= IN_PROPERTY)
-        PDB_TRY(match_property(search, pdb_term_part(search->texts.terms, node, PDB_NODE_PROPERTIES), answer - IN_PROPERTY, &property, &matched));
+        PDB_TRY(match_property(search, pdb_term_part(search->texts.terms, node, PDB_NODE_PROPERTIES),
+                               answer - IN_PROPERTY, &property, &matched));
     if (search->is_json) {
-        pdb_json_str(json, "match", answer == IN_LABEL ? PDB_STR("label") : answer == IN_CLASS ? PDB_STR("class") : property);
+        pdb_json_str(json, "match",
+                     answer == IN_LABEL   ? PDB_STR("label")
+                     : answer == IN_CLASS ? PDB_STR("class")
+                                          : property);
         pdb_json_end_object(json);
     } else {
         pdb_escape_text(out, property);
@@ -176,12 +188,16 @@ struct pdb_error *pdb_ir_search(struct pdb_context *context)
 {
     const struct pdb_request *request = context->request;
     const struct search_options *options = pdb_request_options(request, &pdb_ir_search_group);
-    struct search search = {.context = context, .method = options->method, .texts.buffer.arena = context->arena,
-                            .is_json = pdb_request_format_is(request, "json"), .json.out = context->out};
+    struct search search = {.context = context,
+                            .method = options->method,
+                            .texts.buffer.arena = context->arena,
+                            .is_json = pdb_request_format_is(request, "json"),
+                            .json.out = context->out};
     search.limit = search.is_json || pdb_request_has(request, "limit") ? (size_t)options->limit : TEXT_LIMIT;
     PDB_TRY(pdb_regex_compile(context->arena, request->arguments[0].items[0], PDB_MATCH_ANYWHERE, &search.pattern));
     const struct pdb_window *window = pdb_request_options(request, &pdb_window_group);
-    PDB_TRY(pdb_ir_texts_finish(&search.texts, pdb_ir_walk_sources(context, &request->arguments[1], window, search_graph, &search)));
+    PDB_TRY(pdb_ir_texts_finish(&search.texts,
+                                pdb_ir_walk_sources(context, &request->arguments[1], window, search_graph, &search)));
     if (search.is_cut)
         pdb_note(context, "stopped after %zu nodes: narrow the search with --method, or raise --limit", search.found);
     if (search.found == 0)

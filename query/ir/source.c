@@ -15,11 +15,14 @@ struct source_options {
 };
 
 static const struct pdb_option source_options[] = {
-    {.name = "interpreter", .parse = pdb_parse_switch, .field = offsetof(struct source_options, interpreter),
+    {.name = "interpreter",
+     .parse = pdb_parse_switch,
+     .field = offsetof(struct source_options, interpreter),
      .help = "For a Truffle language, list the lines of the interpreter, not those of the program"},
 };
 
-const struct pdb_option_group pdb_ir_source_group = PDB_OPTION_GROUP("Source lines", source_options, struct source_options);
+const struct pdb_option_group pdb_ir_source_group =
+    PDB_OPTION_GROUP("Source lines", source_options, struct source_options);
 
 struct listing {
     struct pdb_context *context;
@@ -151,7 +154,8 @@ static void write_line(struct listing *listing, const struct pdb_ir_line *line)
     if (listing->costs.is_loaded)
         pdb_out_printf(out, "%*s%*s", COST_WIDTH, pdb_ir_cost_text(&listing->costs, line->cost.flat).text, COST_WIDTH,
                        pdb_ir_cost_text(&listing->costs, line->cost.cum).text);
-    pdb_out_printf(out, "%*s:%s", NUMBER_WIDTH, line->number ? pdb_sum_text(line->number, 0).text : "?", text.len ? " " : "");
+    pdb_out_printf(out, "%*s:%s", NUMBER_WIDTH, line->number ? pdb_sum_text(line->number, 0).text : "?",
+                   text.len ? " " : "");
     pdb_escape_text(out, text);
     pdb_out_char(out, '\n');
     for (size_t i = 0; i < line->stacks.len; i++)
@@ -176,7 +180,8 @@ static void write_text(struct listing *listing)
         pdb_out_text(out, routine->name.len && routine->file.len ? " in " : "");
         pdb_escape_text(out, routine->file);
         if (listing->costs.is_loaded)
-            pdb_out_printf(out, ": %s flat, %s cum (%s)", pdb_report_value(&listing->costs.report, routine->cost.flat).text,
+            pdb_out_printf(out, ": %s flat, %s cum (%s)",
+                           pdb_report_value(&listing->costs.report, routine->cost.flat).text,
                            pdb_report_value(&listing->costs.report, routine->cost.cum).text,
                            pdb_report_bare_percent(&listing->costs.report, routine->cost.cum).text);
         pdb_out_char(out, '\n');
@@ -189,13 +194,13 @@ static struct pdb_error *report(struct pdb_context *context, struct pdb_finder *
 {
     const struct pdb_request *request = context->request;
     const struct source_options *options = pdb_request_options(request, &pdb_ir_source_group);
-    struct pdb_ir_profile_options *profile = pdb_request_options(request, &pdb_ir_profile_group);
+    const struct pdb_ir_profile_options *profile = pdb_request_options(request, &pdb_ir_profile_group);
     struct pdb_terms terms;
     struct listing listing = {.context = context, .texts = {.terms = &terms, .buffer.arena = context->arena}};
-    profile->select.window = *(const struct pdb_window *)pdb_request_options(request, &pdb_window_group);
+
     PDB_TRY(pdb_terms_init(&terms, context->arena));
     PDB_TRY(pdb_ir_fetch_named(context, request->arguments[0].items[0], &terms, &listing.phase));
-    PDB_TRY(pdb_ir_costs_load(context, profile, &listing.costs));
+    PDB_TRY(pdb_ir_costs_load(context, &profile->sources, &listing.costs));
     PDB_TRY(pdb_ir_lines_build(context->arena, &listing.phase.graph, options->interpreter, &listing.lines));
 
     bool has_cost = false;
@@ -204,7 +209,8 @@ static struct pdb_error *report(struct pdb_context *context, struct pdb_finder *
         has_cost |= listing.lines.routines.items[i].cost.cum != 0;
     }
     if (listing.lines.is_from_states)
-        pdb_note(context, "this graph has no source positions, so only frame states have lines: dump it with -Dgraal.TrackNodeSourcePosition=true");
+        pdb_note(context, "this graph has no source positions, so only frame states have lines: dump it with "
+                          "-Dgraal.TrackNodeSourcePosition=true");
     if (listing.costs.is_loaded && !has_cost)
         pdb_note(context, "the profile has no cost for any of these methods");
     if (pdb_request_format_is(request, "json"))

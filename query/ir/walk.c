@@ -118,7 +118,8 @@ struct pdb_error *pdb_ir_entry_terms(const struct pdb_ir_entry *entry, const str
     return walk->reader ? NULL : pdb_volume_load(walk->store, phase, &walk->volume);
 }
 
-struct pdb_error *pdb_ir_entry_nodes(const struct pdb_ir_entry *entry, const struct pdb_terms **terms, const struct pdb_term **nodes)
+struct pdb_error *pdb_ir_entry_nodes(const struct pdb_ir_entry *entry, const struct pdb_terms **terms,
+                                     const struct pdb_term **nodes)
 {
     PDB_TRY(pdb_ir_entry_terms(entry, terms));
     const struct pdb_term *graph = pdb_term_part(*terms, pdb_term_at(*terms, entry->graph->term), PDB_PHASE_GRAPH);

@@ -26,7 +26,8 @@ struct pdb_error *pdb_ir_walk_dump(struct pdb_context *context, const struct pdb
 /** The table that holds the entry's terms. A stored dump loads it only now. */
 struct pdb_error *pdb_ir_entry_terms(const struct pdb_ir_entry *entry, const struct pdb_terms **out);
 /** The same, with the term that lists the graph's nodes. */
-struct pdb_error *pdb_ir_entry_nodes(const struct pdb_ir_entry *entry, const struct pdb_terms **terms, const struct pdb_term **nodes);
+struct pdb_error *pdb_ir_entry_nodes(const struct pdb_ir_entry *entry, const struct pdb_terms **terms,
+                                     const struct pdb_term **nodes);
 
 enum pdb_ir_memo { PDB_MEMO_METHOD, PDB_MEMO_SEARCH, PDB_MEMO_COUNT };
 
