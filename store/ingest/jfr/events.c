@@ -296,8 +296,9 @@ struct pdb_error *pdb_jfr_events_finish(struct pdb_jfr_events *events)
         PDB_TRY(pdb_reading_warn(reading,
                                  "the recording does not state its sampling period, so `cpu` assumes the JDK's "
                                  "default of 20 ms; `samples` is exact"));
-    if (events->frames.lost_stacks)
-        PDB_TRY(pdb_reading_warn(reading, "the stacks of %zu events are missing; they count in the totals only",
-                                 events->frames.lost_stacks));
-    return NULL;
+    size_t lost = events->frames.lost_stacks;
+    if (lost == 0)
+        return NULL;
+    return pdb_reading_warn(reading, "the stack of %zu event%s is missing, and counts in the totals only", lost,
+                            lost == 1 ? "" : "s");
 }

@@ -141,8 +141,9 @@ static struct pdb_error *read_perf(struct pdb_reading *reading)
     if (reader.first.has_time && seconds < 1e9)
         reading->profile->duration = (int64_t)(seconds * 1e6 + 0.5) * PDB_MICROSECOND;
     if (reader.other_events)
-        PDB_TRY(pdb_reading_warn(reading, "skipped %zu samples of other events than the first, %.*s",
-                                 reader.other_events, PDB_STR_ARG(reader.first.event)));
+        PDB_TRY(pdb_reading_warn(reading, "skipped %zu sample%s of events other than the first, %.*s",
+                                 reader.other_events, reader.other_events == 1 ? "" : "s",
+                                 PDB_STR_ARG(reader.first.event)));
     return pdb_stacks_finish(&reader.stacks);
 }
 

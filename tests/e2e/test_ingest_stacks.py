@@ -1,0 +1,198 @@
+"""The readers of folded stacks, perf script, V8 CPU profiles and speedscope."""
+
+import codecs
+import copy
+import gzip
+import json
+from decimal import Decimal
+
+import pytest
+
+from harness import corpus_cases
+from readings import assert_has_rows, expected_for, parse_folded, refusal, rows, save, stacks, top
+
+
+def check(report, expected, factor=1):
+    """The expected decimals were added up as doubles."""
+    def scaled(value):
+        return round(Decimal(value) * factor, 9 if factor == 1 else 0)
+
+    assert report["total"] == scaled(expected["total"]) and len(report["rows"]) == expected["functions"]
+    assert_has_rows(report, [{**row, "flat": scaled(row["flat"]), "cum": scaled(row["cum"])}
+                             for row in expected["top"] + expected["top_cum"]])
+
+
+@pytest.mark.parametrize("sidecar", corpus_cases("stacks/*.expected.json"))
+def test_corpus_file_gives_its_expected_values(profdb, sidecar):
+    path = sidecar.with_name(sidecar.name.removesuffix(".expected.json"))
+    expected = expected_for(path)
+    if expected.get("accepted") is False:
+        assert "not on top" in refusal(profdb, path)
+        return
+    warnings = profdb.json("ingest", path)["warnings"]
+    if "skipped_lines" in expected:
+        assert [int(warning["message"].split()[2]) for warning in warnings] == [expected["skipped_lines"]] * len(warnings)
+        assert bool(warnings) == bool(expected["skipped_lines"])
+    for source in (path, "@1"):
+        if "total" in expected:
+            check(top(profdb, source), expected)
+        for key, metric in [("before", "before"), ("after", "after"), ("samples", "samples"), ("microseconds", "time")]:
+            if key in expected:
+                check(top(profdb, source, "--metric", metric), expected[key])
+        for part in expected.get("profiles", []):
+            selected = f"{source}{{thread={json.dumps(part['name'])}}}"
+            check(top(profdb, selected), part, 10**9 if part["unit"] == "seconds" else 1)
+
+
+@pytest.mark.parametrize("collapsed", corpus_cases("stacks/*.perf.collapsed"))
+def test_perf_gives_the_stacks_of_stackcollapse(profdb, collapsed):
+    assert stacks(profdb, collapsed.with_suffix("")) == parse_folded(collapsed.read_text())
+
+
+FOLDED = "# mode: wall\nmain;parse all (a.py:3) 5\nmain;größe 2\nno count\nmain;parse all (a.py:3)\t1\n"
+PERF = """# captured on: today
+Web Worker 12/34 [001] 100.000000:  7 cycles:u:
+\t  ff10 ns::f(int)+0x1f (/bin/app)
+\t  ff20 [unknown] (/lib/libc.so.6)
+\t  ff30 (anonymous) (/bin/app)
+\t  ff40 [unknown] ([unknown])
+
+dd 5 [000] 100.500000: 1000 instructions:u:
+\t  ff10 other (/bin/dd)
+
+java 6 [000] 101.000000: 3 cycles:u:
+ff50 La/B;::f->La/C;::"g"+0x0 (/tmp/perf-6.map)
+  B.java:12
+ff60 net.(*Conn).Read+0x8 (/bin/old (deleted))
+
+dd 5 [000] 102.000000: 2 cycles:u:"""
+
+
+def frame(name, url="", line=-1):
+    return {"functionName": name, "url": url, "lineNumber": line}
+
+
+CPUPROFILE = {
+    "nodes": [{"id": 9, "callFrame": frame("", "file:///srv/app.js", 4), "parent": 2, "hitCount": 1},
+              {"id": 1, "callFrame": frame("(root)"), "children": [2, 3]},
+              {"id": 2, "callFrame": frame("main"), "hitCount": 2}, {"id": 3, "callFrame": frame("(idle)")}],
+    "startTime": 1000, "endTime": 1900, "samples": [2, 9, 3, 9, 2], "timeDeltas": [50, 100, 200, -30, 70],
+}
+SPEEDSCOPE = {
+    "shared": {"frames": [{"name": "main"}, {"name": "f", "file": "a.py", "line": 3}, {"name": "f", "line": None}]},
+    "profiles": [
+        {"type": "sampled", "name": "one", "unit": "seconds", "samples": [[0, 1], [], [0, 2]], "weights": [0.01, 5, 0.07]},
+        {"type": "evented", "name": "two", "unit": "milliseconds",
+         "events": [{"type": kind, "at": at, "frame": index} for kind, at, index in
+                    [("O", 1, 0), ("O", 1.5, 1), ("C", 3, 1), ("C", 4, 0), ("O", 9, 0), ("C", 10, 0)]]},
+        {"type": "sampled", "name": "heap", "unit": "bytes", "samples": [[0]], "weights": [2.5]},
+    ],
+}
+EXAMPLES = {
+    "folded": (FOLDED, {"main;parse all (a.py:3)": 6, "main;größe": 2}),
+    "perf": (PERF, {"Web_Worker;[unknown];[libc.so.6];ns::f": 7, "java;net.(*Conn).Read;a/B:::f;a/C:::g_[i]": 3, "dd": 2}),
+    "cpuprofile": (json.dumps(CPUPROFILE, indent=1), {"main": 100, "main;(anonymous app.js:5)": 240}),
+    "speedscope": (json.dumps(SPEEDSCOPE, indent=1), {"main": 2500000, "main;f": 81500000}),
+}
+SAVED_AS = {
+    "plain": str.encode,
+    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "mark": lambda text: text.encode("utf-8-sig"),
+    "utf-16le": lambda text: codecs.BOM_UTF16_LE + text.replace("\n", "\r\n").encode("utf-16-le"),
+    "utf-16be in gzip": lambda text: gzip.compress(codecs.BOM_UTF16_BE + text.encode("utf-16-be")),
+    "blank lines": lambda text: ("\n" + text.replace("\n", "\n\n")).encode(),
+}
+
+
+@pytest.mark.parametrize("saved_as", SAVED_AS)
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_worked_example(profdb, tmp_path, name, saved_as):
+    text, expected = EXAMPLES[name]
+    assert stacks(profdb, save(tmp_path, "input.txt", SAVED_AS[saved_as](text))) == expected
+
+
+def warnings_of(profdb, path, *options):
+    return [row["message"].removeprefix(f"{path}: ") for row in profdb.json("ingest", path, *options)["warnings"]]
+
+
+def test_what_is_skipped_is_counted(profdb, tmp_path):
+    assert warnings_of(profdb, save(tmp_path, "a", FOLDED)) == ["skipped 2 lines that hold no stack (first at line 1)"]
+    assert warnings_of(profdb, save(tmp_path, "b", PERF)) == [
+        "skipped 1 sample of events other than the first, cycles:u", "skipped 1 line that holds no stack (first at line 13)"]
+    assert top(profdb, "b")["metric"] == "cycles:u"
+
+
+def test_decimal_and_huge_counts_add_up_exactly(profdb, tmp_path):
+    profdb.run("ingest", save(tmp_path, "a", "m;f 0.1\nm;f 0.2\nm;g 18446744073709551615\nm;g 1.\n 4\n"))
+    report = top(profdb, "a")
+    assert (report["total"], rows(report)["f"][0], rows(report)["g"][0]) == (2**64 + Decimal("4.3"), Decimal("0.3"), 2**64)
+    assert "line 1" in refusal(profdb, save(tmp_path, "b", "m;f " + "9" * 40))
+
+
+def test_columns(profdb, tmp_path):
+    both = save(tmp_path, "a", "m;f 1 20\nm;g 3 0\n")
+    assert (stacks(profdb, both), stacks(profdb, both, "--metric", "before")) == ({"m;f": 20}, {"m;f": 1, "m;g": 3})
+    assert stacks(profdb, save(tmp_path, "b", "m;worker 1 20\nm;g 3\n")) == {"m;worker 1": 20, "m;g": 3}
+    profdb.run("ingest", both, "--columns", "1")
+    assert stacks(profdb, "a") == {"m;f 1": 20}
+
+
+def test_flat_stacks_need_a_name_or_the_format(profdb, tmp_path):
+    path = save(tmp_path, "flat.txt", "f 1\ng 2\n")
+    assert "--format folded" in refusal(profdb, path)
+    assert "no line" in refusal(profdb, path, "--format", "perf")
+    profdb.run("ingest", path, "--format", "folded")
+    assert stacks(profdb, "flat") == stacks(profdb, save(tmp_path, "x.folded", "f 1\ng 2\n")) == {"f": 1, "g": 2}
+
+
+def test_perf_without_stacks_or_periods(profdb, tmp_path):
+    text = "    dd 5 1.5: cpu-clock: ff10 read+0x1 (/bin/dd)\n" * 2 + "    cc 6 1.7: cpu-clock: ff20 main (/bin/cc)\n"
+    report = top(profdb, save(tmp_path, "a", text))
+    assert (report["metric"], rows(report)) == ("samples", {"read": (2, 2), "dd": (0, 2), "main": (1, 1), "cc": (0, 1)})
+
+
+def test_perf_data_names_the_conversion(profdb, tmp_path):
+    assert "perf script -i" in refusal(profdb, save(tmp_path, "perf.data", b"PERFILE2" + bytes(100)))
+
+
+def test_cpuprofile_of_the_old_form_and_without_samples(profdb, tmp_path):
+    head = {**frame("(root)"), "id": 1, "children": [{**frame(""), "id": 2, "children": [{**frame("f"), "id": 3}]}]}
+    old = {"head": head, "samples": [3, 2, 3], "timestamps": [10, 15, 35, 99]}
+    assert stacks(profdb, save(tmp_path, "a", old)) == {"(anonymous);f": 5, "(anonymous)": 20}
+    hits = save(tmp_path, "b", {key: CPUPROFILE[key] for key in ("nodes", "startTime", "endTime")})
+    assert stacks(profdb, hits, "--metric", "samples") == {"main": 2, "main;(anonymous app.js:5)": 1}
+    assert stacks(profdb, hits) == {"main": 600, "main;(anonymous app.js:5)": 300}
+
+
+def test_speedscope_keeps_threads_and_units_apart(profdb, tmp_path):
+    profdb.run("ingest", save(tmp_path, "a.speedscope.json", SPEEDSCOPE))
+    assert [top(profdb, f'a{{thread="{name}"}}')["total"] for name in ("one", "two")] == [80000000, 4000000]
+    assert top(profdb, "a", "--metric", "space")["total"] == Decimal("2.5")
+
+
+@pytest.mark.parametrize("document, keys, value, cause", [
+    (CPUPROFILE, ["samples", 1], 77, "unknown node id 77"),
+    (CPUPROFILE, ["nodes", 1, "parent"], 9, "cycle"),
+    (CPUPROFILE, ["nodes", 3, "id"], 2, "two nodes have the id 2"),
+    (CPUPROFILE, ["timeDeltas"], [1], "timeDeltas"),
+    (SPEEDSCOPE, ["profiles", 0, "samples", 0, 1], 3, "out of range"),
+    (SPEEDSCOPE, ["profiles", 0, "weights"], [1], "same length"),
+    (SPEEDSCOPE, ["profiles", 0, "weights", 0], 1e300, "too large"),
+    (SPEEDSCOPE, ["profiles", 0, "unit"], "furlongs", "furlongs"),
+    (SPEEDSCOPE, ["profiles", 1, "events", 2, "frame"], 0, "profile 2: event 3: it closes frame 0"),
+    (SPEEDSCOPE, ["profiles", 1, "events", 2, "at"], 0, "earlier"),
+    (SPEEDSCOPE, ["profiles", 1, "events", 5, "type"], "O", "left open"),
+])
+def test_unsound_json_is_refused(profdb, tmp_path, document, keys, value, cause):
+    document = inner = copy.deepcopy(document)
+    for key in keys[:-1]:
+        inner = inner[key]
+    inner[keys[-1]] = value
+    assert cause in refusal(profdb, save(tmp_path, "a.json", document))
+
+
+@pytest.mark.parametrize("name", ["cpuprofile", "speedscope"])
+def test_cut_or_joined_json_is_refused(profdb, tmp_path, name):
+    text = EXAMPLES[name][0]
+    assert "cut short" in refusal(profdb, save(tmp_path, "a.json", text[:-40]))
+    assert "concatenated" in refusal(profdb, save(tmp_path, "b.json", text + text))
