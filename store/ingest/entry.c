@@ -63,7 +63,7 @@ static struct pdb_error *set_kind(struct pdb_profile *profile, struct pdb_str ki
     const struct pdb_metric *old;
     PDB_TRY(PDB_COPY(profile->arena, profile->header.metrics.items, count, &old));
     /* Adding them again settles which are levels. */
-    profile->header.metrics.len = 0;
+    profile->header.metrics.len = profile->samples.width = 0;
     for (size_t i = 0; i < count; i++) {
         if (!pdb_str_equal(old[i].kind, old[0].kind))
             return pdb_error_new(PDB_USAGE,

@@ -52,7 +52,7 @@ def test_bad_files_are_reported_and_the_others_stored(either, tmp_path):
     answer = json.loads(done.stdout)
     assert counts(answer) == (1, 0, 4, 3)
     assert sorted((error["path"], error["code"]) for error in answer["errors"]) == [
-        ("in/cut.pb.gz", "invalid_argument"), ("in/notes.txt", "invalid_argument"), ("missing.pb", "not_found")]
+        ("in/cut.pb.gz", "malformed_input"), ("in/notes.txt", "malformed_input"), ("missing.pb", "not_found")]
     assert all(error["message"] in done.stderr.decode() for error in answer["errors"])
 
 

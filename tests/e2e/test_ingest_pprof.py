@@ -90,6 +90,7 @@ REFUSED = {
     "label's string index": (altered(field(2, message(1, 1, message(1, 99)))), "sample 2: string index 99"),
     "no types": (field(6, b"") * 2 + field(9, 5) + field(10, 5), "no sample types"),
     "value count": (Profile().add("main", 1, 2).bytes(), "2 values for 1 sample types"),
+    "too many labels": (Profile().add("main", 1, key=["v"] * 1001).bytes(), "limit of 1000 labels"),
     "id 0": (altered(field(3, message(0))), "mapping has the reserved id 0"),
     "repeated id": (altered(field(4, message(1))), "two locations have the id 1"),
     "unknown location": (Profile().add([77], 1).bytes(), "unknown location 77"),

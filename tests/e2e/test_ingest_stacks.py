@@ -132,9 +132,9 @@ def test_decimal_and_huge_counts_add_up_exactly(profdb, tmp_path):
 def test_columns(profdb, tmp_path):
     both = save(tmp_path, "a", "m;f 1 20\nm;g 3 0\n")
     assert (stacks(profdb, both), stacks(profdb, both, "--metric", "before")) == ({"m;f": 20}, {"m;f": 1, "m;g": 3})
-    assert stacks(profdb, save(tmp_path, "b", "m;worker 1 20\nm;g 3\n")) == {"m;worker 1": 20, "m;g": 3}
+    assert rows(top(profdb, save(tmp_path, "b", "m;worker 1 20\nm;g 3\n")))["worker 1"] == (20, 20)
     profdb.run("ingest", both, "--columns", "1")
-    assert stacks(profdb, "a") == {"m;f 1": 20}
+    assert rows(top(profdb, "a")) == {"f 1": (20, 20), "m": (0, 20)}
 
 
 def test_flat_stacks_need_a_name_or_the_format(profdb, tmp_path):

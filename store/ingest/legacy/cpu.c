@@ -69,6 +69,13 @@ static bool has_caller(const struct pdb_legacy *legacy, const struct pdb_legacy_
     return row->depth > 1 && legacy->addresses.items[row->first + 1] == address;
 }
 
+static void drop_caller(struct pdb_legacy *legacy, struct pdb_legacy_row *row)
+{
+    legacy->addresses.items[row->first + 1] = legacy->addresses.items[row->first];
+    row->first++;
+    row->depth--;
+}
+
 /* A second frame that nearly all stacks share is the profiler's signal handler. A majority vote finds the candidate. */
 static void drop_handler(struct pdb_legacy *legacy)
 {
@@ -88,7 +95,7 @@ static void drop_handler(struct pdb_legacy *legacy)
         return;
     for (size_t i = 0; i < count; i++)
         if (has_caller(legacy, &rows[i], candidate))
-            pdb_legacy_drop_caller(legacy, &rows[i]);
+            drop_caller(legacy, &rows[i]);
 }
 
 static struct pdb_error *read_cpu(struct pdb_reading *reading)
@@ -116,7 +123,7 @@ static struct pdb_error *read_cpu(struct pdb_reading *reading)
     } else {
         for (int i = 0; i < HANDLER_FRAMES; i++)
             drop_handler(&legacy);
-        pdb_legacy_drop_repeated_leaves(&legacy);
+        legacy.may_repeat_leaf = true;
         PDB_TRY(pdb_legacy_read_map(&legacy, &lines));
     }
     return pdb_legacy_finish(&legacy, PDB_LEGACY_CPU);

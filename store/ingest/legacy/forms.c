@@ -65,7 +65,7 @@ static struct pdb_error *read_threads(struct pdb_legacy *legacy, struct pdb_str 
             return pdb_error_new(PDB_MALFORMED, "expected the heading of a thread");
         PDB_TRY(read_thread(legacy, lines));
     }
-    pdb_legacy_drop_repeated_leaves(legacy);
+    legacy->may_repeat_leaf = true;
     PDB_TRY(pdb_legacy_read_map_section(legacy, lines));
     return pdb_legacy_finish(legacy, PDB_LEGACY_CPU);
 }

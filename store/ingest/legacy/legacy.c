@@ -47,22 +47,6 @@ struct pdb_error *pdb_legacy_add_addresses(struct pdb_legacy *legacy, struct pdb
     return NULL;
 }
 
-void pdb_legacy_drop_caller(struct pdb_legacy *legacy, struct pdb_legacy_row *row)
-{
-    legacy->addresses.items[row->first + 1] = legacy->addresses.items[row->first];
-    row->first++;
-    row->depth--;
-}
-
-void pdb_legacy_drop_repeated_leaves(struct pdb_legacy *legacy)
-{
-    for (size_t i = 0; i < legacy->rows.len; i++) {
-        struct pdb_legacy_row *row = &legacy->rows.items[i];
-        if (row->depth > 1 && legacy->addresses.items[row->first + 1] == legacy->addresses.items[row->first] - 1)
-            pdb_legacy_drop_caller(legacy, row);
-    }
-}
-
 void pdb_legacy_set_period(struct pdb_legacy *legacy, struct pdb_sample_type type, int64_t period)
 {
     legacy->profile->header.period_type = type.name;
@@ -83,8 +67,12 @@ static struct pdb_error *add_sample(struct pdb_legacy *legacy, const struct pdb_
             PDB_TRY(PDB_VEC_PUSH(legacy->arena, &catalog->locations, (struct pdb_location){.offset = address}));
     }
     pdb_id scope = 0, label_set = 0;
+    const uint64_t *addresses = legacy->addresses.items;
+    bool repeats_leaf =
+        legacy->may_repeat_leaf && row->depth > 1 && addresses[row->first + 1] == addresses[row->first] - 1;
     for (size_t i = row->depth; i-- > 0;)
-        PDB_TRY(pdb_catalog_scope(catalog, scope, stack->items[i], &scope));
+        if (i != 1 || !repeats_leaf)
+            PDB_TRY(pdb_catalog_scope(catalog, scope, stack->items[i], &scope));
     const struct pdb_label size = {.key = PDB_STR("bytes"), .number = row->object_size};
     if (row->object_size)
         PDB_TRY(pdb_catalog_label_set(catalog, (struct pdb_labels){&size, 1}, &label_set));

@@ -24,6 +24,7 @@ struct pdb_legacy {
     struct pdb_profile *profile;
     PDB_VEC(uint64_t) addresses;
     PDB_VEC(struct pdb_legacy_row) rows;
+    bool may_repeat_leaf; /* It was taken from a signal's context, and then found again by unwinding. */
 
     /* Java's addresses mean nothing but the symbol that the file gives for each. */
     bool is_java;
@@ -37,10 +38,6 @@ struct pdb_error *pdb_legacy_add_row(struct pdb_legacy *legacy, struct pdb_legac
 struct pdb_error *pdb_legacy_add_address(struct pdb_legacy *legacy, uint64_t address);
 /** Appends every "0x..." in the text, less `back`: 1 moves a return address into its call. */
 struct pdb_error *pdb_legacy_add_addresses(struct pdb_legacy *legacy, struct pdb_str text, uint64_t back);
-/** Removes the second frame of a row that has one. */
-void pdb_legacy_drop_caller(struct pdb_legacy *legacy, struct pdb_legacy_row *row);
-/** Removes each second frame that only repeats the leaf, as one that was taken both from a signal and by unwinding. */
-void pdb_legacy_drop_repeated_leaves(struct pdb_legacy *legacy);
 void pdb_legacy_set_period(struct pdb_legacy *legacy, struct pdb_sample_type type, int64_t period);
 struct pdb_error *pdb_legacy_finish(struct pdb_legacy *legacy, enum pdb_legacy_family family);
 

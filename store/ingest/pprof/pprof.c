@@ -9,6 +9,8 @@
 #include "store/ingest/protobuf.h"
 #include "store/ingest/text.h"
 
+enum { MAX_LABELS = 1000 }; /* Of one sample. */
+
 /* From a file's ids to the catalog's. Most writers count 1, 2, 3..., and then the two are equal. */
 struct id_map {
     const char *noun;
@@ -53,8 +55,9 @@ static struct pdb_error *add_id(struct pdb_arena *arena, struct id_map *map, uin
 static inline struct pdb_error *get_string(const struct reader *reader, int64_t index, struct pdb_str *out)
 {
     if ((uint64_t)index >= reader->file->n_string_table)
-        return pdb_error_new(PDB_MALFORMED, "string index %" PRId64 " is out of range: the table holds %zu", index,
-                             reader->file->n_string_table);
+        return pdb_error_new(PDB_MALFORMED,
+                             "string index %" PRId64 " is out of range: the table ends at %zu, and may be cut short",
+                             index, reader->file->n_string_table - 1);
     const ProtobufCBinaryData *string = &reader->file->string_table[index];
     *out = (struct pdb_str){(const char *)string->data, string->len};
     return NULL;
@@ -207,6 +210,8 @@ static inline struct pdb_error *descend(struct reader *reader, pdb_id location, 
 
 static struct pdb_error *read_labels(struct reader *reader, const Pprof__Sample *sample, pdb_id *out)
 {
+    if (sample->n_label > MAX_LABELS)
+        return pdb_error_new(PDB_TOO_LARGE, "it is past the limit of %d labels", MAX_LABELS);
     reader->labels.len = 0;
     for (size_t i = 0; i < sample->n_label; i++) {
         const Pprof__Label *from = sample->label[i];

@@ -122,7 +122,8 @@ static struct pdb_error *read_line(struct reader *reader, struct pdb_str line, s
         return push_frame(reader, &frame);
     }
     pdb_stacks_skip_line(&reader->stacks, number);
-    return follows_gap ? end_sample(reader) : NULL; /* The frames of a damaged header must not go to the last one. */
+    /* The frames of a damaged header must not go to the sample before it. */
+    return follows_gap && !pdb_is_blank(line.data[0]) ? end_sample(reader) : NULL;
 }
 
 static struct pdb_error *read_perf(struct pdb_reading *reading)

@@ -169,9 +169,9 @@ static struct pdb_error *read_evented(struct reader *reader, const cJSON *profil
     if (!cJSON_IsArray(events))
         return pdb_error_new(PDB_MALFORMED, "\"events\" is not an array");
     struct timeline timeline = {.now = (pdb_sum)INT64_MIN * ONE};
-    size_t number = 0;
-    for (const cJSON *event = events->child; event; event = event->next)
-        PDB_TRY(pdb_error_wrap(read_event(reader, event, &timeline), "event %zu", ++number));
+    size_t number = 1;
+    for (const cJSON *event = events->child; event; event = event->next, number++)
+        PDB_TRY(pdb_error_wrap(read_event(reader, event, &timeline), "event %zu", number));
     if (timeline.open_frames.len)
         return pdb_error_new(PDB_MALFORMED, "%zu frames are left open at the end", timeline.open_frames.len);
     return NULL;
@@ -232,9 +232,9 @@ static struct pdb_error *read_speedscope(struct pdb_reading *reading)
         return pdb_error_new(PDB_MALFORMED, "\"shared.frames\" and \"profiles\" must be arrays");
     PDB_TRY(add_metrics(&reader, profiles));
     PDB_TRY(read_frames(&reader, frames));
-    size_t number = 0;
-    for (const cJSON *profile = profiles->child; profile; profile = profile->next)
-        PDB_TRY(pdb_error_wrap(read_profile(&reader, profile), "profile %zu", ++number));
+    size_t number = 1;
+    for (const cJSON *profile = profiles->child; profile; profile = profile->next, number++)
+        PDB_TRY(pdb_error_wrap(read_profile(&reader, profile), "profile %zu", number));
     PDB_TRY(pdb_stacks_finish(&reader.stacks));
     for (size_t i = 0; i < reader.profile->header.metrics.len; i++)
         drop_unused_decimals(reader.profile, i);
