@@ -41,7 +41,7 @@ static struct pdb_error *add_edges(struct pdb_arena *arena, struct pdb_ir_graph 
     struct pdb_ports ports = {.terms = graph->terms, .node = pdb_ir_node(graph, owner)};
     while (pdb_ports_next(&ports)) {
         for (pdb_id i = 0; i < ports.slot_count; i++) {
-            if (ports.slots[i] == PDB_EMPTY_SLOT)
+            if (!pdb_slot_is_used(ports.slots[i]))
                 continue;
             pdb_id other = pdb_ir_find_node(graph, ports.slots[i]);
             if (other == PDB_NO_ID)
@@ -63,7 +63,7 @@ static struct pdb_error *place_members(struct pdb_ir_graph *graph, pdb_id index)
     const int64_t *block = pdb_term_at(graph->terms, graph->blocks[index])->numbers;
     for (int64_t i = 0; i < block[PDB_BLOCK_MEMBER_COUNT]; i++) {
         int64_t id = block[PDB_BLOCK_IDS + i];
-        if (id == PDB_EMPTY_SLOT)
+        if (!pdb_slot_is_used(id))
             continue;
         pdb_id member = pdb_ir_find_node(graph, id);
         if (member == PDB_NO_ID)

@@ -16,7 +16,12 @@ struct pdb_ports {
     const int64_t *slots;
     size_t slot_count;
 };
-enum { PDB_EMPTY_SLOT = -1 };
+
+/** In a port or a block, -1 is an empty slot. So is a deleted node, whose id Graal moves to -1000000000 or below. */
+static inline bool pdb_slot_is_used(int64_t id)
+{
+    return id != -1 && id > -1000000000;
+}
 
 bool pdb_ports_next(struct pdb_ports *ports);
 

@@ -213,7 +213,7 @@ static void write_inputs(struct pdb_out *out, const struct pdb_terms *terms, con
         if (!ports.is_input || !pdb_str_equal(ports.name, name))
             continue;
         for (size_t i = 0; i < ports.slot_count; i++) {
-            if (ports.slots[i] != PDB_EMPTY_SLOT) {
+            if (pdb_slot_is_used(ports.slots[i])) {
                 pdb_out_printf(out, "%s%" PRId64, separator, ports.slots[i]);
                 separator = ", ";
             }

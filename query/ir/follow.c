@@ -31,7 +31,7 @@ static void write_slots(struct pdb_out *out, const struct pdb_ports *ports)
     pdb_out_text(out, ports->is_list ? "[" : "");
     for (size_t i = 0; i < ports->slot_count; i++) {
         pdb_out_text(out, i ? ", " : "");
-        if (ports->slots[i] == PDB_EMPTY_SLOT)
+        if (!pdb_slot_is_used(ports->slots[i]))
             pdb_out_text(out, "(none)");
         else
             pdb_out_printf(out, "%" PRId64, ports->slots[i]);

@@ -128,7 +128,7 @@ static void write_block(struct pdb_json *json, const struct pdb_term *block)
     pdb_json_int(json, "id", block->numbers[PDB_BLOCK_ID]);
     pdb_json_array(json, "nodes");
     for (size_t i = PDB_BLOCK_IDS; i < members_end; i++)
-        if (block->numbers[i] != PDB_EMPTY_SLOT)
+        if (pdb_slot_is_used(block->numbers[i]))
             pdb_json_int(json, NULL, block->numbers[i]);
     pdb_json_end_array(json);
     pdb_json_array(json, "successors");

@@ -103,7 +103,7 @@ static void write_blocks(const struct pdb_ir_graph *graph, struct pdb_out *out)
         pdb_out_printf(out, "B%" PRId64 ":", block->numbers[PDB_BLOCK_ID]);
         for (size_t at = PDB_BLOCK_IDS; at < block->number_count; at++) {
             pdb_out_text(out, at == members_end ? " ->" : "");
-            if (at >= members_end || block->numbers[at] != PDB_EMPTY_SLOT)
+            if (at >= members_end || pdb_slot_is_used(block->numbers[at]))
                 pdb_out_printf(out, " %s%" PRId64, at < members_end ? "" : "B", block->numbers[at]);
         }
         pdb_out_char(out, '\n');
