@@ -66,5 +66,13 @@ struct pdb_error *pdb_listing_load(struct pdb_listing *listing, const pdb_strs *
 struct pdb_error *pdb_listing_source(struct pdb_listing *listing, struct pdb_wanted_source wanted,
                                      const struct pdb_source_text **out)
 {
-    return pdb_finder_find(listing->finder, pdb_builds_owner(&listing->builds, wanted.name), wanted, out);
+    struct pdb_arena *arena = listing->context->arena;
+    pdb_id id;
+    PDB_TRY(pdb_intern_str(arena, &listing->file_names, wanted.name, &id));
+    if (id == listing->texts.len) {
+        PDB_TRY(pdb_finder_find(listing->finder, pdb_builds_owner(&listing->builds, wanted.name), wanted, out));
+        PDB_TRY(PDB_VEC_PUSH(arena, &listing->texts, *out));
+    }
+    *out = listing->texts.items[id];
+    return NULL;
 }

@@ -24,6 +24,8 @@ struct pdb_listing {
     bool *is_listed;
     struct pdb_builds builds;
     struct pdb_str caveat; /* Says which builds were left out; empty if none were. */
+    struct pdb_str_interner file_names; /* Of the files found so far, and their texts. */
+    PDB_VEC(const struct pdb_source_text *) texts;
 };
 
 /** Fails if no function is listed. */

@@ -65,6 +65,7 @@ struct pdb_error *pdb_call_sites_check(const struct pdb_profile *profile, pdb_id
         is_checked[caller] = true;
         uint64_t address;
         out->checked++;
+        out->bare += location->line_count == 0;
         out->fitting += pdb_elf_address(elf, &catalog->mappings.items[mapping], location->offset, &address) &&
                         follows_call(elf, address);
     }

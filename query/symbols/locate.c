@@ -150,7 +150,7 @@ static struct pdb_error *judge_local(struct search *search, struct pdb_str path,
     struct pdb_call_sites sites = {0};
     if (!search->build_id.len)
         PDB_TRY(pdb_call_sites_check(search->profile, search->mapping, elf, &sites));
-    if (pdb_call_sites_refute(sites))
+    if (pdb_call_sites_are_bare(sites) && pdb_call_sites_refute(sites))
         return pdb_str_format(search->arena, problem,
                               "%s is another build: its code does not fit the profile's addresses", path.data);
     accept_file(search, elf);
