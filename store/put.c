@@ -16,7 +16,7 @@ struct put {
     struct pdb_store *store;
     struct pdb_arena *arena;
     const struct pdb_entry *entry;
-    struct pdb_str service;
+    struct pdb_str service, packed_header, header_digest;
     int64_t series, header;
     struct pdb_dictionary *dictionary;
 };
@@ -34,19 +34,31 @@ static struct pdb_error *find_series(struct put *put)
                       &put->series);
 }
 
+static struct pdb_error *save_header(struct put *put)
+{
+    struct pdb_str block;
+    PDB_TRY(pdb_block_seal(&put->store->codec, (struct pdb_place){0}, put->packed_header, &block));
+    return pdb_db_int(put->store->db, PDB_SQL_SAVE_HEADER, PDB_PARAMS(PDB_BLOB(put->header_digest), PDB_BLOB(block)),
+                      &put->header);
+}
+
+/* Mends a stored header that is damaged, or it would take new profiles down with it. */
 static struct pdb_error *find_header(struct put *put)
 {
-    struct pdb_str content;
     XXH128_canonical_t hash;
-    PDB_TRY(pdb_header_pack(put->arena, &put->entry->profile->header, &content));
-    XXH128_canonicalFromHash(&hash, XXH3_128bits(content.data, content.len));
-    struct pdb_str digest = {(const char *)hash.digest, sizeof hash.digest};
-    PDB_TRY(pdb_db_int(put->store->db, PDB_SQL_FIND_HEADER, PDB_PARAMS(PDB_BLOB(digest)), &put->header));
-    if (put->header)
-        return NULL;
-    struct pdb_str block;
-    PDB_TRY(pdb_block_seal(&put->store->codec, (struct pdb_place){0}, content, &block));
-    return pdb_db_int(put->store->db, PDB_SQL_ADD_HEADER, PDB_PARAMS(PDB_BLOB(digest), PDB_BLOB(block)), &put->header);
+    PDB_TRY(pdb_header_pack(put->arena, &put->entry->profile->header, &put->packed_header));
+    XXH128_canonicalFromHash(&hash, XXH3_128bits(put->packed_header.data, put->packed_header.len));
+    PDB_TRY(
+        pdb_str_copy(put->arena, (struct pdb_str){(const char *)hash.digest, sizeof hash.digest}, &put->header_digest));
+
+    struct pdb_rows rows = {0};
+    PDB_TRY(pdb_db_query(put->store->db, PDB_SQL_FIND_HEADER, PDB_PARAMS(PDB_BLOB(put->header_digest)), &rows));
+    if (!pdb_rows_next(&rows))
+        return pdb_rows_finish(&rows);
+    put->header = pdb_rows_int(&rows, 0);
+    bool is_intact = pdb_block_is_intact((struct pdb_place){0}, pdb_rows_bytes(&rows, 1));
+    pdb_rows_close(&rows);
+    return is_intact ? NULL : save_header(put);
 }
 
 static bool has_room(const struct pdb_catalog *space, const struct pdb_catalog *profile,
@@ -183,6 +195,7 @@ struct pdb_error *pdb_store_put(struct pdb_store *store, const struct pdb_writer
     put.service = pdb_labels_text(entry->labels, PDB_STR(PDB_SERVICE_LABEL));
     *out = (struct pdb_receipt){0};
     PDB_TRY(find_series(&put));
+    PDB_TRY(find_header(&put));
     if (!entry->may_repeat)
         PDB_TRY(pdb_db_int(store->db, PDB_SQL_FIND_DUPLICATE,
                            PDB_PARAMS(PDB_INT(put.series), PDB_INT(entry->digest.high), PDB_INT(entry->digest.low)),
@@ -191,7 +204,8 @@ struct pdb_error *pdb_store_put(struct pdb_store *store, const struct pdb_writer
     if (out->is_duplicate)
         return NULL;
 
-    PDB_TRY(find_header(&put));
+    if (!put.header)
+        PDB_TRY(save_header(&put));
     PDB_TRY(find_space(&put, limits));
     struct pdb_extent before = pdb_catalog_extent(&put.dictionary->catalog);
     struct pdb_error *err = add_profile(&put, &out->id);

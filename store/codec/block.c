@@ -15,6 +15,12 @@ uint64_t pdb_checksum(struct pdb_place place, struct pdb_str bytes)
     return XXH3_64bits_withSeed(bytes.data, bytes.len, ((uint64_t)place.space << 40) + (uint64_t)place.key);
 }
 
+bool pdb_block_is_intact(struct pdb_place place, struct pdb_str block)
+{
+    uint64_t checksum = htole64(pdb_checksum(place, pdb_str_slice(block, CHECKSUM_SIZE, block.len)));
+    return block.len > CHECKSUM_SIZE && memcmp(block.data, &checksum, CHECKSUM_SIZE) == 0;
+}
+
 struct pdb_error *pdb_block_seal(struct pdb_codec *codec, struct pdb_place place, struct pdb_str content,
                                  struct pdb_str *block)
 {
@@ -41,8 +47,7 @@ struct pdb_error *pdb_block_open(struct pdb_codec *codec, struct pdb_place place
                                  struct pdb_str *content)
 {
     struct pdb_str frame = pdb_str_slice(block, CHECKSUM_SIZE, block.len);
-    uint64_t checksum = htole64(pdb_checksum(place, frame));
-    if (frame.len == 0 || memcmp(block.data, &checksum, CHECKSUM_SIZE) != 0)
+    if (!pdb_block_is_intact(place, block))
         return pdb_error_new(PDB_CORRUPT, "stored data is damaged: its checksum is wrong");
     unsigned long long size = ZSTD_getFrameContentSize(frame.data, frame.len);
     if (size > MAX_CONTENT)

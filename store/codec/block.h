@@ -19,6 +19,7 @@ struct pdb_place {
 };
 
 uint64_t pdb_checksum(struct pdb_place place, struct pdb_str bytes);
+bool pdb_block_is_intact(struct pdb_place place, struct pdb_str block);
 
 /* The results of these two are valid until the codec's next use. */
 struct pdb_error *pdb_block_seal(struct pdb_codec *codec, struct pdb_place place, struct pdb_str content,
