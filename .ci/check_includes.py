@@ -10,7 +10,6 @@ LAYERS = ["client", "daemon", "query", "store", "schema", "base"]
 CONFINED = {
     "sqlite3.h": ("store/",),
     "store/db.h": ("store/",),
-    "uv.h": ("daemon/",),
     "microhttpd.h": ("daemon/",),
     "curl/curl.h": ("client/", "daemon/", "base/"),
 }

@@ -7,6 +7,7 @@
 #include "query/merge/levels.h"
 #include "query/merge/merge.h"
 #include "query/merge/subtract.h"
+#include "schema/tally.h"
 
 enum side { SOURCES, BASE };
 
@@ -118,21 +119,23 @@ static bool has_only_files(const struct loader *loader)
     return !loader->sides[SOURCES].store && !loader->sides[BASE].store;
 }
 
-/** The file that is to be shown as it is, if there is one. */
+/** The file that a report can take as it is, if there is one. That saves a copy of it. */
 static struct pdb_profile *unmerged_file(const struct loader *loader)
 {
     const pdb_pieces *pieces = &loader->sides[SOURCES].pieces;
-    if (!loader->needs.as_pprof_does || loader->side_count > 1 || pieces->len > 1)
-        return NULL;
     const struct pdb_piece *piece = pieces->items;
-    bool is_whole = piece->file && piece->file->catalog == &piece->file->profile->catalog;
-    return is_whole && piece->residues.len == 0 && piece->group == 0 ? piece->file->profile : NULL;
+    if (loader->side_count > 1 || pieces->len > 1 || !piece->file || piece->residues.len || piece->group)
+        return NULL;
+    struct pdb_profile *profile = piece->file->profile;
+    bool is_whole = piece->file->catalog == &profile->catalog;
+    return is_whole && (loader->needs.as_pprof_does || pdb_merge_is_idle(&profile->header)) ? profile : NULL;
 }
 
 static struct pdb_error *choose_columns(struct loader *loader)
 {
     struct pdb_column_spec spec = {.names = &loader->options->metrics,
-                                   .all = loader->needs.all_metrics || loader->needs.as_pprof_does,
+                                   .all = loader->needs.all_metrics || loader->needs.as_pprof_does ||
+                                          unmerged_file(loader),
                                    .first = loader->needs.first_metric};
     PDB_TRY(pdb_columns_choose(loader->sides, loader->side_count, &spec, &loader->columns));
     for (enum side side = SOURCES; side < loader->side_count; side++)
@@ -164,6 +167,8 @@ static struct pdb_error *merge_sides(struct loader *loader, struct pdb_profile *
     if (*out) {
         if ((*out)->header.time_is_guessed)
             (*out)->time = 0;
+        if (!loader->needs.as_pprof_does)
+            pdb_samples_drop_zeros(&(*out)->samples);
         return NULL;
     }
     PDB_TRY(merge_side(loader, SOURCES, out));

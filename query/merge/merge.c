@@ -45,6 +45,21 @@ bool pdb_merge_averages(const struct pdb_selection *selection, enum pdb_aggregat
     return aggregate == PDB_AGGREGATE_AUTO ? selection->store && metric->is_level : aggregate == PDB_AGGREGATE_AVG;
 }
 
+bool pdb_merge_is_idle(const struct pdb_header *header)
+{
+    enum { MAX_COMPARED = 256 };
+    /* Equal samples of opposite sign would cancel, and equal comments and mappings of one class would become one. */
+    bool is_idle = header->mappings.len <= MAX_COMPARED && header->comments.len <= MAX_COMPARED;
+    for (size_t i = 0; i < header->metrics.len && is_idle; i++)
+        is_idle = !header->metrics.items[i].has_negative;
+    for (size_t i = 0; i < header->comments.len && is_idle; i++)
+        is_idle = pdb_strs_find(&header->comments, header->comments.items[i]) == i;
+    for (size_t i = 0; i < header->mappings.len; i++)
+        for (size_t j = 0; j < i && is_idle; j++)
+            is_idle = !pdb_mapping_same_class(&header->mappings.items[i], &header->mappings.items[j]);
+    return is_idle;
+}
+
 static bool is_averaged(const struct merger *merger, size_t column)
 {
     return pdb_merge_averages(merger->selection, merger->spec->aggregate,

@@ -19,3 +19,5 @@ struct pdb_error *pdb_merge(struct pdb_selection *selection, const struct pdb_me
 /** Whether the merge averages this metric over time, and does not add it up. */
 bool pdb_merge_averages(const struct pdb_selection *selection, enum pdb_aggregate aggregate,
                         const struct pdb_metric *metric);
+/** Whether a profile gives the same reports by itself as it would after a merge with nothing. */
+bool pdb_merge_is_idle(const struct pdb_header *header);

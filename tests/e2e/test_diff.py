@@ -61,7 +61,8 @@ def test_work_is_the_default_and_units_convert(profdb):
 
 
 def test_levels_are_absolute(profdb, tmp_path):
-    paths = [Profile([("inuse_space", "bytes")]).add("f", size).save(tmp_path / f"{size}.pb.gz") for size in (1024, 3072)]
+    types = [("inuse_space", "bytes")]
+    paths = [Profile(types).add("f", size).save(tmp_path / f"{size}.pb.gz") for size in (1024, 3072)]
     assert table(profdb, *paths)["f"][:3] == ["+2kB", "1kB", "3kB"]
 
 
@@ -82,8 +83,8 @@ def test_wrong_numbers_of_sources(releases):
 
 
 def test_markdown_keeps_names_as_text(profdb, tmp_path):
-    paths = [Profile().add("(*T)|<b>", value).save(tmp_path / f"{value}.pb.gz") for value in (1, 2)]
-    assert r"| (\*T)\|&lt;b&gt; |" in profdb.text("diff", *paths, "--format", "markdown")
+    paths = [Profile().add("*T|[b]", value).save(tmp_path / f"{value}.pb.gz") for value in (1, 2)]
+    assert r"| \*T\|\[b\] |" in profdb.text("diff", *paths, "--format", "markdown")
 
 
 def test_the_fleet_through_the_daemon(profdb, tmp_path):

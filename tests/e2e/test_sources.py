@@ -14,7 +14,7 @@ def cpu(hour):
 
 
 def store(profdb, profile, *options, **labels):
-    pairs = [word for key, value in {"service_name": "shop", **labels}.items() for word in ("--label", f"{key}={value}")]
+    pairs = [f"--label={key}={value}" for key, value in {"service_name": "shop", **labels}.items()]
     return profdb.json("ingest", "-", *pairs, *options, stdin=profile.bytes())["ids"][0]
 
 
