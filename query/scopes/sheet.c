@@ -94,6 +94,21 @@ static struct pdb_error *fill_on_demand(struct pdb_sheet *sheet)
     return NULL;
 }
 
+/** Entries have no row in the bottom-up and flat views, so the rows there can add up to less than the total. */
+static void note_cost_without_row(const struct pdb_sheet *sheet)
+{
+    const struct pdb_measure *column = sheet->columns.items;
+    if (sheet->is_comparison || !column->exact[PDB_EXCLUSIVE] || column->whole == 0)
+        return;
+    pdb_sum missing = column->exact[PDB_EXCLUSIVE][0];
+    for (size_t row = 1; row < sheet->view.rows.len; row++)
+        if (sheet->view.rows.items[row].parent == 0)
+            missing -= column->exact[PDB_EXCLUSIVE][row];
+    if (missing != 0)
+        pdb_note(sheet->context, "%.3g%% of %.*s is outside any procedure; only the top-down view shows it",
+                 100 * (double)missing / (double)column->whole, PDB_STR_ARG(column->name));
+}
+
 struct pdb_error *pdb_sheet_build(struct pdb_context *context, const pdb_strs *sources, struct pdb_sheet *out)
 {
     const struct pdb_request *request = context->request;
@@ -115,5 +130,8 @@ struct pdb_error *pdb_sheet_build(struct pdb_context *context, const pdb_strs *s
                            pdb_request_options(request, &pdb_node_group), &out->tree));
     if (options->filters.len)
         PDB_TRY(pdb_tree_filter(context, &options->filters, &out->tree));
-    return fill_on_demand(out);
+    PDB_TRY(fill_on_demand(out));
+    if (options->view != PDB_TOP_DOWN)
+        note_cost_without_row(out);
+    return NULL;
 }
