@@ -38,7 +38,8 @@ struct pdb_line {
 };
 
 /** Most formats have frames only. A loop, a line or a block narrows the place within the frame above it, and a call
- * hangs under the line that makes it. An entry is a heading, such as "<program root>". */
+ * hangs under the line that makes it. An entry is a heading, such as "<program root>". The offset of a loop, a line or
+ * a block is no address: it numbers siblings at one place in the source, such as two calls on one line. */
 enum pdb_location_kind { PDB_FRAME, PDB_LOOP, PDB_LINE, PDB_BLOCK, PDB_ENTRY };
 
 struct pdb_location {

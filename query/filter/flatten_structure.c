@@ -24,6 +24,7 @@ static struct pdb_error *merge_locations(struct flattener *flattener, pdb_id fra
     const struct pdb_location *place = &catalog->locations.items[inner];
     location.kind = PDB_FRAME;
     location.last_line = 0;
+    location.offset = frame ? location.offset : 0;
     if (frame != inner && location.line_count && place->line_count) {
         struct pdb_line *lines;
         PDB_TRY(pdb_arena_copy(flattener->scratch, location.lines, location.line_count, sizeof *lines, &lines));
@@ -70,8 +71,8 @@ struct pdb_error *pdb_flatten_structure(struct pdb_profile *profile)
         enum pdb_location_kind kind = catalog->locations.items[scopes[i].location].kind;
         *image = above;
         if (kind == PDB_FRAME || kind == PDB_ENTRY) {
-            bool is_under_entry = catalog->locations.items[above.frame].kind == PDB_ENTRY;
-            image->caller = is_under_entry ? above.caller : above.scope;
+            bool has_caller = above.frame && catalog->locations.items[above.frame].kind != PDB_ENTRY;
+            image->caller = has_caller ? above.scope : above.caller;
             image->frame = scopes[i].location;
         }
         pdb_id location = scopes[i].location;

@@ -46,9 +46,9 @@ static struct pdb_error *intern_place(struct pdb_arena *arena, struct place_set 
     return NULL;
 }
 
-static struct pdb_error *add_step(struct builder *builder, struct pdb_place place, bool is_inlined, uint8_t runs)
+static struct pdb_error *add_step(struct builder *builder, struct pdb_place place, struct pdb_place_step step,
+                                  uint8_t runs)
 {
-    struct pdb_place_step step = {.is_inlined = is_inlined};
     PDB_TRY(intern_place(builder->scratch, &builder->found, &place, &step.place));
     PDB_TRY(PDB_VEC_RESIZE(builder->scratch, &builder->runs, builder->found.list.len));
     builder->runs.items[step.place] |= runs;
@@ -103,10 +103,11 @@ static struct pdb_error *add_frames(struct builder *builder, const struct pdb_lo
         struct pdb_line line = location->line_count ? location->lines[i] : (struct pdb_line){0};
         struct pdb_place procedure;
         PDB_TRY(find_procedure(builder, location, line.function, &procedure));
-        PDB_TRY(add_step(builder, procedure, i + 1 < count || location->is_inlined, runs));
+        PDB_TRY(add_step(builder, procedure,
+                         (struct pdb_place_step){.is_inlined = i + 1 < count || location->is_inlined}, runs));
         struct pdb_place place = {PDB_PLACE_LINE, .file = procedure.file, .line = line.line};
         if (line.line > 0 && !pdb_places_are_coarse(builder->options))
-            PDB_TRY(add_step(builder, place, false, runs));
+            PDB_TRY(add_step(builder, place, (struct pdb_place_step){0}, runs));
     }
     return NULL;
 }
@@ -118,7 +119,7 @@ static struct pdb_error *add_location(struct builder *builder, const struct pdb_
     struct pdb_line line = location->line_count ? location->lines[0] : (struct pdb_line){0};
     struct pdb_str name = builder->catalog->functions.items[line.function].name;
     if (location->kind == PDB_ENTRY)
-        return add_step(builder, (struct pdb_place){PDB_PLACE_ENTRY, .name = name}, false, runs);
+        return add_step(builder, (struct pdb_place){PDB_PLACE_ENTRY, .name = name}, (struct pdb_place_step){0}, runs);
     if (pdb_places_are_coarse(builder->options))
         return NULL;
 
@@ -131,7 +132,7 @@ static struct pdb_error *add_location(struct builder *builder, const struct pdb_
         place.name = name;
         place.is_anonymous = location->is_inlined;
     }
-    return add_step(builder, place, false, runs);
+    return add_step(builder, place, (struct pdb_place_step){.copy = (uint32_t)location->offset}, runs);
 }
 
 /** Two builds of a program may lie in different folders, and an edit moves the procedures below it. */

@@ -28,6 +28,7 @@ struct pdb_place {
 
 struct pdb_place_step {
     pdb_id place;
+    uint32_t copy; /* Numbers the siblings at one place. */
     bool is_inlined;
 };
 

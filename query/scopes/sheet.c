@@ -126,8 +126,10 @@ struct pdb_error *pdb_sheet_build(struct pdb_context *context, const pdb_strs *s
     PDB_TRY(pdb_sheet_load(out, sources));
     PDB_TRY(group_runs(out));
     PDB_TRY(mark_scopes(out, &runs));
-    PDB_TRY(pdb_tree_build(out->arena, &out->loaded.profile->catalog, runs,
-                           pdb_request_options(request, &pdb_node_group), &out->tree));
+    struct pdb_tree_spec spec = {runs, pdb_request_options(request, &pdb_node_group),
+                                 .keeps_copies = out->loaded.profiles == 1 && !out->is_comparison &&
+                                                 !pdb_request_has(request, "base")};
+    PDB_TRY(pdb_tree_build(out->arena, &out->loaded.profile->catalog, &spec, &out->tree));
     if (options->filters.len)
         PDB_TRY(pdb_tree_filter(context, &options->filters, &out->tree));
     PDB_TRY(fill_on_demand(out));

@@ -1,17 +1,19 @@
 #include "query/scopes/tree.h"
 
+#include "base/interner.h"
 #include "query/scopes/groups.h"
 
 /** Where the steps of a scope and its ancestors lead. */
 struct position {
     pdb_id node;
     pdb_id line;    /* The place of the last step, if that was a line: it is a leaf or the site of a call. */
+    uint32_t copy;  /* Of that line. */
     bool is_hidden; /* Inside an inlined frame, under --noinlines. */
 };
 
 struct builder {
     struct pdb_tree *tree;
-    const struct pdb_node_options *options;
+    const struct pdb_tree_spec *spec;
     struct pdb_arena *scratch;
     struct pdb_index index;
     pdb_ids first_children; /* Most nodes have one child, which needs no place in the index. */
@@ -19,7 +21,8 @@ struct builder {
 
 static bool is_same_step(const struct pdb_tree_node *a, const struct pdb_tree_node *b)
 {
-    return a->parent == b->parent && a->place == b->place && a->site == b->site && a->is_inlined == b->is_inlined;
+    return a->parent == b->parent && a->place == b->place && a->site == b->site && a->copy == b->copy &&
+           a->is_inlined == b->is_inlined;
 }
 
 static struct pdb_error *find_node(struct builder *builder, struct pdb_tree_node node, pdb_id *out)
@@ -32,7 +35,8 @@ static struct pdb_error *find_node(struct builder *builder, struct pdb_tree_node
     } else if (is_same_step(&tree->nodes.items[*out], &node)) {
         return NULL;
     } else {
-        uint64_t hash = pdb_hash_int(pdb_hash_int(0, (uint64_t)node.parent << 32 | node.place), node.site);
+        uint64_t hash =
+            pdb_hash_int(pdb_hash_int(0, pdb_id_pair(node.parent, node.place)), pdb_id_pair(node.site, node.copy));
         struct pdb_probe probe;
         PDB_TRY(pdb_index_probe(builder->scratch, &builder->index, hash, &probe));
         while (pdb_probe_next(&probe, out))
@@ -49,22 +53,25 @@ static struct pdb_error *take_step(struct builder *builder, struct pdb_place_ste
 {
     const struct pdb_place *place = &builder->tree->places.list.items[step.place];
     if (pdb_place_is_frame(place))
-        at->is_hidden = step.is_inlined && builder->options->noinlines;
+        at->is_hidden = step.is_inlined && builder->spec->options->noinlines;
     if (at->is_hidden)
         return NULL;
+    uint32_t copy = builder->spec->keeps_copies ? step.copy : 0;
     if (place->kind == PDB_PLACE_LINE) {
         at->line = step.place;
+        at->copy = copy;
         return NULL;
     }
-    struct pdb_tree_node node = {.parent = at->node, .place = step.place};
-    if (pdb_places_are_coarse(builder->options)) {
+    struct pdb_tree_node node = {.parent = at->node, .place = step.place, .copy = copy};
+    if (pdb_places_are_coarse(builder->spec->options)) {
         if (builder->tree->nodes.items[at->node].place == step.place)
             return NULL;
     } else if (place->kind == PDB_PLACE_PROCEDURE) {
         node.site = at->line;
+        node.copy = at->copy;
         node.is_inlined = step.is_inlined;
     }
-    at->line = 0;
+    at->line = at->copy = 0;
     return find_node(builder, node, &at->node);
 }
 
@@ -81,15 +88,15 @@ static struct pdb_error *spread_runs(struct pdb_arena *arena, const struct pdb_c
     return NULL;
 }
 
-static struct pdb_error *add_nodes(struct pdb_tree *tree, const struct pdb_catalog *catalog, const uint8_t *runs,
-                                   const struct pdb_node_options *options)
+static struct pdb_error *add_nodes(struct pdb_tree *tree, const struct pdb_catalog *catalog,
+                                   const struct pdb_tree_spec *spec)
 {
     PDB_SCOPED(pdb_arena_release) struct pdb_arena scratch = {.limit = tree->arena->limit};
-    struct builder builder = {.tree = tree, .options = options, .scratch = &scratch};
+    struct builder builder = {.tree = tree, .spec = spec, .scratch = &scratch};
     uint8_t *scope_runs, *location_runs;
     struct position *positions;
-    PDB_TRY(spread_runs(&scratch, catalog, runs, &scope_runs, &location_runs));
-    PDB_TRY(pdb_places_build(tree->arena, catalog, location_runs, options, &tree->places));
+    PDB_TRY(spread_runs(&scratch, catalog, spec->runs, &scope_runs, &location_runs));
+    PDB_TRY(pdb_places_build(tree->arena, catalog, location_runs, spec->options, &tree->places));
     PDB_TRY(PDB_NEW(&scratch, catalog->scopes.len, &positions));
     PDB_TRY(PDB_VEC_RESIZE(&scratch, &builder.first_children, 1));
 
@@ -102,21 +109,21 @@ static struct pdb_error *add_nodes(struct pdb_tree *tree, const struct pdb_catal
             for (size_t k = first_steps[scope.location]; k < first_steps[scope.location + 1]; k++)
                 PDB_TRY(take_step(&builder, tree->places.steps.items[k], at));
         }
-        tree->of_scope.items[i] = runs[i] ? at->node : PDB_NO_ID;
-        if (runs[i] && at->line)
-            PDB_TRY(find_node(&builder, (struct pdb_tree_node){.parent = at->node, .place = at->line},
+        tree->of_scope.items[i] = spec->runs[i] ? at->node : PDB_NO_ID;
+        if (spec->runs[i] && at->line)
+            PDB_TRY(find_node(&builder, (struct pdb_tree_node){.parent = at->node, .place = at->line, .copy = at->copy},
                               &tree->of_scope.items[i]));
     }
     return NULL;
 }
 
-struct pdb_error *pdb_tree_build(struct pdb_arena *arena, const struct pdb_catalog *catalog, const uint8_t *runs,
-                                 const struct pdb_node_options *options, struct pdb_tree *out)
+struct pdb_error *pdb_tree_build(struct pdb_arena *arena, const struct pdb_catalog *catalog,
+                                 const struct pdb_tree_spec *spec, struct pdb_tree *out)
 {
     *out = (struct pdb_tree){.arena = arena};
     PDB_TRY(PDB_VEC_RESIZE(arena, &out->nodes, 1));
     PDB_TRY(PDB_VEC_RESIZE(arena, &out->of_scope, catalog->scopes.len));
-    PDB_TRY(add_nodes(out, catalog, runs, options));
+    PDB_TRY(add_nodes(out, catalog, spec));
     return pdb_tree_arrange(out);
 }
 
@@ -144,6 +151,7 @@ static int compare_siblings(const void *left, const void *right, void *nodes)
     const struct pdb_tree_node *b = (const struct pdb_tree_node *)nodes + b_id;
     int order = PDB_COMPARE(a->place, b->place);
     order = order ? order : PDB_COMPARE(a->site, b->site);
+    order = order ? order : PDB_COMPARE(a->copy, b->copy);
     order = order ? order : PDB_COMPARE(a->is_inlined, b->is_inlined);
     return order ? order : PDB_COMPARE(a_id, b_id);
 }

@@ -11,7 +11,8 @@ struct pdb_tree_node {
     pdb_id parent;
     pdb_id end; /* The first node after its subtree. */
     pdb_id place;
-    pdb_id site; /* The place of the line that calls it, or 0. */
+    pdb_id site;   /* The place of the line that calls it, or 0. */
+    uint32_t copy; /* Numbers the siblings with this place and site. */
     bool is_inlined;
 };
 
@@ -22,10 +23,15 @@ struct pdb_tree {
     pdb_ids of_scope; /* The node that gets a scope's own cost, or PDB_NO_ID. */
 };
 
-/** `runs` has, for each scope, the pdb_run bits of the runs in which it has own cost. Scopes with none below them are
- * left out. */
-struct pdb_error *pdb_tree_build(struct pdb_arena *arena, const struct pdb_catalog *catalog, const uint8_t *runs,
-                                 const struct pdb_node_options *options, struct pdb_tree *out);
+struct pdb_tree_spec {
+    /* For each scope, the pdb_run bits of the runs in which it has own cost. Scopes that lead to none are left out. */
+    const uint8_t *runs;
+    const struct pdb_node_options *options;
+    bool keeps_copies; /* Siblings at one place stay apart. Their numbers mean nothing from one run to the next. */
+};
+
+struct pdb_error *pdb_tree_build(struct pdb_arena *arena, const struct pdb_catalog *catalog,
+                                 const struct pdb_tree_spec *spec, struct pdb_tree *out);
 /** Restores the promises above after parents or of_scope have changed, and drops the nodes that lead to no cost. */
 struct pdb_error *pdb_tree_arrange(struct pdb_tree *tree);
 

@@ -31,6 +31,19 @@ def test_pruned_cost_is_the_parent_s_own_and_rounding_is_not(profdb, tmp_path):
     assert (report["rows"][2]["line"], report["rows"][2]["last_line"]) == (4, 9)
 
 
+def test_siblings_at_one_place_stay_apart_within_one_run(profdb, tmp_path):
+    def callee(cost):
+        return f'<PF n="f" l="9"><S l="10">{values(m0=cost)}</S></PF>'
+
+    run = save_xml(tmp_path / "run", document(RAW, main(f'<C l="2">{callee(4)}{callee(2)}</C><C l="2">{callee(1)}</C>')))
+    for label in ("try=1", "try=2"):
+        profdb.run("ingest", run, "--label", label)
+    assert outline(profdb.json("scopes", "@1", "--depth", "2")) == [
+        (0, "main", 7, 0), (1, "f", 4, 4), (1, "f", 2, 2), (1, "f", 1, 1)]
+    assert outline(profdb.json("scopes", "app", "--depth", "2")) == [(0, "main", 14, 0), (1, "f", 14, 14)]
+    assert profdb.text("export", "@1", "--format", "folded") == "main;f 7\n"
+
+
 def test_blocks_belong_to_their_procedure(profdb, tmp_path):
     anonymous = frame("<inline>", 2, line(3, 10), file="x.h", kind="block")
     named = frame("old", 7, line(8, 100), file="y.h", kind="block")

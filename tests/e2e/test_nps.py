@@ -86,7 +86,7 @@ def test_time_is_clamped_once_for_each_method(profdb, tmp_path):
 
 def test_each_run_of_a_comparison_is_calibrated(profdb, example, tmp_path):
     slower = nps.write(tmp_path / "slower.nps", ("main", [*nps.EXAMPLE[:4], (4, LEAF, 20, 90, 10), nps.EXAMPLE[5]]))
-    report = profdb.json("scopes", slower, "--diff-base", example, "--view", "bottom-up", *CALIBRATED)
+    report = profdb.json("scopes", slower, "--diff-base", example, "--view", "flat", "--kind", "procedure", *CALIBRATED)
     assert columns(report, LEAF, "exclusive") == {"wall": 50, "wall:base": 0, "wall:new": 50}
     assert columns(report, WALK, "exclusive") == {"wall": 0, "wall:base": 571, "wall:new": 571}
 

@@ -195,7 +195,7 @@ static struct pdb_error *read_context(struct reader *reader, struct siblings *si
     if (scope.kind == PDB_FRAME && !scope.name.len)
         PDB_TRY(name_frame(reader, &scope));
     else
-        scope.offset = 0; /* Copies that the compiler made of one loop or function are one place in the source. */
+        scope.offset = 0; /* Where a function starts says nothing of where in it a sample fell. */
 
     struct pdb_hpc_context context = {.parent = siblings->parent, .is_lexical = relation == LEXICAL};
     bool is_part_of_line = relation == LEXICAL && type == INSTRUCTION;

@@ -7,67 +7,6 @@
 #define LARGEST_VALUE 1e28
 #define SMALLEST_VALUE 1e-300
 
-/** The database calls the copy of /home/a.c "./src/home/a.c" or "src/home/a.c". */
-static struct pdb_str original_path(struct pdb_str name)
-{
-    struct pdb_str path = name;
-    pdb_str_skip(&path, PDB_STR("./"));
-    if (!pdb_str_starts_with(path, PDB_STR("src/")))
-        return name;
-    path = pdb_str_slice(path, strlen("src"), path.len);
-    while (pdb_str_starts_with(path, PDB_STR("//")) || pdb_str_starts_with(path, PDB_STR("/./")))
-        path = pdb_str_slice(path, path.data[1] == '.' ? 2 : 1, path.len);
-    return path;
-}
-
-/** The function of a loop or a line is that of its frame, in its own file. Name filters then treat the two alike. */
-static struct pdb_function function_within(const struct pdb_catalog *catalog, const struct pdb_location *frame,
-                                           struct pdb_str file)
-{
-    struct pdb_function function = catalog->functions.items[frame->line_count ? frame->lines[0].function : 0];
-    if (!pdb_str_equal(function.file, file))
-        function = (struct pdb_function){.name = function.name, .file = file};
-    return function;
-}
-
-struct pdb_error *pdb_hpc_add_scope(struct pdb_hpc_run *run, pdb_id parent, const struct pdb_hpc_scope *scope,
-                                    pdb_id *out)
-{
-    struct pdb_catalog *catalog = &run->profile->catalog;
-    PDB_TRY(PDB_VEC_RESIZE(run->scratch, &run->frames, catalog->scopes.len + 1));
-    pdb_id frame = run->frames.items[parent];
-    bool is_frame = scope->kind == PDB_FRAME || scope->kind == PDB_ENTRY;
-
-    struct pdb_function function = {.name = scope->name, .file = original_path(scope->file)};
-    struct pdb_line line = {0};
-    struct pdb_location location = {.kind = scope->kind,
-                                    .offset = scope->offset,
-                                    .lines = &line,
-                                    .line_count = 1,
-                                    .is_inlined = scope->is_inlined,
-                                    .last_line = scope->last_line};
-    if (is_frame) {
-        struct pdb_mapping module = {.file = scope->module,
-                                     .flags = PDB_HAS_FUNCTIONS | PDB_HAS_FILENAMES | PDB_HAS_LINE_NUMBERS |
-                                              PDB_HAS_INLINE_FRAMES};
-        if (module.file.len)
-            PDB_TRY(pdb_catalog_mapping(catalog, &module, &location.mapping));
-        function.start_line = scope->line;
-    } else {
-        if (scope->kind != PDB_BLOCK)
-            function = function_within(catalog, &catalog->locations.items[frame], function.file);
-        location.mapping = catalog->locations.items[frame].mapping;
-        line.line = scope->line;
-    }
-
-    pdb_id id;
-    PDB_TRY(pdb_catalog_function(catalog, &function, &line.function));
-    PDB_TRY(pdb_catalog_location(catalog, &location, &id));
-    PDB_TRY(pdb_catalog_scope(catalog, parent, id, out));
-    run->frames.items[*out] = is_frame ? id : frame;
-    return NULL;
-}
-
 static const char *kind_of(struct pdb_str name)
 {
     if (pdb_str_starts_with(name, PDB_STR("CPUTIME")))
@@ -217,18 +156,6 @@ static void put_module_first(struct pdb_catalog *catalog, pdb_id module)
     pdb_catalog_forget_indexes(catalog);
 }
 
-static struct pdb_error *keep_sources(struct pdb_hpc_run *run)
-{
-    const pdb_files *members = &run->reading->input.members;
-    for (size_t i = 0; i < members->len; i++) {
-        const struct pdb_file *member = &members->items[i];
-        struct pdb_source_file source = {original_path(member->name), member->bytes};
-        if (source.path.len != member->name.len)
-            PDB_TRY(PDB_VEC_PUSH(run->profile->arena, &run->profile->sources, source));
-    }
-    return NULL;
-}
-
 struct pdb_error *pdb_hpc_finish(struct pdb_hpc_run *run)
 {
     if (!run->profile->header.metrics.len) {
@@ -240,5 +167,5 @@ struct pdb_error *pdb_hpc_finish(struct pdb_hpc_run *run)
     pdb_id main_module = find_main_module(run);
     if (main_module > 1)
         put_module_first(&run->profile->catalog, main_module);
-    return keep_sources(run);
+    return pdb_hpc_keep_sources(run);
 }

@@ -10,12 +10,17 @@ struct pdb_hpc_cost {
     double value;
 };
 
+struct pdb_hpc_scope_state {
+    pdb_id frame;  /* The location of the frame or entry that it is, or lies in. */
+    pdb_id copies; /* How many of its parent's children are at its place. */
+};
+
 struct pdb_hpc_run {
     struct pdb_reading *reading;
     struct pdb_profile *profile;
     struct pdb_arena *scratch;
     struct pdb_str title;
-    pdb_ids frames; /* By scope: the location of the frame or entry that it is, or lies in. */
+    PDB_VEC(struct pdb_hpc_scope_state) scopes; /* Beside those of the catalog. */
     PDB_VEC(struct pdb_hpc_cost) costs;
 };
 
@@ -33,9 +38,11 @@ enum { PDB_HPC_MAX_COLUMNS = 8192 };
 /** Less than this share of a stored value is rounding: version 2 writes six digits. */
 #define PDB_HPC_ROUNDING 2e-5
 
-/** Siblings at one place in the source become one scope. */
+/** Siblings at one place in the source, such as two calls on one line, stay apart as they do in hpcviewer. */
 struct pdb_error *pdb_hpc_add_scope(struct pdb_hpc_run *run, pdb_id parent, const struct pdb_hpc_scope *scope,
                                     pdb_id *out);
+/** Hands the copies in the folder's src/ to the profile, under their original paths. */
+struct pdb_error *pdb_hpc_keep_sources(struct pdb_hpc_run *run);
 /** Gives the index of the metric with this name, adding it if it is new. The name tells its kind and unit. */
 struct pdb_error *pdb_hpc_add_metric(struct pdb_hpc_run *run, struct pdb_str name, size_t *out);
 /** Gives the label set of a thread, and enters it in the roster once. Reorders the labels. */

@@ -211,7 +211,7 @@ static struct pdb_error *add_summary(struct reader *reader, const struct pdb_hpc
     for (size_t i = 0; i < column->values.len; i++) {
         const struct pdb_hpc_value *value = &column->values.items[i];
         const struct pdb_hpc_element *element = &reader->experiment.elements.items[value->element];
-        /* A call repeats the values of its callees, and its scope is the line that it may share with a statement. */
+        /* A call only repeats the values of its callees. */
         if (fabs(value->value) >= MISSING_BELOW && !(element->is_call && element->has_children))
             PDB_TRY(PDB_VEC_PUSH(profile->arena, &summary.values,
                                  (struct pdb_summary_value){element->scope, value->value}));

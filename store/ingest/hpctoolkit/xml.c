@@ -249,9 +249,11 @@ static struct pdb_error *read_code(struct parser *parser, struct level *level, s
     *out = (struct pdb_hpc_scope){.kind = procedure.flag == ENTRY_FLAG ? PDB_ENTRY : PDB_FRAME,
                                   .name = procedure.name,
                                   .module = look_up(parser, &parser->modules, "lm").name};
-    level->file = look_up(parser, &parser->files, "f").name;
-    bool is_borrowed = level->file.data == attribute(parser, "f").data;
-    return is_borrowed ? pdb_str_copy(parser->scratch, level->file, &level->file) : NULL;
+    struct pdb_str file = look_up(parser, &parser->files, "f").name;
+    if (file.len || procedure.name.len)
+        level->file = file;
+    bool is_borrowed = file.len && file.data == attribute(parser, "f").data;
+    return is_borrowed ? pdb_str_copy(parser->scratch, file, &level->file) : NULL;
 }
 
 static struct pdb_error *start_frame(struct parser *parser, struct level *level)
