@@ -1,7 +1,8 @@
 """Random profiles with random options, through `profdb pprof` and `go tool pprof`.
 
 The cases steer around pprof's known defects, which test_pprof_defects.py covers, and around the places where its
-order is arbitrary. For a wider run, name the seeds: DIFFERENTIAL_SEEDS=0:5000."""
+order is arbitrary. For a wider run, name the seeds: DIFFERENTIAL_SEEDS=0:5000. A few in a thousand then fail over a
+tie at the node limit of a call tree, or over a callee of weight 0, which pprof's callgrind file leaves unnamed."""
 
 import os
 import random
@@ -24,7 +25,8 @@ PATTERNS = ["main", "Foo|sort", "pkg", "^ma", "[.]go$", "(?i)MAP", "libc", "run"
 TAG_PATTERNS = ["route=/a", "route=a,b", "/a,tenant:x", "tenant", "bytes=1kb:", "bytes=:4kb", "64b:1mb", "n=2:5",
                 "3", "wait=1ms:2s", "bytes=1024"]
 UNITS = ["nanoseconds", "microseconds", "bytes", "kilobytes", "count", "objects"]
-REPORTS = ["-top"] * 3 + ["-tree"] * 3 + ["-dot"] * 6 + ["-peek=main|Foo", "-callgrind", "-traces", "-tags"]
+COARSER_UNITS = {"nanoseconds": "microseconds", "bytes": "kilobytes"}
+REPORTS = ["-top"] * 4 + ["-tree"] * 3 + ["-dot"] * 6 + ["-peek=main|Foo", "-callgrind", "-traces", "-tags", "-raw"]
 
 
 class Case:
@@ -37,14 +39,18 @@ class Case:
         self.base_flag = self.random.choice(["", "", "", "-base", "-diff_base"])
         self.is_signed = self.maybe(0.15)
         self.units = self.random.choice(UNITS + ["kilogcu"] * (self.report != "-callgrind"))
+        self.is_tiny = self.report == "-top" and self.maybe(0.5)
+        self.mixes_units = not self.is_tiny and self.maybe(0.3)
+        self.has_mappings = self.maybe(0.85)
         self.has_times = self.maybe(0.5)
-        self.drop_frames = "malloc|runtime.*" if self.maybe(0.1) else ""
+        self.drop_frames = "malloc|runtime.*" if self.maybe(0.1) and self.report != "-raw" else ""
         self.locations = self.choose_locations()
         self.stacks = [self.choose_stack() for _ in range(self.random.randint(1, 30))]
 
         files = [self.make_profile(index).save(folder / f"{index}.pb.gz") for index in range(3)]
         if self.base_flag:
-            self.flags += [f"{self.base_flag}={files.pop()}"] + ["-normalize"] * self.maybe(0.3)
+            may_normalize = not self.mixes_units and not self.is_tiny
+            self.flags += [f"{self.base_flag}={files.pop()}"] + ["-normalize"] * (may_normalize and self.maybe(0.4))
         # pprof's entropy order is not a number where weights are negative, so nothing may depend on it there.
         self.is_unordered = self.report == "-dot" and (self.is_signed or bool(self.base_flag))
         self.flags += ["-trim=false"] * self.is_unordered
@@ -57,6 +63,8 @@ class Case:
         return any(flag.partition("=")[0] in flags for flag in self.flags)
 
     def choose_flags(self):
+        if self.report == "-raw":
+            return []  # After a filter, pprof's dump still holds the locations that fell out of use.
         pick = self.random.choice
         chances = [
             (0.5, pick(["-lines", "-files", "-filefunctions", "-addresses"])),
@@ -113,24 +121,26 @@ class Case:
         }
         return {key: value for key, (chance, value) in chances.items() if self.maybe(chance)}
 
-    def choose_value(self):
-        """Large and irregular, so that sums seldom tie or cancel."""
-        value = self.random.randint(10**5, 10**self.random.choice([6, 7, 7, 7, 9]))
-        return -value if self.is_signed and self.maybe(0.3) else value
+    def choose_values(self):
+        """Large and irregular, so that sums seldom tie or cancel; but top has one order even when they do."""
+        sizes = [self.random.randint(10**5, 10**self.random.choice([6, 7, 7, 7, 9])) // scale for scale in (1000, 1)]
+        sizes = [size % 3 for size in sizes] if self.is_tiny else sizes
+        return [-size if self.is_signed and self.maybe(0.3) else size for size in sizes]
 
     def make_profile(self, index):
-        profile = Profile([("events", "count"), ("cost", self.units)], period=index + 1,
+        unit = COARSER_UNITS.get(self.units, self.units) if self.mixes_units and index == 1 else self.units
+        profile = Profile([("events", "count"), ("cost", unit)], period=index + 1,
                           time=self.has_times * (1700000000 - index) * 10**9, duration=self.maybe(0.7) * 10**10)
         profile.set(7, self.drop_frames)
         if self.maybe(0.2):
             profile.body += field(13, profile.string(f"comment {index}")) + field(13, profile.string("# hidden"))
         starts = [0x400000 + index * 0x100000, 0x7f0000000000 - index * 0x100000]
         mappings = [profile.mapping("/bin/app", starts[0], starts[0] + 0x2000, build_id="abc123"),
-                    profile.mapping("/lib/libc.so", starts[1], starts[1] + 0x3000)]
+                    profile.mapping("/lib/libc.so", starts[1], starts[1] + 0x3000)] if self.has_mappings else [0, 0]
         for stack in self.random.choices(self.stacks, k=self.random.randint(1, 40)):
             ids = [profile.location([(profile.function(*function), *place) for function, *place in lines],
                                     starts[mapping] + offset, mappings[mapping]) for mapping, offset, lines in stack]
-            profile.add(ids, self.choose_value() // 1000, self.choose_value(), **self.choose_labels())
+            profile.add(ids, *self.choose_values(), **self.choose_labels())
         return profile
 
     def comparable(self, text):
