@@ -1,6 +1,8 @@
 /* Builds the frame tree in three passes over the scopes, and sums it by node in one walk. */
 #include "query/graph/frames.h"
 
+#include "base/interner.h"
+
 struct builder {
     struct pdb_arena *arena;
     const struct pdb_frames_spec *spec;
@@ -34,7 +36,7 @@ static struct pdb_error *find_child(struct builder *builder, pdb_id parent, stru
         return NULL;
 
     struct pdb_probe probe;
-    uint64_t hash = pdb_hash_int(0, (uint64_t)parent << 32 | step.node);
+    uint64_t hash = pdb_hash_int(0, pdb_id_pair(parent, step.node));
     PDB_TRY(pdb_index_probe(builder->scratch, &builder->later_children, hash, &probe));
     while (pdb_probe_next(&probe, out))
         if (frames[*out].parent == parent && is_step(builder, &frames[*out], step))
@@ -112,59 +114,23 @@ struct pdb_error *pdb_frames_build(struct pdb_arena *arena, const struct pdb_pro
     return NULL;
 }
 
-static int compare_siblings(const void *left, const void *right, void *context)
-{
-    const struct pdb_frames *tree = context;
-    const struct pdb_frame *a = &tree->frames.items[*(const pdb_id *)left];
-    const struct pdb_frame *b = &tree->frames.items[*(const pdb_id *)right];
-    int order = pdb_node_compare(&tree->nodes.items[a->node], &tree->nodes.items[b->node]);
-    return order ? order : PDB_COMPARE(a->is_inline, b->is_inline);
-}
-
-struct pdb_error *pdb_frames_sort(struct pdb_arena *arena, struct pdb_frames *frames)
-{
-    struct pdb_frame *items = frames->frames.items;
-    pdb_ids children = {0};
-    for (size_t parent = 0; parent < frames->frames.len; parent++) {
-        children.len = 0;
-        for (pdb_id child = items[parent].first_child; child; child = items[child].next_sibling)
-            PDB_TRY(PDB_VEC_PUSH(arena, &children, child));
-        if (children.len < 2)
-            continue;
-        PDB_SORT(children.items, children.len, compare_siblings, frames);
-        items[parent].first_child = children.items[0];
-        for (size_t i = 0; i < children.len; i++)
-            items[children.items[i]].next_sibling = i + 1 < children.len ? children.items[i + 1] : 0;
-    }
-    return NULL;
-}
-
-struct pdb_error *pdb_frames_weights(struct pdb_arena *arena, const struct pdb_frames *frames,
-                                     struct pdb_node_weights **out)
-{
-    uint32_t *on_path; /* How often each node occurs above the walk's frame. */
-    PDB_TRY(PDB_NEW(arena, frames->nodes.len, &on_path));
-    PDB_TRY(PDB_NEW(arena, frames->nodes.len, out));
-    for (struct pdb_walk walk = {.frames = frames->frames.items}; pdb_walk_next(&walk);) {
-        const struct pdb_frame *frame = &walk.frames[walk.at];
-        if (walk.is_leaving) {
-            on_path[frame->node]--;
-            continue;
-        }
-        pdb_weight_add(&(*out)[frame->node].flat, frame->flat);
-        if (on_path[frame->node]++ == 0)
-            pdb_weight_add(&(*out)[frame->node].cum, frame->cum);
-    }
-    return NULL;
-}
-
 struct pdb_error *pdb_frames_costs(struct pdb_arena *arena, const struct pdb_frames *frames, struct pdb_cost **out)
 {
-    PDB_SCOPED(pdb_arena_release) struct pdb_arena scratch = {.limit = arena->limit};
-    struct pdb_node_weights *weights;
-    PDB_TRY(pdb_frames_weights(&scratch, frames, &weights));
+    const struct pdb_frame *items = frames->frames.items;
+    uint32_t *on_path; /* How often each node occurs from the root to the walk's frame. */
+    PDB_TRY(PDB_NEW(arena, frames->nodes.len, &on_path));
     PDB_TRY(PDB_NEW(arena, frames->nodes.len, out));
-    for (size_t node = 0; node < frames->nodes.len; node++)
-        (*out)[node] = (struct pdb_cost){weights[node].flat.value, weights[node].cum.value};
+    for (pdb_id at = items[0].first_child; at;) {
+        struct pdb_cost *cost = &(*out)[items[at].node];
+        cost->flat += items[at].flat.value;
+        if (on_path[items[at].node]++ == 0)
+            cost->cum += items[at].cum.value;
+        pdb_id next = items[at].first_child;
+        for (; at && !next; at = items[at].parent) {
+            on_path[items[at].node]--;
+            next = items[at].next_sibling;
+        }
+        at = next;
+    }
     return NULL;
 }

@@ -65,39 +65,9 @@ static inline struct pdb_weight pdb_sample_weight(const struct pdb_samples *samp
 struct pdb_error *pdb_frames_build(struct pdb_arena *arena, const struct pdb_profile *profile,
                                    const struct pdb_frames_spec *spec, struct pdb_frames *out);
 
-/** Links the children of every frame in the order of pdb_node_compare, a real call before an inlined one. */
-struct pdb_error *pdb_frames_sort(struct pdb_arena *arena, struct pdb_frames *frames);
-
-/** A depth-first walk that enters and leaves every frame but the root. Start it as {.frames = tree->frames.items}. */
-struct pdb_walk {
-    const struct pdb_frame *frames;
-    pdb_id at;
-    bool is_leaving;
-};
-
-static inline bool pdb_walk_next(struct pdb_walk *walk)
-{
-    const struct pdb_frame *frame = &walk->frames[walk->at];
-    pdb_id next = walk->is_leaving ? frame->next_sibling : frame->first_child;
-    if (next)
-        walk->at = next;
-    else if (walk->is_leaving)
-        walk->at = frame->parent;
-    walk->is_leaving = !next;
-    return walk->at != 0;
-}
-
 struct pdb_cost {
     pdb_sum flat, cum;
 };
 
 /** The cost of each node. Its cum counts a stack once, however often the node recurs in it. */
 struct pdb_error *pdb_frames_costs(struct pdb_arena *arena, const struct pdb_frames *frames, struct pdb_cost **out);
-
-struct pdb_node_weights {
-    struct pdb_weight flat, cum;
-};
-
-/** The same with divisors. */
-struct pdb_error *pdb_frames_weights(struct pdb_arena *arena, const struct pdb_frames *frames,
-                                     struct pdb_node_weights **out);

@@ -122,9 +122,7 @@ static struct pdb_str dotted_class(struct pdb_str name)
 
 static struct pdb_str dotted_package(struct pdb_str class_name)
 {
-    /* A generated class ends in its address, and the JVM's own spelling has slashes for dots. */
-    if (starts_with_a(after_last(class_name, PDB_STR(".")), isdigit))
-        class_name = before_last(class_name, PDB_STR("."));
+    /* A generated class may end in a slash and its address. Otherwise slashes are the JVM's own spelling of dots. */
     if (starts_with_a(after_last(class_name, PDB_STR("/")), isdigit))
         class_name = before_last(class_name, PDB_STR("/"));
     return before_last(class_name, contains(class_name, ".") ? PDB_STR(".") : PDB_STR("/"));

@@ -13,7 +13,6 @@ static void test_classes_and_packages(void **state)
         {"java/util/HashMap.<init>", "java/util/HashMap", .package = "java/util"},
         {"java.lang.Thread.sleep[native]", "java.lang.Thread", .package = "java.lang"},
         {"app.Words$$Lambda$22/0x00007fe7.apply", "app.Words$$Lambda$22/0x00007fe7", .package = "app"},
-        {"app.Words$$Lambda$22.0x00007fe7.apply", "app.Words$$Lambda$22.0x00007fe7", .package = "app"},
         {"app.Main.func1", "app.Main", .package = "app"},
         {"Main.main", "Main", .package = "<unnamed package>"},
         {"a.b", "a", "<unnamed package>", .system_name = "a.b(I)V"},
