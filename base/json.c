@@ -31,11 +31,16 @@ static void end_value(struct pdb_json *json)
         pdb_out_char(json->out, '\n');
 }
 
-static void write_literal(struct pdb_json *json, const char *key, const char *literal)
+void pdb_json_raw(struct pdb_json *json, const char *key, struct pdb_str text)
 {
     begin_value(json, key);
-    pdb_out_text(json->out, literal);
+    pdb_out_str(json->out, text);
     end_value(json);
+}
+
+static void write_literal(struct pdb_json *json, const char *key, const char *literal)
+{
+    pdb_json_raw(json, key, pdb_str_of(literal));
 }
 
 static void open_container(struct pdb_json *json, const char *key, char bracket)
@@ -87,7 +92,13 @@ void pdb_json_text(struct pdb_json *json, const char *key, const char *value)
 
 void pdb_json_int(struct pdb_json *json, const char *key, pdb_sum value)
 {
-    pdb_json_decimal(json, key, value, 0);
+    if (value != (int64_t)value) {
+        pdb_json_decimal(json, key, value, 0);
+        return;
+    }
+    begin_value(json, key);
+    pdb_out_int(json->out, (int64_t)value);
+    end_value(json);
 }
 
 void pdb_json_decimal(struct pdb_json *json, const char *key, pdb_sum value, int exponent)

@@ -30,5 +30,7 @@ void pdb_json_decimal(struct pdb_json *json, const char *key, pdb_sum value, int
 void pdb_json_double(struct pdb_json *json, const char *key, double value);
 void pdb_json_bool(struct pdb_json *json, const char *key, bool value);
 void pdb_json_null(struct pdb_json *json, const char *key);
+/** Text that is JSON already: a value, or several values or members with commas between them. */
+void pdb_json_raw(struct pdb_json *json, const char *key, struct pdb_str text);
 /** Unix nanoseconds, as RFC 3339 in UTC. */
 void pdb_json_time(struct pdb_json *json, const char *key, int64_t time);

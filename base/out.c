@@ -22,7 +22,7 @@ static char *make_room(struct pdb_out *out, size_t count)
     return out->error ? NULL : out->buffer.items + out->buffer.len;
 }
 
-void pdb_out_str(struct pdb_out *out, struct pdb_str bytes)
+void pdb_out_grow_and_write(struct pdb_out *out, struct pdb_str bytes)
 {
     char *at = bytes.len ? make_room(out, bytes.len) : NULL;
     if (at) {
@@ -31,14 +31,16 @@ void pdb_out_str(struct pdb_out *out, struct pdb_str bytes)
     }
 }
 
-void pdb_out_text(struct pdb_out *out, const char *text)
+void pdb_out_int(struct pdb_out *out, int64_t value)
 {
-    pdb_out_str(out, pdb_str_of(text));
-}
-
-void pdb_out_char(struct pdb_out *out, char byte)
-{
-    pdb_out_repeat(out, byte, 1);
+    char digits[20], *end = digits + sizeof digits, *at = end;
+    uint64_t rest = value < 0 ? -(uint64_t)value : (uint64_t)value;
+    do
+        *--at = (char)('0' + rest % 10);
+    while (rest /= 10);
+    if (value < 0)
+        *--at = '-';
+    pdb_out_str(out, (struct pdb_str){at, (size_t)(end - at)});
 }
 
 void pdb_out_repeat(struct pdb_out *out, char byte, size_t count)

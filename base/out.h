@@ -16,9 +16,30 @@ struct pdb_out {
     struct pdb_error *error; /* Until pdb_out_flush or pdb_out_take hands it over: always end with one of them. */
 };
 
-void pdb_out_str(struct pdb_out *out, struct pdb_str bytes);
-void pdb_out_text(struct pdb_out *out, const char *text);
-void pdb_out_char(struct pdb_out *out, char byte);
+void pdb_out_grow_and_write(struct pdb_out *out, struct pdb_str bytes);
+
+static inline void pdb_out_str(struct pdb_out *out, struct pdb_str bytes)
+{
+    if (bytes.len >= out->buffer.cap - out->buffer.len) {
+        pdb_out_grow_and_write(out, bytes);
+    } else if (bytes.len) {
+        memcpy(out->buffer.items + out->buffer.len, bytes.data, bytes.len);
+        out->buffer.len += bytes.len;
+    }
+}
+
+static inline void pdb_out_text(struct pdb_out *out, const char *text)
+{
+    pdb_out_str(out, pdb_str_of(text));
+}
+
+static inline void pdb_out_char(struct pdb_out *out, char byte)
+{
+    pdb_out_str(out, (struct pdb_str){&byte, 1});
+}
+
+/** In decimal; several times faster than printf. */
+void pdb_out_int(struct pdb_out *out, int64_t value);
 void pdb_out_repeat(struct pdb_out *out, char byte, size_t count);
 void pdb_out_printf(struct pdb_out *out, const char *format, ...) PDB_PRINTF(2, 3);
 /** As pdb_cursor_varint reads it. */

@@ -1,7 +1,6 @@
 #include "schema/inlining.h"
 
 #include <ctype.h>
-#include <inttypes.h>
 
 #include "schema/graph.h"
 
@@ -100,7 +99,11 @@ void pdb_ir_frame_write(struct pdb_out *out, const struct pdb_ir_frame *frame)
     pdb_ir_frame_write_method(out, frame);
     pdb_out_char(out, '(');
     pdb_out_str(out, frame->file);
-    if (frame->line >= 0)
-        pdb_out_printf(out, ":%" PRId64, frame->line);
-    pdb_out_printf(out, ") [bci: %" PRId64 "]", frame->bci);
+    if (frame->line >= 0) {
+        pdb_out_char(out, ':');
+        pdb_out_int(out, frame->line);
+    }
+    pdb_out_text(out, ") [bci: ");
+    pdb_out_int(out, frame->bci);
+    pdb_out_char(out, ']');
 }

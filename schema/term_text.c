@@ -134,7 +134,7 @@ void pdb_term_write(struct pdb_out *out, const struct pdb_terms *terms, const st
         break;
     case PDB_TERM_INT:
     case PDB_TERM_LONG:
-        pdb_out_printf(out, "%" PRId64, value->numbers[0]);
+        pdb_out_int(out, value->numbers[0]);
         break;
     case PDB_TERM_FLOAT:
     case PDB_TERM_DOUBLE:

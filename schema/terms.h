@@ -92,6 +92,11 @@ static inline const struct pdb_term *pdb_term_at(const struct pdb_terms *terms, 
     return &terms->all.items[id];
 }
 
+static inline pdb_id pdb_term_id(const struct pdb_terms *terms, const struct pdb_term *term)
+{
+    return (pdb_id)(term - terms->all.items);
+}
+
 static inline const struct pdb_term *pdb_term_part(const struct pdb_terms *terms, const struct pdb_term *term,
                                                    size_t index)
 {

@@ -6,10 +6,10 @@
 #include "query/ir/phase.h"
 #include "query/ir/roles.h"
 #include "query/render/graphviz.h"
-#include "schema/inlining.h"
+
 #include "schema/term_text.h"
 
-enum { MAX_LABEL = 48, MAX_TITLE = 200, MAX_TOOLTIP = 2000 };
+enum { MAX_LABEL = 48, MAX_TITLE = 200, MAX_TOOLTIP = 2000, MAX_NODES_WITH_TOOLTIPS = 2000 };
 #define MAX_TIMEOUT (10 * PDB_MINUTE)
 
 const char *const pdb_drawing_formats[] = {"text", "json", "dot", "svg", "png", NULL};
@@ -82,7 +82,8 @@ static void write_name(struct pen *pen, pdb_id drawn)
 {
     const struct pdb_drawn_node *node = &pen->drawing->nodes.items[drawn];
     int64_t id = pdb_ir_node_id(node->graph, node->index);
-    pdb_out_printf(pen->out, "%s%" PRIu32, node->graph == pen->drawing->graph ? "n" : "old", (uint32_t)id);
+    pdb_out_text(pen->out, node->graph == pen->drawing->graph ? "n" : "old");
+    pdb_out_int(pen->out, (uint32_t)id);
 }
 
 static void write_node(struct pen *pen, pdb_id drawn)
@@ -98,7 +99,8 @@ static void write_node(struct pen *pen, pdb_id drawn)
     pdb_out_printf(pen->out, "\" %s fillcolor=\"%s\" color=\"%s\"%s", node_styles[role].shape,
                    is_filled_by_mark ? mark_styles[node->mark].fill : node_styles[role].fill,
                    mark_styles[node->mark].color, node->mark == PDB_MARK_NONE ? "" : " penwidth=2");
-    write_tooltip(pen, term);
+    if (pen->drawing->nodes.len <= MAX_NODES_WITH_TOOLTIPS)
+        write_tooltip(pen, term);
     pdb_out_text(pen->out, "]\n");
 }
 
@@ -123,7 +125,8 @@ static void write_edge(struct pen *pen, const struct pdb_drawn_edge *drawn)
                    needs_label(role, name) ? "label" : "tooltip");
     if (pdb_str_ends_with(name, PDB_STR("Successor")) && name.len > strlen("Successor"))
         name.len -= strlen("Successor");
-    write_clipped(pen->out, name, MAX_LABEL);
+    if (role != PDB_EDGE_DATA || !pdb_str_is(name, "values"))
+        write_clipped(pen->out, name, MAX_LABEL);
     if (drawn->edge->index != PDB_NO_ID)
         pdb_out_printf(pen->out, "[%" PRIu32 "]", drawn->edge->index);
     pdb_out_text(pen->out, "\"]\n");
@@ -173,7 +176,7 @@ static struct pdb_error *write_dot(struct pdb_arena *arena, const struct pdb_dra
     struct pen pen = {out, drawing, {.terms = drawing->graph->terms, .buffer.arena = arena}};
     pdb_out_text(out, "digraph ir {\n  label=\"");
     write_clipped(out, drawing->title, MAX_TITLE);
-    pdb_out_text(out, "\" labelloc=t fontname=Helvetica fontsize=12 nodesep=0.25 ranksep=0.25 newrank=true\n"
+    pdb_out_text(out, "\" labelloc=t fontname=Helvetica fontsize=12 nodesep=0.25 ranksep=0.25 \n"
                       "  node [shape=box fontname=Helvetica fontsize=11 height=0.28 width=0.4 margin=\"0.09,0.03\"]\n"
                       "  edge [fontname=Helvetica fontsize=9 arrowsize=0.6]\n");
     PDB_TRY(write_nodes(&pen, arena, !options->hide_blocks));

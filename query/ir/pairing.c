@@ -42,7 +42,7 @@ static uint64_t mix(uint64_t digest, uint64_t value)
 
 static uint64_t value_digest(struct matcher *matcher, const struct pdb_term *value)
 {
-    uint64_t *digest = &matcher->value_digests[value - matcher->texts->terms->all.items];
+    uint64_t *digest = &matcher->value_digests[pdb_term_id(matcher->texts->terms, value)];
     if (!*digest)
         *digest = pdb_ir_value_digest(matcher->texts, value);
     return *digest;

@@ -5,40 +5,59 @@
 #include "base/escape.h"
 #include "schema/term_text.h"
 
+enum { MAX_SNIPPET = 1024 };
+
 struct fetch {
-    struct pdb_arena *arena;
+    struct pdb_context *context;
     int64_t index, seen;
-    struct pdb_terms *terms;
+    struct pdb_terms *terms; /* To copy the graph into; or else it is lent to `use`. */
+    pdb_ir_phase_user *use;
     struct pdb_ir_phase *phase;
 };
 
 static struct pdb_error *take_if_wanted(struct pdb_ir_entry *entry, void *argument)
 {
     struct fetch *fetch = argument;
+    struct pdb_arena *arena = fetch->context->arena;
     fetch->seen++;
     if (entry->graph->index != fetch->index)
         return NULL;
     entry->is_done = true;
     const struct pdb_record *unit = pdb_ir_entry_unit(entry);
     *fetch->phase = (struct pdb_ir_phase){.dump = *entry->dump, .unit = unit ? unit->index : PDB_NO_RECORD};
-    PDB_TRY(pdb_ir_heading_of(fetch->arena, entry, &fetch->phase->heading));
+    PDB_TRY(pdb_ir_heading_of(arena, entry, &fetch->phase->heading));
 
     const struct pdb_terms *terms;
     PDB_TRY(pdb_ir_entry_terms(entry, &terms));
     pdb_id graph = pdb_term_at(terms, entry->graph->term)->parts[PDB_PHASE_GRAPH];
-    PDB_TRY(pdb_terms_import(fetch->terms, terms, &graph, 1));
-    return pdb_ir_graph_open(fetch->arena, fetch->terms, graph, &fetch->phase->graph);
+    if (fetch->terms)
+        PDB_TRY(pdb_terms_import(fetch->terms, terms, &graph, 1));
+    PDB_TRY(pdb_ir_graph_open(arena, fetch->terms ? fetch->terms : terms, graph, &fetch->phase->graph));
+    return fetch->use ? fetch->use(fetch->context, fetch->phase) : NULL;
+}
+
+static struct pdb_error *fetch_from(const struct pdb_ir_dump *dump, struct fetch fetch)
+{
+    PDB_TRY(pdb_ir_walk_dump(fetch.context, dump, take_if_wanted, &fetch));
+    if (fetch.seen <= fetch.index)
+        return pdb_error_new(PDB_NOT_FOUND, "%.*s has no graph %" PRId64 ": it has %" PRId64 ", counted from 0",
+                             PDB_STR_ARG(dump->file.name), fetch.index, fetch.seen);
+    return NULL;
+}
+
+struct pdb_error *pdb_ir_borrow(struct pdb_context *context, struct pdb_str text, pdb_ir_phase_user *use)
+{
+    struct pdb_ir_dump dump;
+    struct pdb_ir_phase phase;
+    int64_t index;
+    PDB_TRY(pdb_ir_locate(context, text, &dump, &index));
+    return fetch_from(&dump, (struct fetch){.context = context, .index = index, .use = use, .phase = &phase});
 }
 
 struct pdb_error *pdb_ir_fetch(struct pdb_context *context, const struct pdb_ir_dump *dump, int64_t index,
                                struct pdb_terms *terms, struct pdb_ir_phase *out)
 {
-    struct fetch fetch = {.arena = context->arena, .index = index, .terms = terms, .phase = out};
-    PDB_TRY(pdb_ir_walk_dump(context, dump, take_if_wanted, &fetch));
-    if (fetch.seen <= index)
-        return pdb_error_new(PDB_NOT_FOUND, "%.*s has no graph %" PRId64 ": it has %" PRId64 ", counted from 0",
-                             PDB_STR_ARG(dump->file.name), index, fetch.seen);
-    return NULL;
+    return fetch_from(dump, (struct fetch){.context = context, .index = index, .terms = terms, .phase = out});
 }
 
 struct pdb_error *pdb_ir_fetch_named(struct pdb_context *context, struct pdb_str text, struct pdb_terms *terms,
@@ -81,6 +100,18 @@ struct pdb_error *pdb_ir_texts_finish(struct pdb_ir_texts *texts, struct pdb_err
         return err;
     pdb_error_free(err);
     return texts->error;
+}
+
+struct pdb_error *pdb_ir_snippet_keep(struct pdb_ir_snippets *snippets, uint64_t key, struct pdb_out *draft,
+                                      struct pdb_str *out)
+{
+    pdb_id id;
+    PDB_TRY(pdb_out_borrow(draft, out));
+    if (out->len == 0 || out->len > MAX_SNIPPET)
+        return NULL;
+    PDB_TRY(pdb_str_copy(snippets->arena, *out, out));
+    PDB_TRY(PDB_VEC_PUSH(snippets->arena, &snippets->texts, *out));
+    return pdb_intern_int(snippets->arena, &snippets->keys, key, &id);
 }
 
 void pdb_ir_json_node(struct pdb_json *json, struct pdb_ir_texts *texts, const struct pdb_term *node)

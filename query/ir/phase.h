@@ -11,6 +11,10 @@ struct pdb_ir_phase {
     struct pdb_ir_graph graph;
 };
 
+typedef struct pdb_error *pdb_ir_phase_user(struct pdb_context *context, struct pdb_ir_phase *phase);
+
+/** Lends the graph that a GRAPH argument names, for the length of one call. */
+struct pdb_error *pdb_ir_borrow(struct pdb_context *context, struct pdb_str text, pdb_ir_phase_user *use);
 /** Copies the graph's terms into a table of the caller's, so graphs that share a table can be compared by id. */
 struct pdb_error *pdb_ir_fetch(struct pdb_context *context, const struct pdb_ir_dump *dump, int64_t index,
                                struct pdb_terms *terms, struct pdb_ir_phase *out);
@@ -31,6 +35,24 @@ struct pdb_str pdb_ir_value(struct pdb_ir_texts *texts, const struct pdb_term *v
 struct pdb_str pdb_ir_take(struct pdb_ir_texts *texts);
 /** Gives the first failure: that of the texts, else `err`, which it consumes. */
 struct pdb_error *pdb_ir_texts_finish(struct pdb_ir_texts *texts, struct pdb_error *err);
+
+/** Most of what a graph prints repeats. This keeps short renderings under keys of the caller's. */
+struct pdb_ir_snippets {
+    struct pdb_arena *arena;
+    struct pdb_int_interner keys;
+    pdb_strs texts;
+};
+
+/** Empty if there is none. */
+static inline struct pdb_str pdb_ir_snippet(const struct pdb_ir_snippets *snippets, uint64_t key)
+{
+    pdb_id id = pdb_find_int(&snippets->keys, key);
+    return id == PDB_NO_ID ? (struct pdb_str){0} : snippets->texts.items[id];
+}
+
+/** Takes what `draft` has collected, and keeps it if it is short. It is valid at least until the draft's next use. */
+struct pdb_error *pdb_ir_snippet_keep(struct pdb_ir_snippets *snippets, uint64_t key, struct pdb_out *draft,
+                                      struct pdb_str *out);
 
 /** The members "id", "label" and "class". */
 void pdb_ir_json_node(struct pdb_json *json, struct pdb_ir_texts *texts, const struct pdb_term *node);

@@ -191,23 +191,24 @@ static struct pdb_error *draw(struct pdb_context *context, const struct pdb_ir_s
         "draw a neighbourhood with --node N or --line FILE:N, or add --hide-states or a longer --timeout");
 }
 
-struct pdb_error *pdb_ir_show(struct pdb_context *context)
+static struct pdb_error *show(struct pdb_context *context, struct pdb_ir_phase *phase)
 {
     const struct show_options *options = pdb_request_options(context->request, &pdb_ir_show_group);
-    if (options->summary && pdb_drawing_is_wanted(context))
-        return pdb_error_new(PDB_USAGE, "--summary is text or JSON, and cannot be drawn");
-    struct pdb_terms terms;
-    struct pdb_ir_phase phase;
-    PDB_TRY(pdb_terms_init(&terms, context->arena));
-    PDB_TRY(pdb_ir_fetch_named(context, context->request->arguments[0].items[0], &terms, &phase));
     for (size_t i = 0; i < options->subgraphs.len; i++)
-        PDB_TRY(enter_subgraph(context->arena, options->subgraphs.items[i], &phase.graph));
-
-    struct pdb_ir_shown shown = {.heading = &phase.heading, .graph = &phase.graph, .is_summary = options->summary};
+        PDB_TRY(enter_subgraph(context->arena, options->subgraphs.items[i], &phase->graph));
+    struct pdb_ir_shown shown = {.heading = &phase->heading, .graph = &phase->graph, .is_summary = options->summary};
     PDB_TRY(choose_nodes(context, options, &shown));
     if (pdb_drawing_is_wanted(context))
         return draw(context, &shown);
     PDB_TRY(count_classes(context->arena, &shown));
     return pdb_request_format_is(context->request, "json") ? pdb_ir_show_json(context, &shown)
                                                            : pdb_ir_show_text(context, &shown);
+}
+
+struct pdb_error *pdb_ir_show(struct pdb_context *context)
+{
+    const struct show_options *options = pdb_request_options(context->request, &pdb_ir_show_group);
+    if (options->summary && pdb_drawing_is_wanted(context))
+        return pdb_error_new(PDB_USAGE, "--summary is text or JSON, and cannot be drawn");
+    return pdb_ir_borrow(context, context->request->arguments[0].items[0], show);
 }

@@ -8,6 +8,8 @@
 struct writer {
     struct pdb_json json;
     struct pdb_ir_texts texts;
+    struct pdb_ir_snippets snippets;
+    struct pdb_out draft;
     unsigned depth;
 };
 
@@ -29,31 +31,38 @@ static struct pdb_error *write_subgraph(struct writer *writer, pdb_id term)
     return NULL;
 }
 
-static struct pdb_error *write_value(struct writer *writer, pdb_id id)
+/** Of any kind but a graph. */
+static void write_value(struct pdb_ir_texts *texts, const struct pdb_term *value, struct pdb_json *json)
 {
-    struct pdb_json *json = &writer->json;
-    const struct pdb_term *value = pdb_term_at(writer->texts.terms, id);
     bool is_real = value->kind == PDB_TERM_FLOAT || value->kind == PDB_TERM_DOUBLE;
-    double real;
-    if (value->kind == PDB_TERM_GRAPH)
-        return write_subgraph(writer, id);
     if (value->kind == PDB_TERM_ARRAY) {
         pdb_json_array(json, NULL);
         for (size_t i = 0; i < value->part_count && !pdb_out_failed(json->out); i++)
-            PDB_TRY(write_value(writer, value->parts[i]));
+            write_value(texts, pdb_term_part(texts->terms, value, i), json);
         pdb_json_end_array(json);
-    } else if (value->kind == PDB_TERM_NULL) {
-        pdb_json_null(json, NULL);
-    } else if (value->kind == PDB_TERM_BOOL) {
-        pdb_json_bool(json, NULL, value->numbers[0]);
-    } else if (value->kind == PDB_TERM_INT || value->kind == PDB_TERM_LONG) {
-        pdb_json_int(json, NULL, value->numbers[0]);
-    } else if (is_real && isfinite(pdb_term_real(value)) &&
-               pdb_str_to_double(pdb_ir_value(&writer->texts, value), &real)) {
-        pdb_json_double(json, NULL, real); /* By way of its text, so that the float 0.1 stays 0.1. */
+    } else if (value->kind == PDB_TERM_NULL || value->kind == PDB_TERM_BOOL || value->kind == PDB_TERM_INT ||
+               value->kind == PDB_TERM_LONG || (is_real && isfinite(pdb_term_real(value)))) {
+        pdb_json_raw(json, NULL, pdb_ir_value(texts, value)); /* Java spells these as JSON does. */
     } else {
-        pdb_json_str(json, NULL, pdb_ir_value(&writer->texts, value));
+        pdb_json_str(json, NULL, pdb_ir_value(texts, value));
     }
+}
+
+static struct pdb_error *write_property(struct writer *writer, pdb_id key, pdb_id value)
+{
+    const struct pdb_terms *terms = writer->texts.terms;
+    if (pdb_term_at(terms, value)->kind == PDB_TERM_GRAPH) {
+        pdb_json_key(&writer->json, pdb_term_at(terms, key)->text);
+        return write_subgraph(writer, value);
+    }
+    struct pdb_str member = pdb_ir_snippet(&writer->snippets, pdb_id_pair(key, value));
+    if (!member.len) {
+        struct pdb_json draft = {.out = &writer->draft, .depth = 1};
+        pdb_json_key(&draft, pdb_term_at(terms, key)->text);
+        write_value(&writer->texts, pdb_term_at(terms, value), &draft);
+        PDB_TRY(pdb_ir_snippet_keep(&writer->snippets, pdb_id_pair(key, value), &writer->draft, &member));
+    }
+    pdb_json_raw(&writer->json, NULL, member);
     return NULL;
 }
 
@@ -61,32 +70,51 @@ static struct pdb_error *write_properties(struct writer *writer, pdb_id list)
 {
     const struct pdb_term *properties = pdb_term_at(writer->texts.terms, list);
     pdb_json_object(&writer->json, "properties");
-    for (size_t i = 0; i < properties->part_count && !pdb_out_failed(writer->json.out); i += 2) {
-        pdb_json_key(&writer->json, pdb_term_part(writer->texts.terms, properties, i)->text);
-        PDB_TRY(write_value(writer, properties->parts[i + 1]));
-    }
+    for (size_t i = 0; i < properties->part_count && !pdb_out_failed(writer->json.out); i += 2)
+        PDB_TRY(write_property(writer, properties->parts[i], properties->parts[i + 1]));
     pdb_json_end_object(&writer->json);
     return NULL;
 }
 
-static void write_origin(struct writer *writer, const struct pdb_term *origin)
+static void write_frame(struct pdb_ir_texts *texts, const struct pdb_ir_frame *frame, struct pdb_json *json)
 {
-    struct pdb_json *json = &writer->json;
-    const struct pdb_terms *terms = writer->texts.terms;
-    struct pdb_inlining stack = pdb_inlining_of(terms, origin);
-    struct pdb_ir_frame frame;
-    pdb_json_array(json, "position");
-    while (pdb_inlining_next(&stack, &frame) && !pdb_out_failed(json->out)) {
-        pdb_json_object(json, NULL);
-        pdb_ir_frame_write_method(&writer->texts.buffer, &frame);
-        pdb_json_str(json, "method", pdb_ir_take(&writer->texts));
-        pdb_json_str(json, "file", frame.file);
-        pdb_json_int(json, "line", frame.line);
-        pdb_json_int(json, "bci", frame.bci);
-        pdb_json_end_object(json);
-    }
-    pdb_json_end_array(json);
+    pdb_json_object(json, NULL);
+    pdb_ir_frame_write_method(&texts->buffer, frame);
+    pdb_json_str(json, "method", pdb_ir_take(texts));
+    pdb_json_str(json, "file", frame->file);
+    pdb_json_int(json, "line", frame->line);
+    pdb_json_int(json, "bci", frame->bci);
+    pdb_json_end_object(json);
+}
 
+static struct pdb_error *write_stack(struct writer *writer, const struct pdb_term *origin)
+{
+    struct pdb_inlining stack = pdb_inlining_of(writer->texts.terms, origin);
+    struct pdb_ir_frame frame;
+    pdb_json_array(&writer->json, "position");
+    while (origin->kind == PDB_TERM_STRING && pdb_inlining_next(&stack, &frame))
+        write_frame(&writer->texts, &frame, &writer->json);
+    for (; origin->kind == PDB_TERM_POSITION; origin = pdb_term_part(stack.terms, origin, PDB_POSITION_CALLER)) {
+        pdb_id key = pdb_term_id(stack.terms, origin); /* No property has a key this low. */
+        struct pdb_str object = pdb_ir_snippet(&writer->snippets, key);
+        stack.position = origin;
+        if (!object.len && pdb_inlining_next(&stack, &frame)) {
+            write_frame(&writer->texts, &frame, &(struct pdb_json){.out = &writer->draft, .depth = 1});
+            PDB_TRY(pdb_ir_snippet_keep(&writer->snippets, key, &writer->draft, &object));
+        }
+        pdb_json_raw(&writer->json, NULL, object);
+    }
+    pdb_json_end_array(&writer->json);
+    return NULL;
+}
+
+/** Those of the innermost frame, unless its own line of Java is all that there is. */
+static void write_locations(const struct pdb_terms *terms, const struct pdb_term *origin, struct pdb_json *json)
+{
+    if (origin->part_count <= PDB_POSITION_LOCATIONS ||
+        (origin->part_count == PDB_POSITION_LOCATIONS + 1 &&
+         pdb_location_is_java(terms, pdb_term_part(terms, origin, PDB_POSITION_LOCATIONS))))
+        return;
     pdb_json_array(json, "locations");
     for (size_t i = PDB_POSITION_LOCATIONS; i < origin->part_count; i++) {
         const struct pdb_term *location = pdb_term_part(terms, origin, i);
@@ -115,7 +143,8 @@ static struct pdb_error *write_node(struct writer *writer, const struct pdb_ir_g
     if (graph->block_of[index] != PDB_NO_ID)
         pdb_json_int(json, "block", pdb_ir_block_id(graph, graph->block_of[index]));
     if (origin->kind != PDB_TERM_NULL)
-        write_origin(writer, origin);
+        PDB_TRY(write_stack(writer, origin));
+    write_locations(graph->terms, origin, json);
     PDB_TRY(write_properties(writer, node->parts[PDB_NODE_PROPERTIES]));
     pdb_json_end_object(json);
     return NULL;
@@ -164,6 +193,8 @@ static struct pdb_error *write_graph(struct writer *writer, const struct pdb_ir_
 struct pdb_error *pdb_ir_show_json(struct pdb_context *context, const struct pdb_ir_shown *shown)
 {
     struct writer writer = {.json.out = context->out,
+                            .snippets.arena = context->arena,
+                            .draft.arena = context->arena,
                             .texts = {.terms = shown->graph->terms, .buffer.arena = context->arena}};
     struct pdb_json *json = &writer.json;
     pdb_json_object(json, NULL);

@@ -14,34 +14,43 @@ struct writer {
     struct pdb_ir_texts texts;
     struct pdb_ir_links links;
     pdb_ir_places places;
+    struct pdb_ir_snippets snippets;
+    struct pdb_out draft;
 };
 
-static void write_properties(struct writer *writer, pdb_id list, const struct pdb_term *skipped, struct pdb_out *out)
+static struct pdb_error *write_properties(struct writer *writer, pdb_id list, const struct pdb_term *skipped)
 {
     const struct pdb_terms *terms = writer->texts.terms;
     const struct pdb_term *properties = pdb_term_at(terms, list);
-    for (size_t i = 0; i < properties->part_count && !pdb_out_failed(out); i += 2) {
+    for (size_t i = 0; i < properties->part_count && !pdb_out_failed(writer->out); i += 2) {
         const struct pdb_term *value = pdb_term_part(terms, properties, i + 1);
         if (value == skipped && value->kind != PDB_TERM_NULL)
             continue;
-        pdb_out_text(out, "    ");
-        pdb_escape_text(out, pdb_term_part(terms, properties, i)->text);
-        pdb_out_text(out, " = ");
-        pdb_escape_text(out, pdb_ir_value(&writer->texts, value));
-        pdb_out_char(out, '\n');
+        uint64_t key = pdb_id_pair(properties->parts[i], properties->parts[i + 1]);
+        struct pdb_str line = pdb_ir_snippet(&writer->snippets, key);
+        if (!line.len) {
+            pdb_out_text(&writer->draft, "    ");
+            pdb_escape_text(&writer->draft, pdb_term_part(terms, properties, i)->text);
+            pdb_out_text(&writer->draft, " = ");
+            pdb_escape_text(&writer->draft, pdb_ir_value(&writer->texts, value));
+            pdb_out_char(&writer->draft, '\n');
+            PDB_TRY(pdb_ir_snippet_keep(&writer->snippets, key, &writer->draft, &line));
+        }
+        pdb_out_str(writer->out, line);
     }
+    return NULL;
 }
 
-static struct pdb_error *write_stack(struct writer *writer, size_t node, struct pdb_out *out)
+static struct pdb_error *draft_stack(struct writer *writer, size_t node, const struct pdb_term *origin)
 {
-    const struct pdb_ir_graph *graph = writer->shown->graph;
-    PDB_TRY(pdb_ir_places_of_node(writer->arena, graph, node, false, &writer->places));
+    struct pdb_out *out = &writer->draft;
+    PDB_TRY(pdb_ir_places_of_node(writer->arena, writer->shown->graph, node, false, &writer->places));
     for (size_t i = 0; i < writer->places.len && writer->places.items[i].is_guest; i++) {
         pdb_out_text(out, "    at ");
         pdb_escape_text(out, writer->places.items[i].frame.file);
         pdb_out_printf(out, ":%" PRId64 "\n", writer->places.items[i].frame.line);
     }
-    struct pdb_inlining stack = pdb_inlining_of(graph->terms, pdb_node_origin(graph->terms, pdb_ir_node(graph, node)));
+    struct pdb_inlining stack = pdb_inlining_of(writer->texts.terms, origin);
     struct pdb_ir_frame frame;
     while (pdb_inlining_next(&stack, &frame) && !pdb_out_failed(out)) {
         pdb_ir_frame_write(&writer->texts.buffer, &frame);
@@ -49,6 +58,18 @@ static struct pdb_error *write_stack(struct writer *writer, size_t node, struct 
         pdb_escape_text(out, pdb_ir_take(&writer->texts));
         pdb_out_char(out, '\n');
     }
+    return NULL;
+}
+
+static struct pdb_error *write_stack(struct writer *writer, size_t node, const struct pdb_term *origin)
+{
+    pdb_id key = pdb_term_id(writer->texts.terms, origin); /* No property has a key this low. */
+    struct pdb_str lines = pdb_ir_snippet(&writer->snippets, key);
+    if (!lines.len) {
+        PDB_TRY(draft_stack(writer, node, origin));
+        PDB_TRY(pdb_ir_snippet_keep(&writer->snippets, key, &writer->draft, &lines));
+    }
+    pdb_out_str(writer->out, lines);
     return NULL;
 }
 
@@ -62,15 +83,15 @@ static void write_edges(struct writer *writer, pdb_id node, enum side side)
     size_t count = 0;
     for (pdb_id i = writer->links.starts[node]; i < writer->links.starts[node + 1]; i++) {
         const struct pdb_ir_edge *edge = &graph->edges.items[writer->links.edges[i]];
-        if (pdb_edge_is_control(graph->terms, edge) != (side >= PREDECESSORS) ||
-            (is_incoming ? edge->to : edge->from) != node)
+        if ((is_incoming ? edge->to : edge->from) != node ||
+            pdb_edge_is_control(graph->terms, edge) != (side >= PREDECESSORS))
             continue;
         pdb_out_text(writer->out, count++ ? ", " : headings[side]);
         if (is_owner) {
             pdb_ir_write_port(writer->out, graph->terms, edge);
             pdb_out_char(writer->out, '=');
         }
-        pdb_out_printf(writer->out, "%" PRId64, pdb_ir_node_id(graph, is_incoming ? edge->from : edge->to));
+        pdb_out_int(writer->out, pdb_ir_node_id(graph, is_incoming ? edge->from : edge->to));
     }
     pdb_out_text(writer->out, count ? "\n" : "");
 }
@@ -89,9 +110,9 @@ static struct pdb_error *write_node(struct writer *writer, pdb_id index)
     pdb_out_text(out, writer->shown->visibility[index] == PDB_CHOSEN ? ")  <--\n" : ")\n");
     for (enum side side = 0; side < SIDE_COUNT; side++)
         write_edges(writer, index, side);
-    PDB_TRY(write_stack(writer, index, out));
-    write_properties(writer, node->parts[PDB_NODE_PROPERTIES], pdb_node_origin(graph->terms, node), out);
-    return NULL;
+    const struct pdb_term *origin = pdb_node_origin(graph->terms, node);
+    PDB_TRY(write_stack(writer, index, origin));
+    return write_properties(writer, node->parts[PDB_NODE_PROPERTIES], origin);
 }
 
 static void write_blocks(const struct pdb_ir_graph *graph, struct pdb_out *out)
@@ -126,7 +147,7 @@ static struct pdb_error *write_graph(struct writer *writer)
 {
     const struct pdb_ir_graph *graph = writer->shown->graph;
     PDB_TRY(pdb_ir_links_build(writer->arena, graph, &writer->links));
-    write_properties(writer, graph->properties, NULL, writer->out);
+    PDB_TRY(write_properties(writer, graph->properties, NULL));
     for (pdb_id i = 0; i < graph->node_count && !pdb_out_failed(writer->out); i++)
         if (writer->shown->visibility[i] != PDB_HIDDEN)
             PDB_TRY(write_node(writer, i));
@@ -149,6 +170,8 @@ struct pdb_error *pdb_ir_show_text(struct pdb_context *context, const struct pdb
     struct writer writer = {.arena = context->arena,
                             .out = context->out,
                             .shown = shown,
+                            .snippets.arena = context->arena,
+                            .draft.arena = context->arena,
                             .texts = {.terms = graph->terms, .buffer.arena = context->arena}};
     return pdb_ir_texts_finish(&writer.texts, write_graph(&writer));
 }

@@ -16,7 +16,7 @@ enum {
     MAX_NAME = 64 << 10,
     MAX_MEMORY = 256 << 20, /* For the terms, and again for the rest. */
     /* A volume is loaded whole to show one graph, but shares nothing with the next. */
-    VOLUME_SIZE = 24 << 20,
+    VOLUME_SIZE = 12 << 20,
 };
 
 /** One group may hold several series of graphs, each with phases of its own. */
@@ -37,7 +37,7 @@ struct pdb_bgv_reader {
     struct pdb_arena volume_arenas[2]; /* Used in turn, as the pool moves from the one to the other. */
     struct pdb_terms terms;
     int64_t volume;
-    size_t volume_limit;
+    size_t volume_limit; /* 0 until it has its first record. */
 
     PDB_VEC(struct open_group) groups; /* Item 0 stands for the dump itself. */
     int64_t counts[PDB_RECORD_PROPERTIES + 1];
@@ -66,7 +66,7 @@ struct pdb_error *pdb_bgv_reader_new(struct pdb_arena *arena, struct pdb_bgv_sou
         .decoder = {.arena = own, .terms = &reader->terms, .text = {.arena = own}},
         .arena = {.limit = MAX_MEMORY},
         .volume_arenas = {{.limit = MAX_MEMORY}, {.limit = MAX_MEMORY}},
-        .volume_limit = VOLUME_SIZE,
+
         .name = {.arena = own},
         .method = {.arena = own},
     };
@@ -87,7 +87,7 @@ static struct pdb_error *start_volume(struct pdb_bgv_reader *reader)
     pdb_arena_release(reader->terms.arena);
     reader->terms = next;
     reader->volume++;
-    reader->volume_limit = PDB_MAX((size_t)VOLUME_SIZE, 2 * next.arena->size);
+    reader->volume_limit = 0;
     return NULL;
 }
 
@@ -219,6 +219,9 @@ static bool read_record(struct pdb_bgv_reader *reader, enum pdb_record_kind kind
 {
     struct pdb_bgv_stream *stream = &reader->decoder.stream;
     struct pdb_record *record = &reader->record;
+    if (!reader->volume_limit) /* However large the graphs are, a volume has room for several. */
+        reader->volume_limit =
+            PDB_MIN(PDB_MAX((size_t)VOLUME_SIZE, 2 * reader->terms.arena->size), (size_t)MAX_MEMORY / 2);
     if (reader->terms.arena->size > reader->volume_limit)
         pdb_bgv_check(stream, start_volume(reader));
     *record = (struct pdb_record){
