@@ -26,7 +26,8 @@ def save(path, stacks):
 def save_hostile(path):
     profile = Profile([(HOSTILE[0], HOSTILE[1])])
     profile.mapping(HOSTILE[2], 0x1000, 0x2000)
-    return profile.add([profile.location([(profile.function(name), 1)]) for name in HOSTILE], 7).save(path)
+    functions = [profile.function(name, system_name="") for name in HOSTILE]  # Else <...> would go, as from C++.
+    return profile.add([profile.location([(function, 1)]) for function in functions], 7).save(path)
 
 
 def boxes(graph, view, column="value"):
