@@ -45,6 +45,12 @@ bool pdb_merge_averages(const struct pdb_selection *selection, enum pdb_aggregat
     return aggregate == PDB_AGGREGATE_AUTO ? selection->store && metric->is_level : aggregate == PDB_AGGREGATE_AVG;
 }
 
+static bool would_move(const struct pdb_mapping *mapping, const struct pdb_mapping *earlier)
+{
+    return pdb_mapping_same_class(mapping, earlier) &&
+           (mapping->start != earlier->start || !pdb_str_equal(mapping->file, earlier->file));
+}
+
 bool pdb_merge_is_idle(const struct pdb_header *header)
 {
     enum { MAX_COMPARED = 256 };
@@ -56,7 +62,7 @@ bool pdb_merge_is_idle(const struct pdb_header *header)
         is_idle = pdb_strs_find(&header->comments, header->comments.items[i]) == i;
     for (size_t i = 0; i < header->mappings.len; i++)
         for (size_t j = 0; j < i && is_idle; j++)
-            is_idle = !pdb_mapping_same_class(&header->mappings.items[i], &header->mappings.items[j]);
+            is_idle = !would_move(&header->mappings.items[i], &header->mappings.items[j]);
     return is_idle;
 }
 
