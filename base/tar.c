@@ -19,7 +19,7 @@
 // clang-format on
 PDB_LIBRARY(libarchive, "libarchive.so.13", "libarchive13", FUNCTIONS);
 
-enum { BLOCK_SIZE = 512, MARK_OFFSET = 257 };
+enum { MARK_OFFSET = 257 };
 
 static void release_archive(struct archive **archive)
 {
@@ -44,7 +44,7 @@ static struct pdb_error *check(struct archive *archive, int status)
 
 bool pdb_tar_detect(struct pdb_str bytes)
 {
-    struct pdb_str mark = pdb_str_slice(bytes, MARK_OFFSET, BLOCK_SIZE);
+    struct pdb_str mark = pdb_str_slice(bytes, MARK_OFFSET, PDB_TAR_BLOCK_SIZE);
     return pdb_str_starts_with(mark, PDB_STR("ustar\0")) || pdb_str_starts_with(mark, PDB_STR("ustar  \0"));
 }
 
@@ -139,9 +139,9 @@ static struct pdb_error *write_member(struct archive *archive, const struct pdb_
 struct pdb_error *pdb_tar_write(struct pdb_arena *arena, const pdb_tar_members *members, struct pdb_str *archive)
 {
     /* Two blocks end the archive. A member has two headers, extended attributes with its name, and padding. */
-    size_t room = 2 * BLOCK_SIZE;
+    size_t room = 2 * PDB_TAR_BLOCK_SIZE;
     for (size_t i = 0; i < members->len; i++)
-        room += 5 * BLOCK_SIZE + members->items[i].name.len + members->items[i].bytes.len;
+        room += 5 * PDB_TAR_BLOCK_SIZE + members->items[i].name.len + members->items[i].bytes.len;
     char *buffer;
     PDB_TRY(pdb_arena_alloc_raw(arena, room, 1, &buffer));
     *archive = (struct pdb_str){buffer, 0};

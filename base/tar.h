@@ -11,7 +11,9 @@ struct pdb_tar_member {
 };
 typedef PDB_VEC(struct pdb_tar_member) pdb_tar_members;
 
-/** Tells by the mark in the first header. */
+enum { PDB_TAR_BLOCK_SIZE = 512 };
+
+/** Tells by the mark in the first block. */
 bool pdb_tar_detect(struct pdb_str bytes);
 /** Appends the regular files, whose bytes are borrowed from the archive. Counts symbolic links, devices and the like.
  */

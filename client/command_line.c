@@ -200,19 +200,20 @@ static struct pdb_error *take_rest(struct parser *parser, pdb_strs *arguments)
     return NULL;
 }
 
-static struct pdb_error *finish_request(struct pdb_command_line *line, const pdb_strs *arguments)
+static struct pdb_error *finish_request(struct pdb_command_line *line, const pdb_strs *arguments, bool is_translated)
 {
     struct pdb_request *request = &line->request;
     const char *given = pdb_request_given_format(request);
-    if (line->globals.json && given && strcmp(given, "json") != 0)
-        return pdb_error_new(PDB_USAGE, "--json and --format %s exclude each other", given);
-    if (line->globals.json && !pdb_command_has_format(request->command, "json"))
-        return pdb_error_new(PDB_USAGE, "%s has no answer in JSON", request->command->name);
-
+    const char *implied = is_translated ? NULL : pdb_media_format_of_file(request->command, line->globals.output);
+    if (line->globals.json) {
+        implied = pdb_media_format_of_file(request->command, PDB_STR(".json"));
+        if (!implied)
+            return pdb_error_new(PDB_USAGE, "%s has no answer in JSON", request->command->name);
+        if (given && strcmp(given, implied) != 0)
+            return pdb_error_new(PDB_USAGE, "--json and --format %s exclude each other", given);
+    }
     PDB_TRY(pdb_request_add_words(request, arguments));
     PDB_TRY(pdb_request_parse(request));
-    const char *implied =
-        line->globals.json ? "json" : pdb_media_format_of_file(request->command, line->globals.output);
     if (implied && !given)
         request->format = implied;
     return NULL;
@@ -221,7 +222,7 @@ static struct pdb_error *finish_request(struct pdb_command_line *line, const pdb
 static struct pdb_error *ask_for_help(struct pdb_arena *arena, struct pdb_str name, struct pdb_command_line *line)
 {
     line->request = (struct pdb_request){.arena = arena, .command = &pdb_help_command};
-    return finish_request(line, &(pdb_strs){.items = &name, .len = name.len > 0});
+    return finish_request(line, &(pdb_strs){.items = &name, .len = name.len > 0}, false);
 }
 
 static struct pdb_error *parse(struct parser *parser)
@@ -230,7 +231,8 @@ static struct pdb_error *parse(struct parser *parser)
     struct pdb_str name = {0};
     PDB_TRY(take_name(parser, &name));
     const struct pdb_command *command = pdb_cli_command_find(name);
-    if (command && command->translate) {
+    bool is_translated = command && command->translate;
+    if (is_translated) {
         PDB_TRY(translate(parser, command, &name));
         command = pdb_cli_command_find(name);
     }
@@ -249,7 +251,7 @@ static struct pdb_error *parse(struct parser *parser)
         return pdb_cli_unknown_command(parser->arena, name);
     if (line->globals.db.data && line->globals.server.data)
         return pdb_error_new(PDB_USAGE, "--db and --server exclude each other");
-    return finish_request(line, &arguments);
+    return finish_request(line, &arguments, is_translated);
 }
 
 struct pdb_error *pdb_command_line_parse(struct pdb_arena *arena, pdb_strs words, struct pdb_command_line *line)

@@ -152,13 +152,13 @@ static void close_database(struct pdb_session *session)
 static struct pdb_error *run_remotely(struct pdb_context *context)
 {
     const struct pdb_request *request = context->request;
-    if (request->command->run_remotely)
-        return request->command->run_remotely(context);
     for (size_t i = 0; i < request->parameters.len; i++) {
         const struct pdb_option *option = request->parameters.items[i].option;
         if (option && option->flags & PDB_OPTION_LOCAL && !option->sent_as)
             pdb_note(context, "--%s is ignored: the daemon cannot see the files of this machine", option->name);
     }
+    if (request->command->run_remotely)
+        return request->command->run_remotely(context);
     return host_ask_daemon(context, request, context->out);
 }
 

@@ -51,8 +51,8 @@ static void host_note(struct pdb_context *context, struct pdb_str message)
 /* A write that has arrived whole is carried out, whoever is left to hear of it. */
 static bool host_is_cancelled(const struct pdb_context *context)
 {
-    const struct call *call = context->host_data;
-    return !call->exchange->command->writes && pdb_exchange_is_abandoned(call->exchange);
+    const struct pdb_exchange *exchange = ((const struct call *)context->host_data)->exchange;
+    return !exchange->command->writes && (exchange->daemon->is_out_of_time || pdb_exchange_client_left(exchange));
 }
 
 static struct pdb_error *host_describe(struct pdb_context *context, struct pdb_json *json)

@@ -5,6 +5,7 @@
 #include "base/tar.h"
 #include "daemon/media.h"
 #include "daemon/protocol.h"
+#include "store/ingest/gzip.h"
 
 /* What a body is called if the request gives it no name. */
 #define UPLOAD_NAME "upload"
@@ -79,8 +80,20 @@ static bool has_type(const struct pdb_exchange *exchange, const char *type)
     return given && strcspn(given, "; ") == strlen(type) && strncasecmp(given, type, strlen(type)) == 0;
 }
 
+static bool is_gzipped_tar(struct pdb_str body)
+{
+    char start[PDB_TAR_BLOCK_SIZE];
+    return pdb_is_gzip(body) && pdb_tar_detect((struct pdb_str){start, pdb_gunzip_start(body, start, sizeof start)});
+}
+
 static struct pdb_error *add_body(const struct pdb_exchange *exchange, struct pdb_request *request, size_t *skipped)
 {
+    if (is_gzipped_tar(exchange->body)) {
+        struct pdb_str archive;
+        size_t limit = (size_t)exchange->daemon->config->limits->max_body;
+        PDB_TRY(pdb_error_wrap(pdb_gunzip(request->arena, exchange->body, limit, &archive), "tar archive"));
+        return add_archive(request, archive, skipped);
+    }
     if (has_type(exchange, PDB_TAR_TYPE) || pdb_tar_detect(exchange->body))
         return add_archive(request, exchange->body, skipped);
     /* Whatever its type: curl calls every body a form. */

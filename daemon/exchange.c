@@ -17,10 +17,10 @@ const char *pdb_exchange_header(const struct pdb_exchange *exchange, const char 
     return NULL;
 }
 
-bool pdb_exchange_is_abandoned(const struct pdb_exchange *exchange)
+bool pdb_exchange_client_left(const struct pdb_exchange *exchange)
 {
     struct pollfd client = {.fd = exchange->socket, .events = POLLRDHUP};
-    return exchange->daemon->is_out_of_time || poll(&client, 1, 0) > 0;
+    return poll(&client, 1, 0) > 0;
 }
 
 struct pdb_error *pdb_exchange_add_header(struct pdb_exchange *exchange, const char *name, const char *value)

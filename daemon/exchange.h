@@ -41,8 +41,8 @@ struct pdb_exchange {
 
 /** The value of the first request header of this name, or NULL. */
 const char *pdb_exchange_header(const struct pdb_exchange *exchange, const char *name);
-/** True if the client has left, or the daemon will wait no longer. Any thread may ask while a worker has it. */
-bool pdb_exchange_is_abandoned(const struct pdb_exchange *exchange);
+/** True once the client has closed its side of the connection. Any thread may ask. */
+bool pdb_exchange_client_left(const struct pdb_exchange *exchange);
 
 /** Both texts must last as long as the exchange. */
 struct pdb_error *pdb_exchange_add_header(struct pdb_exchange *exchange, const char *name, const char *value);

@@ -27,6 +27,7 @@ enum {
     CONNECTION_MEMORY = 128 << 10, /* For the request line, the headers and the read buffer. */
     SMALL_BODY = 16 << 10,         /* Never paused, so that queries do not wait for uploads. */
     MAX_DISCARDED = 64 << 20,
+    SWEEP_MILLISECONDS = 250,
 };
 
 struct listener {
@@ -46,6 +47,7 @@ struct transfer {
     struct pdb_arena body_arena;
     PDB_VEC(char) body;
     size_t discarded; /* Bytes of a refused body. */
+    LIST_ENTRY(transfer) link;
     TAILQ_ENTRY(transfer) pause_link;
 };
 
@@ -53,7 +55,8 @@ struct pdb_http {
     struct pdb_daemon *daemon;
     LIST_HEAD(, listener) listeners;
     uv_idle_t soon; /* A timer of 0 that starts itself again would keep the loop from polling. */
-    uv_timer_t later, stop_deadline;
+    uv_timer_t later, sweep, stop_deadline;
+    LIST_HEAD(, transfer) transfers;
     TAILQ_HEAD(, transfer) paused;
     struct transfer *overdrawn; /* The one that may go past the limit. */
     size_t working;
@@ -293,6 +296,18 @@ static enum MHD_Result on_request(PDB_UNUSED void *listener, PDB_UNUSED struct M
     return transfer->exchange.response.status != 0 ? send_response(transfer) : dispatch(transfer);
 }
 
+/* libmicrohttpd misses the end of a connection that arrives together with data, and would keep the request and its
+ * body until the idle timeout. Closing our reading side, which loses no data, makes it look again. */
+static void on_sweep(uv_timer_t *handle)
+{
+    struct pdb_http *http = handle->data;
+    for (struct transfer *transfer = LIST_FIRST(&http->transfers); transfer; transfer = LIST_NEXT(transfer, link))
+        if (transfer->state <= RECEIVING && pdb_exchange_client_left(&transfer->exchange))
+            shutdown(transfer->exchange.socket, SHUT_RD);
+    if (LIST_EMPTY(&http->transfers))
+        uv_timer_stop(handle);
+}
+
 /* The only callback that sees the URL as it was sent. What it returns becomes the request's state. */
 static void *on_request_line(void *state, const char *target, struct MHD_Connection *connection)
 {
@@ -321,6 +336,9 @@ static void *on_request_line(void *state, const char *target, struct MHD_Connect
         ((char *)target)[exchange->path.len + 1] = '\0';
     exchange->daemon->requests++;
     exchange->daemon->open_requests++;
+    LIST_INSERT_HEAD(&listener->http->transfers, transfer, link);
+    if (!uv_is_active((uv_handle_t *)&listener->http->sweep))
+        uv_timer_start(&listener->http->sweep, on_sweep, SWEEP_MILLISECONDS, SWEEP_MILLISECONDS);
     return transfer;
 }
 
@@ -332,6 +350,7 @@ static void on_request_end(PDB_UNUSED void *listener, PDB_UNUSED struct MHD_Conn
         return;
     *state = NULL;
     transfer->http->daemon->open_requests--;
+    LIST_REMOVE(transfer, link);
     release_body(transfer);
     pdb_exchange_release(&transfer->exchange);
     free(transfer);
@@ -346,6 +365,7 @@ static void close_all(struct pdb_http *http)
     }
     uv_close((uv_handle_t *)&http->soon, NULL);
     uv_close((uv_handle_t *)&http->later, NULL);
+    uv_close((uv_handle_t *)&http->sweep, NULL);
     uv_close((uv_handle_t *)&http->stop_deadline, NULL);
 }
 
@@ -378,8 +398,9 @@ struct pdb_error *pdb_http_new(struct pdb_daemon *daemon, struct pdb_http **out)
     TAILQ_INIT(&http->paused);
     uv_idle_init(&daemon->loop, &http->soon);
     uv_timer_init(&daemon->loop, &http->later);
+    uv_timer_init(&daemon->loop, &http->sweep);
     uv_timer_init(&daemon->loop, &http->stop_deadline);
-    http->soon.data = http->later.data = http->stop_deadline.data = http;
+    http->soon.data = http->later.data = http->sweep.data = http->stop_deadline.data = http;
     *out = http;
     return NULL;
 }

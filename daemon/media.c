@@ -3,14 +3,16 @@
 /* The first ending that fits wins. */
 static const struct pdb_media media[] = {
     {.format = "text", .type = "text/plain; charset=utf-8"},
-    {.format = "speedscope", .type = "application/json", .endings = {".speedscope.json", ".speedscope"}},
     {.format = "json", .type = "application/json", .endings = {".json"}},
+    {.format = "speedscope", .type = "application/json", .endings = {".json", ".speedscope"}},
     {.format = "csv", .type = "text/csv; charset=utf-8", .endings = {".csv"}},
     {.format = "markdown", .type = "text/markdown; charset=utf-8", .endings = {".md"}},
     {.format = "html", .type = "text/html; charset=utf-8", .endings = {".html", ".htm"}},
     {.format = "svg", .type = "image/svg+xml", .endings = {".svg"}},
     {.format = "png", .type = "image/png", .endings = {".png"}, .is_binary = true},
     {.format = "pdf", .type = "application/pdf", .endings = {".pdf"}, .is_binary = true},
+    {.format = "gif", .type = "image/gif", .endings = {".gif"}, .is_binary = true},
+    {.format = "ps", .type = "application/postscript", .endings = {".ps"}},
     {.format = "dot", .type = "text/vnd.graphviz; charset=utf-8", .endings = {".dot", ".gv"}},
     {.format = "pprof", .type = "application/octet-stream", .endings = {".pb.gz", ".pprof"}, .is_binary = true},
     {.format = "folded", .type = "text/plain; charset=utf-8", .endings = {".folded", ".collapsed"}},

@@ -170,6 +170,9 @@ def test_the_ending_of_the_output_picks_the_format(profdb, tmp_path, cpu):
     assert (tmp_path / "text.json").read_text() == profdb.text("top", cpu)
     profdb.run("export", cpu, "-o", "stacks.folded")
     assert (tmp_path / "stacks.folded").read_text() == "main;rest 10\nmain;work 30\n"
+    profdb.run("pprof", "-top", "-output", "pprof.json", cpu)
+    assert "flat%" in (tmp_path / "pprof.json").read_text()
+    assert profdb.text("export", cpu, "--json") == profdb.text("export", cpu, "--format", "speedscope")
 
 
 def test_a_closed_pipe_is_no_error(profdb, wide):

@@ -173,6 +173,16 @@ def test_long_requests_get_an_answer(shop, query, headers, status):
     wait_until(lambda: shop.json("status")["daemon"]["open_requests"] == 1)
 
 
+def test_an_upload_whose_client_leaves_is_dropped(tmp_path):
+    with Daemon(tmp_path, "--idle-timeout", "1h") as daemon:
+        with begin_upload(daemon, 1000) as connection:
+            daemon.process.send_signal(signal.SIGSTOP)  # So that it sees the data and the end at once.
+            connection.sendall(b"start")
+        daemon.process.send_signal(signal.SIGCONT)
+        wait_until(lambda: daemon.json("status")["daemon"]["open_requests"] == 1)
+        assert daemon.json("status")["daemon"]["pending_bytes"] == 0
+
+
 def test_a_request_cannot_name_the_daemons_files(shop):
     secret = Profile().add("secret", 1).save(shop.folder / "secret.pb.gz")
     for method, route, parameters in [
@@ -232,11 +242,12 @@ def test_status_describes_the_daemon(shop):
     assert stat.S_IMODE(shop.socket.stat().st_mode) == 0o600
 
 
-def test_upload_of_a_tar_archive(daemon):
+@pytest.mark.parametrize("pack", [bytes, gzip.compress], ids=["plain", "gzipped"])
+def test_upload_of_a_tar_archive(daemon, pack):
     files = {"./a/cpu.pb": profile(time=0).bytes(), "./b/cpu.pb": (tarfile.LNKTYPE, "./a/cpu.pb"),
              "./c/cpu.pb": (tarfile.SYMTYPE, "../a/cpu.pb"), "./a/notes": b"\x00\x01"}
     status, headers, body = daemon.request("POST", "/api/v1/profiles", {"path-labels": "{host}/*"},
-                                           tar(files, format=tarfile.GNU_FORMAT))
+                                           pack(tar(files, format=tarfile.GNU_FORMAT)))
     assert (status, json.loads(body)["stored"], json.loads(body)["skipped"]) == (200, 2, 1)
     assert "skipped 1 member" in urllib.parse.unquote(headers["Profdb-Notes"])
     assert sorted((each["labels"]["host"], each["time"]) for each in daemon.json("ls")["profiles"]) == [
@@ -282,6 +293,7 @@ def test_limits_on_bodies_and_answers(tmp_path):
         for body in (bytes(3 << 20), iter([bytes(1 << 20)] * 3)):
             status, answer = upload(daemon, body)
             assert status == 413 and "--max-body" in answer["message"]
+        assert upload(daemon, gzip.compress(tar({"zeros": bytes(3 << 20)})))[0] == 413
         assert upload(daemon, iter([large_profile(1)]))[0] == 200
         assert "--max-answer" in daemon.error("traces", "shop")
         assert daemon.json("top", "shop", "--nodecount", "1")["total"] == 4000
