@@ -3,8 +3,6 @@
 
 #include "store/dictionary.h"
 
-enum { PDB_DEFAULT_CACHE_SIZE = 64 << 20 };
-
 /** Start it as {.db, .codec, .limit}. */
 struct pdb_cache {
     struct pdb_db *db;

@@ -42,6 +42,8 @@ struct pdb_str pdb_rows_bytes(const struct pdb_rows *rows, int column);
 struct pdb_error *pdb_db_run(struct pdb_db *db, enum pdb_sql sql, struct pdb_params params);
 /** The same, giving the first column of the first row (as of RETURNING id), or 0 if there is none. */
 struct pdb_error *pdb_db_int(struct pdb_db *db, enum pdb_sql sql, struct pdb_params params, int64_t *out);
+/** Runs an INSERT of one row and gives its id, at less cost than RETURNING. */
+struct pdb_error *pdb_db_insert(struct pdb_db *db, enum pdb_sql sql, struct pdb_params params, int64_t *id);
 
 enum pdb_db_mode { PDB_DB_READ, PDB_DB_WRITE };
 

@@ -30,8 +30,8 @@ static struct pdb_error *find_series(struct put *put)
     PDB_TRY(pdb_db_int(put->store->db, PDB_SQL_FIND_SERIES, PDB_PARAMS(PDB_BLOB(labels)), &put->series));
     if (put->series)
         return NULL;
-    return pdb_db_int(put->store->db, PDB_SQL_ADD_SERIES, PDB_PARAMS(PDB_BLOB(labels), PDB_TEXT(put->service)),
-                      &put->series);
+    return pdb_db_insert(put->store->db, PDB_SQL_ADD_SERIES, PDB_PARAMS(PDB_BLOB(labels), PDB_TEXT(put->service)),
+                         &put->series);
 }
 
 static struct pdb_error *save_header(struct put *put)
@@ -99,7 +99,7 @@ static struct pdb_error *find_space(struct put *put, const struct pdb_writer_lim
     PDB_TRY(try_open_space(put, limits, now));
     if (put->dictionary)
         return NULL;
-    PDB_TRY(pdb_db_int(put->store->db, PDB_SQL_ADD_SPACE, PDB_PARAMS(PDB_TEXT(put->service), PDB_INT(now)), &space));
+    PDB_TRY(pdb_db_insert(put->store->db, PDB_SQL_ADD_SPACE, PDB_PARAMS(PDB_TEXT(put->service), PDB_INT(now)), &space));
     return pdb_cache_get(&put->store->cache, space, &put->dictionary);
 }
 
@@ -112,9 +112,9 @@ static struct pdb_error *join_track(const struct put *put, size_t sample_count, 
     PDB_TRY(pdb_track_find(db, PDB_SQL_FIND_TRACK,
                            PDB_PARAMS(PDB_INT(put->series), PDB_INT(space), PDB_INT(put->header)), &track));
     if (!track.id)
-        PDB_TRY(pdb_db_int(db, PDB_SQL_ADD_TRACK,
-                           PDB_PARAMS(PDB_INT(put->series), PDB_INT(space), PDB_INT(put->header), PDB_INT(time)),
-                           &track.id));
+        PDB_TRY(pdb_db_insert(db, PDB_SQL_ADD_TRACK,
+                              PDB_PARAMS(PDB_INT(put->series), PDB_INT(space), PDB_INT(put->header), PDB_INT(time)),
+                              &track.id));
     *id = track.id;
     PDB_TRY(pdb_rollups_note_change(db, &track, time, sample_count));
     return pdb_db_run(db, PDB_SQL_GROW_TRACK, PDB_PARAMS(PDB_INT(track.id), PDB_INT(time)));
@@ -158,13 +158,13 @@ static struct pdb_error *add_profile_row(const struct put *put, const struct pdb
     int64_t track;
     PDB_TRY(pdb_totals_pack(put->arena, samples, &totals));
     PDB_TRY(join_track(put, samples->keys.len, &track));
-    return pdb_db_int(put->store->db, PDB_SQL_ADD_PROFILE,
-                      PDB_PARAMS(PDB_INT(put->series), PDB_INT(put->dictionary->space), PDB_INT(track),
-                                 PDB_INT(entry->profile->time), PDB_INT(entry->profile->duration),
-                                 PDB_INT(entry->profile->work), PDB_TEXT(pdb_str_of(entry->format)),
-                                 PDB_INT(samples->keys.len), PDB_INT(entry->digest.high), PDB_INT(entry->digest.low),
-                                 PDB_BLOB(totals)),
-                      id);
+    return pdb_db_insert(put->store->db, PDB_SQL_ADD_PROFILE,
+                         PDB_PARAMS(PDB_INT(put->series), PDB_INT(put->dictionary->space), PDB_INT(track),
+                                    PDB_INT(entry->profile->time), PDB_INT(entry->profile->duration),
+                                    PDB_INT(entry->profile->work), PDB_TEXT(pdb_str_of(entry->format)),
+                                    PDB_INT(samples->keys.len), PDB_INT(entry->digest.high), PDB_INT(entry->digest.low),
+                                    PDB_BLOB(totals)),
+                         id);
 }
 
 static struct pdb_error *add_profile(const struct put *put, int64_t *id)

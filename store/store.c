@@ -6,6 +6,8 @@
 #include "store/codec/samples.h"
 #include "store/reader.h"
 
+enum { DEFAULT_CACHE_SIZE = 64 << 20 };
+
 struct pdb_error *pdb_store_connect(const char *path, enum pdb_db_mode mode, struct pdb_store **out)
 {
     struct pdb_store *store = calloc(1, sizeof *store);
@@ -17,7 +19,7 @@ struct pdb_error *pdb_store_connect(const char *path, enum pdb_db_mode mode, str
         pdb_store_close(store);
         return err;
     }
-    store->cache = (struct pdb_cache){.db = store->db, .codec = &store->codec, .limit = PDB_DEFAULT_CACHE_SIZE};
+    store->cache = (struct pdb_cache){.db = store->db, .codec = &store->codec, .limit = DEFAULT_CACHE_SIZE};
     *out = store;
     return NULL;
 }

@@ -15,7 +15,7 @@
 enum { REMEMBERED_LOSSES = 1024 };
 
 const struct pdb_writer_limits pdb_writer_default_limits = {
-    .cache_size = PDB_DEFAULT_CACHE_SIZE,
+    .cache_size = 192 << 20, /* The open spaces of some twenty large services. */
     .space_scopes = 250000,
     .space_label_sets = 100000,
     .space_age = 30 * PDB_DAY,
@@ -274,6 +274,7 @@ struct pdb_error *pdb_writer_open(const char *path, struct pdb_writer **out)
     };
     PDB_SCOPED(pdb_error_release) struct pdb_error *err = take_database(writer, path);
     if (writer->store) {
+        pdb_store_set_cache_size(writer->store, writer->limits.cache_size);
         *out = writer;
         return NULL;
     }

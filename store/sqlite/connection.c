@@ -20,7 +20,8 @@
 enum {
     APPLICATION_ID = 0x50726f66, /* "Prof" */
     FORMAT_VERSION = 1,
-    BUSY_MILLISECONDS = 30000, /* Readers wait only for a recovery, or for the last checkpoint. */
+    BUSY_MILLISECONDS = 30000,  /* Readers wait only for a recovery, or for the last checkpoint. */
+    CLOSING_MILLISECONDS = 250, /* The last checkpoint waits for short queries. */
 };
 
 /* Places in the header of a SQLite file. */
@@ -170,8 +171,10 @@ void pdb_db_close(struct pdb_db *db)
     for (size_t i = 0; i < PDB_SQL_COUNT; i++)
         sqlite3_finalize(db->statements[i]);
     /* Closing does this too, but only if no reader is connected; and people copy the file without its log. */
-    if (db->writes)
-        sqlite3_wal_checkpoint_v2(db->handle, NULL, SQLITE_CHECKPOINT_PASSIVE, NULL, NULL);
+    if (db->writes) {
+        sqlite3_busy_timeout(db->handle, CLOSING_MILLISECONDS);
+        sqlite3_wal_checkpoint_v2(db->handle, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+    }
     sqlite3_close(db->handle);
     free(db);
 }

@@ -142,6 +142,13 @@ struct pdb_error *pdb_db_run(struct pdb_db *db, enum pdb_sql sql, struct pdb_par
     return pdb_db_int(db, sql, params, &ignored);
 }
 
+struct pdb_error *pdb_db_insert(struct pdb_db *db, enum pdb_sql sql, struct pdb_params params, int64_t *id)
+{
+    PDB_TRY(pdb_db_run(db, sql, params));
+    *id = sqlite3_last_insert_rowid(db->handle);
+    return NULL;
+}
+
 void pdb_db_roll_back(struct pdb_db *db)
 {
     if (!sqlite3_get_autocommit(db->handle))

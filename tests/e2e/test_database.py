@@ -155,6 +155,12 @@ def test_the_file_alone_is_a_copy_under_any_name(stored, tmp_path):
     assert total(Profdb(tmp_path, "--db", copy.name), "shop") == 2210
 
 
+def test_a_removal_reaches_the_file_itself(stored, tmp_path):
+    stored.run("rm", "@21")
+    copy = shutil.copy(tmp_path / "test.db", tmp_path / "copy.db")
+    assert Profdb(tmp_path, "--db", copy).json("verify")["profiles"] == 20
+
+
 def test_what_a_killed_writer_left(stored, tmp_path):
     daemon = Daemon(tmp_path)
     daemon.run("ingest", tmp_path / "bank.pb.gz", "--label", "host=b")

@@ -1,0 +1,58 @@
+"""Reports give the same bytes with rollups as without, after late arrivals and removals."""
+
+import random
+import re
+
+from pprof_writer import Profile
+
+START = 1_790_000_000
+HOURS = 9
+CPU = [("cpu", "nanoseconds")]
+HEAP = [("alloc_space", "bytes"), ("inuse_space", "bytes")]
+QUERIES = [
+    ["top", "shop", "--metric", "cpu"],
+    ["top", "shop", "--metric", "inuse_space"],
+    ["top", "shop", "--metric", "inuse_space", "--aggregate", "last"],
+    ["tree", 'shop{host="a"}', "--metric", "alloc_space", "--focus", "g"],
+    ["top", 'shop{endpoint="/x"}', "--metric", "cpu"],
+    ["top", 'shop{span_id=~"1.*"}', "--metric", "cpu"],
+    ["top", "shop", "--metric", "cpu", "--tagfocus", "span_id=2"],
+    ["top", "shop", "--metric", "cpu", "--last", "33"],
+    ["breakdown", "host,endpoint", "shop", "--metric", "cpu"],
+    ["tags", "shop", "--metric", "cpu"],
+    ["traces", "shop", "--metric", "cpu"],
+    ["export", "shop", "--metric", "cpu", "--format", "folded"],
+]
+
+
+def save_profiles(rng, folder, count):
+    """Host b stops halfway, which matters to a level."""
+    for number in range(count):
+        host = rng.choice("ab")
+        types = rng.choice([CPU, HEAP])
+        second = rng.randrange(HOURS * 3600 // (2 if host == "b" else 1))
+        profile = Profile(types, time=(START + second) * 10**9, duration=10**10)
+        for _ in range(4):
+            values = [rng.randrange(1, 1000) for _ in types]
+            profile.add("main;" + ";".join(rng.choices("fg", k=2)), *values, endpoint=rng.choice(["/x", "/y"]), span_id=str(rng.randrange(30)))
+        profile.save(folder / host / f"{number}.pb.gz")
+
+
+def test_random_queries(profdb, tmp_path):
+    rng = random.Random(7)
+    ids = []
+    rollups_read = 0
+    for round_number, count in enumerate((700, 150, 3)):
+        folder = tmp_path / f"round-{round_number}"
+        save_profiles(rng, folder, count)
+        ids += profdb.json("ingest", folder, "--path-labels", "{host}/*", "--label", "service_name=shop")["ids"]
+        rng.shuffle(ids)
+        profdb.run("rm", *(f"@{ids.pop()}" for _ in range(5)))
+        for query in QUERIES:
+            start = START + rng.randrange(-3600, 2 * 3600)
+            window = ["--from", start, "--to", start + rng.randrange(3 * 3600, 12 * 3600)] if round_number else []
+            done = profdb.run(*query, *window, "--explain")
+            assert done.stdout == profdb.run(*query, *window, "--no-rollups").stdout, (query, window)
+            rollups_read += int(re.search(rb"rollups (\d+)", done.stderr)[1])
+    assert rollups_read > 50
+    profdb.run("verify")
