@@ -28,6 +28,7 @@ struct entry_type {
     size_t size;
     uint64_t (*hash)(const void *entry);
     bool (*equal)(const void *a, const void *b);
+    void (*prefetch)(const void *entry); /* What `equal` reads beyond the entry itself; may be NULL. */
 };
 
 struct entries {
@@ -72,6 +73,36 @@ static inline struct pdb_error *find(struct pdb_arena *arena, const struct entry
     return search(arena, type, entries, entry, probe, id);
 }
 
+/** Each pass asks for the memory that the next will read. It is inlined so that the type's functions are too. */
+__attribute__((always_inline)) static inline struct pdb_error *find_batch(struct pdb_arena *arena,
+                                                                          const struct entry_type *type,
+                                                                          struct entries entries, const void *keys,
+                                                                          size_t count, pdb_id *out)
+{
+    if (entries.index->covered < entries.len)
+        PDB_TRY(catch_up(arena, type, entries));
+    const struct pdb_index *index = &entries.index->index;
+    const char *items = entries.items;
+    struct pdb_probe probes[PDB_LOOKUP_BATCH];
+    for (size_t i = 0; i < count; i++) {
+        probes[i] = pdb_index_search(index, type->hash((const char *)keys + i * type->size));
+        __builtin_prefetch(&index->slots[probes[i].at]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (!pdb_probe_next(&probes[i], &out[i]))
+            out[i] = 0;
+        __builtin_prefetch(items + out[i] * type->size);
+        __builtin_prefetch(items + (out[i] + 1) * type->size - 1);
+    }
+    for (size_t i = 0; type->prefetch && i < count; i++)
+        type->prefetch(items + out[i] * type->size);
+    for (size_t i = 0; i < count; i++)
+        while (out[i] && !type->equal(items + out[i] * type->size, (const char *)keys + i * type->size))
+            if (!pdb_probe_next(&probes[i], &out[i]))
+                out[i] = 0;
+    return NULL;
+}
+
 /** Indexes the entry that has just been appended, and gives its id. */
 static pdb_id admit(struct pdb_catalog_index *index, const struct pdb_probe *probe)
 {
@@ -109,7 +140,7 @@ static bool equal_mappings(const void *a, const void *b)
 
 struct pdb_error *pdb_catalog_mapping(struct pdb_catalog *catalog, const struct pdb_mapping *mapping, pdb_id *out)
 {
-    static const struct entry_type type = {sizeof *mapping, hash_mapping, equal_mappings};
+    static const struct entry_type type = {sizeof *mapping, hash_mapping, equal_mappings, NULL};
     struct entries entries = {catalog->mappings.items, catalog->mappings.len, &catalog->mapping_index};
     struct pdb_probe probe;
     PDB_TRY(find(catalog->arena, &type, entries, mapping, &probe, out));
@@ -137,12 +168,28 @@ static bool equal_functions(const void *left, const void *right)
            pdb_str_equal(a->system_name, b->system_name) && pdb_str_equal(a->file, b->file);
 }
 
+static void prefetch_function(const void *entry)
+{
+    const struct pdb_function *function = entry;
+    __builtin_prefetch(function->name.data);
+    __builtin_prefetch(function->file.data);
+}
+
+static const struct entry_type function_type = {sizeof(struct pdb_function), hash_function, equal_functions,
+                                                prefetch_function};
+
+struct pdb_error *pdb_catalog_find_functions(struct pdb_catalog *catalog, const struct pdb_function *functions,
+                                             size_t count, pdb_id *out)
+{
+    struct entries entries = {catalog->functions.items, catalog->functions.len, &catalog->function_index};
+    return find_batch(catalog->arena, &function_type, entries, functions, count, out);
+}
+
 struct pdb_error *pdb_catalog_function(struct pdb_catalog *catalog, const struct pdb_function *function, pdb_id *out)
 {
-    static const struct entry_type type = {sizeof *function, hash_function, equal_functions};
     struct entries entries = {catalog->functions.items, catalog->functions.len, &catalog->function_index};
     struct pdb_probe probe;
-    PDB_TRY(find(catalog->arena, &type, entries, function, &probe, out));
+    PDB_TRY(find(catalog->arena, &function_type, entries, function, &probe, out));
     if (*out != PDB_NO_ID)
         return NULL;
     struct pdb_function copy = *function;
@@ -182,12 +229,26 @@ static bool equal_locations(const void *left, const void *right)
     return true;
 }
 
+static void prefetch_location(const void *entry)
+{
+    __builtin_prefetch(((const struct pdb_location *)entry)->lines);
+}
+
+static const struct entry_type location_type = {sizeof(struct pdb_location), hash_location, equal_locations,
+                                                prefetch_location};
+
+struct pdb_error *pdb_catalog_find_locations(struct pdb_catalog *catalog, const struct pdb_location *locations,
+                                             size_t count, pdb_id *out)
+{
+    struct entries entries = {catalog->locations.items, catalog->locations.len, &catalog->location_index};
+    return find_batch(catalog->arena, &location_type, entries, locations, count, out);
+}
+
 struct pdb_error *pdb_catalog_location(struct pdb_catalog *catalog, const struct pdb_location *location, pdb_id *out)
 {
-    static const struct entry_type type = {sizeof *location, hash_location, equal_locations};
     struct entries entries = {catalog->locations.items, catalog->locations.len, &catalog->location_index};
     struct pdb_probe probe;
-    PDB_TRY(find(catalog->arena, &type, entries, location, &probe, out));
+    PDB_TRY(find(catalog->arena, &location_type, entries, location, &probe, out));
     if (*out != PDB_NO_ID)
         return NULL;
     struct pdb_location copy = *location;
@@ -209,13 +270,21 @@ static bool equal_scopes(const void *left, const void *right)
     return a->parent == b->parent && a->location == b->location;
 }
 
+static const struct entry_type scope_type = {sizeof(struct pdb_scope), hash_scope, equal_scopes, NULL};
+
+struct pdb_error *pdb_catalog_find_scopes(struct pdb_catalog *catalog, const struct pdb_scope *scopes, size_t count,
+                                          pdb_id *out)
+{
+    struct entries entries = {catalog->scopes.items, catalog->scopes.len, &catalog->scope_index};
+    return find_batch(catalog->arena, &scope_type, entries, scopes, count, out);
+}
+
 struct pdb_error *pdb_catalog_scope(struct pdb_catalog *catalog, pdb_id parent, pdb_id location, pdb_id *out)
 {
-    static const struct entry_type type = {sizeof(struct pdb_scope), hash_scope, equal_scopes};
     struct entries entries = {catalog->scopes.items, catalog->scopes.len, &catalog->scope_index};
     struct pdb_scope scope = {parent, location};
     struct pdb_probe probe;
-    PDB_TRY(find(catalog->arena, &type, entries, &scope, &probe, out));
+    PDB_TRY(find(catalog->arena, &scope_type, entries, &scope, &probe, out));
     if (*out != PDB_NO_ID)
         return NULL;
     PDB_TRY(PDB_VEC_PUSH(catalog->arena, &catalog->scopes, scope));
@@ -235,7 +304,7 @@ static bool equal_label_sets(const void *a, const void *b)
 
 struct pdb_error *pdb_catalog_label_set(struct pdb_catalog *catalog, struct pdb_labels labels, pdb_id *out)
 {
-    static const struct entry_type type = {sizeof labels, hash_label_set, equal_label_sets};
+    static const struct entry_type type = {sizeof labels, hash_label_set, equal_label_sets, NULL};
     *out = 0;
     if (labels.len == 0)
         return NULL;

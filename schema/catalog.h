@@ -83,6 +83,16 @@ struct pdb_error *pdb_catalog_location(struct pdb_catalog *catalog, const struct
 struct pdb_error *pdb_catalog_scope(struct pdb_catalog *catalog, pdb_id parent, pdb_id location, pdb_id *out);
 struct pdb_error *pdb_catalog_label_set(struct pdb_catalog *catalog, struct pdb_labels labels, pdb_id *out);
 
+/* These look many entries up at once, which is much faster in a large catalog: they wait for memory together. They add
+ * nothing, and give 0 for an entry that the catalog lacks. */
+enum { PDB_LOOKUP_BATCH = 64 }; /* The largest count. */
+struct pdb_error *pdb_catalog_find_functions(struct pdb_catalog *catalog, const struct pdb_function *functions,
+                                             size_t count, pdb_id *out);
+struct pdb_error *pdb_catalog_find_locations(struct pdb_catalog *catalog, const struct pdb_location *locations,
+                                             size_t count, pdb_id *out);
+struct pdb_error *pdb_catalog_find_scopes(struct pdb_catalog *catalog, const struct pdb_scope *scopes, size_t count,
+                                          pdb_id *out);
+
 /** Call it after changing entries in place and before interning again. */
 void pdb_catalog_forget_indexes(struct pdb_catalog *catalog);
 

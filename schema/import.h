@@ -20,6 +20,10 @@ struct pdb_import {
 struct pdb_error *pdb_import_init(struct pdb_import *import, struct pdb_arena *scratch, const struct pdb_catalog *from,
                                   struct pdb_catalog *to);
 
+/** Optional, and first: finds the entries that `to` already has, in bulk. It adds nothing but mappings, and pays when
+ * most of `from` is wanted and known. */
+struct pdb_error *pdb_import_known(struct pdb_import *import);
+
 /* Each takes an id of `from` and gives the id in `to`. */
 struct pdb_error *pdb_import_mapping(struct pdb_import *import, pdb_id mapping, pdb_id *out);
 struct pdb_error *pdb_import_location(struct pdb_import *import, pdb_id location, pdb_id *out);

@@ -173,6 +173,7 @@ static struct pdb_error *add_profile(const struct put *put, int64_t *id)
     struct pdb_import import;
     struct pdb_samples samples;
     PDB_TRY(pdb_import_init(&import, put->arena, &profile->catalog, &put->dictionary->catalog));
+    PDB_TRY(pdb_import_known(&import));
     PDB_TRY(import_samples(&import, &profile->samples, &samples));
     PDB_TRY(add_profile_row(put, &samples, id));
 
