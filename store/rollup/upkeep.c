@@ -84,11 +84,12 @@ static struct pdb_error *save_rollup(const struct upkeep *upkeep, struct pdb_are
                                  PDB_BLOB(block)));
 }
 
-/* A total adds absolute values, so it would change if samples of opposite signs were joined by dropping a label. */
+/* Dropping a label joins samples. That would change a total, which adds absolute values, if their signs differ; and
+ * the average of a level, which is rounded sample by sample. */
 static bool may_omit_labels(const struct pdb_header *header)
 {
     for (size_t i = 0; i < header->metrics.len; i++)
-        if (header->metrics.items[i].has_negative)
+        if (header->metrics.items[i].has_negative || header->metrics.items[i].is_level)
             return false;
     return true;
 }

@@ -218,14 +218,16 @@ static int on_column(sqlite3_vtab_cursor *base, sqlite3_context *result, int col
 static int on_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *out)
 {
     const struct cursor *cursor = (const struct cursor *)base;
-    *out = (sqlite3_int64)((uint64_t)cursor->kept->key * (MAX_BATCH_SIZE / sizeof(struct pdb_value)) + cursor->row);
+    uint64_t rowid = (uint64_t)cursor->kept->key * (MAX_BATCH_SIZE / sizeof(struct pdb_value)) + cursor->row;
+    *out = (sqlite3_int64)rowid;
     return SQLITE_OK;
 }
 
 static int on_open(PDB_UNUSED sqlite3_vtab *table, sqlite3_vtab_cursor **out)
 {
-    *out = calloc(1, sizeof(struct cursor));
-    return *out ? SQLITE_OK : SQLITE_NOMEM;
+    struct cursor *cursor = calloc(1, sizeof *cursor);
+    *out = (sqlite3_vtab_cursor *)cursor;
+    return cursor ? SQLITE_OK : SQLITE_NOMEM;
 }
 
 static int on_close(sqlite3_vtab_cursor *base)
