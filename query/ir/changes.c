@@ -34,8 +34,9 @@ static size_t accident_length(struct pdb_str text)
         zeros++;
     if (digits < text.len && isalpha((uint8_t)text.data[digits]))
         return 0;
+    bool is_clipped = pdb_str_starts_with(pdb_str_slice(text, digits, text.len), PDB_STR("..."));
     if (is_hash)
-        return digits >= HASH_DIGITS ? digits + 1 : 0;
+        return digits >= HASH_DIGITS || is_clipped ? digits + 1 : 0;
     return digits - zeros == MIN_ADDRESS_DIGITS && text.data[zeros] == '7' ? digits + 2 : 0;
 }
 

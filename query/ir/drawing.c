@@ -121,7 +121,7 @@ static void write_edge(struct pen *pen, const struct pdb_drawn_edge *drawn)
     write_name(pen, drawn->from);
     pdb_out_text(pen->out, " -> ");
     write_name(pen, drawn->to);
-    pdb_out_printf(pen->out, " [color=\"%s\" fontcolor=\"%s\"%s %s=\"", color, color, edge_styles[role].line,
+    pdb_out_printf(pen->out, " [color=\"%s\" fontcolor=\"%s\"%s %s=\" ", color, color, edge_styles[role].line,
                    needs_label(role, name) ? "label" : "tooltip");
     if (pdb_str_ends_with(name, PDB_STR("Successor")) && name.len > strlen("Successor"))
         name.len -= strlen("Successor");
@@ -176,7 +176,7 @@ static struct pdb_error *write_dot(struct pdb_arena *arena, const struct pdb_dra
     struct pen pen = {out, drawing, {.terms = drawing->graph->terms, .buffer.arena = arena}};
     pdb_out_text(out, "digraph ir {\n  label=\"");
     write_clipped(out, drawing->title, MAX_TITLE);
-    pdb_out_text(out, "\" labelloc=t fontname=Helvetica fontsize=12 nodesep=0.25 ranksep=0.25 \n"
+    pdb_out_text(out, "\" labelloc=t fontname=Helvetica fontsize=12 nodesep=0.25 ranksep=0.25 pad=0.1 \n"
                       "  node [shape=box fontname=Helvetica fontsize=11 height=0.28 width=0.4 margin=\"0.09,0.03\"]\n"
                       "  edge [fontname=Helvetica fontsize=9 arrowsize=0.6]\n");
     PDB_TRY(write_nodes(&pen, arena, !options->hide_blocks));

@@ -4,14 +4,21 @@
 
 #include "query/ir/changes.h"
 
+/** A method that is about to be inlined has a group, and ids, of its own. Truffle puts even its main graphs in one. */
+static bool is_of_callee(const struct pdb_ir_entry *entry)
+{
+    const struct pdb_record *compilation = pdb_ir_entry_compilation(entry);
+    return pdb_ir_entry_unit(entry) != compilation && !pdb_str_starts_with(compilation->name, PDB_STR("Truffle"));
+}
+
 /** Gives the node as a term of the follower's own table, or 0. */
 static struct pdb_error *find_state(struct pdb_ir_follower *follower, const struct pdb_ir_entry *entry, pdb_id *out)
 {
     const struct pdb_terms *terms;
     const struct pdb_term *nodes;
     *out = 0;
-    if (pdb_ir_entry_unit(entry) != pdb_ir_entry_compilation(entry))
-        return NULL; /* The graph of a method that is about to be inlined has ids of its own. */
+    if (is_of_callee(entry))
+        return NULL;
     PDB_TRY(pdb_ir_entry_nodes(entry, &terms, &nodes));
     for (size_t i = 0; i < nodes->part_count && !*out; i++)
         if (pdb_term_part(terms, nodes, i)->numbers[PDB_NODE_ID] == follower->node)

@@ -51,9 +51,13 @@ static void write_value(struct pdb_ir_texts *texts, const struct pdb_term *value
 static struct pdb_error *write_property(struct writer *writer, pdb_id key, pdb_id value)
 {
     const struct pdb_terms *terms = writer->texts.terms;
-    if (pdb_term_at(terms, value)->kind == PDB_TERM_GRAPH) {
+    enum pdb_term_kind kind = pdb_term_at(terms, value)->kind;
+    if (kind == PDB_TERM_GRAPH || kind == PDB_TERM_ARRAY) { /* These can be too long to draft. */
         pdb_json_key(&writer->json, pdb_term_at(terms, key)->text);
-        return write_subgraph(writer, value);
+        if (kind == PDB_TERM_GRAPH)
+            return write_subgraph(writer, value);
+        write_value(&writer->texts, pdb_term_at(terms, value), &writer->json);
+        return NULL;
     }
     struct pdb_str member = pdb_ir_snippet(&writer->snippets, pdb_id_pair(key, value));
     if (!member.len) {

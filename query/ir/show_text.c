@@ -167,11 +167,12 @@ struct pdb_error *pdb_ir_show_text(struct pdb_context *context, const struct pdb
     pdb_out_char(context->out, '\n');
     if (shown->is_summary)
         return write_summary(context, shown);
-    struct writer writer = {.arena = context->arena,
+    PDB_SCOPED(pdb_arena_release) struct pdb_arena scratch = {.limit = PDB_IR_MAX_MEMORY};
+    struct writer writer = {.arena = &scratch,
                             .out = context->out,
                             .shown = shown,
-                            .snippets.arena = context->arena,
-                            .draft.arena = context->arena,
-                            .texts = {.terms = graph->terms, .buffer.arena = context->arena}};
+                            .snippets.arena = &scratch,
+                            .draft.arena = &scratch,
+                            .texts = {.terms = graph->terms, .buffer.arena = &scratch}};
     return pdb_ir_texts_finish(&writer.texts, write_graph(&writer));
 }

@@ -130,7 +130,7 @@ static void write_stack(struct listing *listing, const struct pdb_ir_stack *stac
         const struct pdb_ir_routine *routine = &all->routines.items[line->routine];
         if (id == stack->caller)
             start_remark(listing);
-        pdb_out_text(out, id == stack->caller ? "inlined at " : " < ");
+        pdb_out_text(out, id != stack->caller ? " < " : routine->name.len ? "inlined at " : "within ");
         pdb_escape_text(out, routine->name.len ? routine->name : pdb_str_base_name(routine->file));
         pdb_out_printf(out, ":%" PRId64 "%s", line->number, all->stacks.items[id].caller == PDB_NO_ID ? "\n" : "");
     }
@@ -162,7 +162,7 @@ static void write_line(struct listing *listing, const struct pdb_ir_line *line)
         write_stack(listing, &listing->lines.stacks.items[line->stacks.items[i]]);
     if (line->inlined) {
         start_remark(listing);
-        pdb_out_printf(out, "nodes of calls inlined here: %zu\n", line->inlined);
+        pdb_out_printf(out, "nodes of the code that is inlined here: %zu\n", line->inlined);
     }
 }
 
