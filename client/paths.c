@@ -16,15 +16,32 @@ static struct pdb_error *add_source(struct pdb_arena *arena, const struct pdb_re
     return NULL;
 }
 
+static struct pdb_error *add_graph(struct pdb_arena *arena, struct pdb_str text, struct pdb_named_paths *out)
+{
+    size_t colon = pdb_str_find_last(text, ':');
+    if (colon == PDB_NOWHERE) {
+        out->names_stored_data = true;
+        return NULL;
+    }
+    struct pdb_str path;
+    PDB_TRY(pdb_str_copy(arena, pdb_str_slice(text, 0, colon), &path));
+    return PDB_VEC_PUSH(arena, &out->paths, path);
+}
+
 struct pdb_error *pdb_paths_find(struct pdb_arena *arena, const struct pdb_request *request,
                                  struct pdb_named_paths *out)
 {
     *out = (struct pdb_named_paths){0};
+    for (size_t i = 0; i < PDB_MAX_ARGUMENTS; i++) /* A SOURCE that is left out stands for all that is stored. */
+        if (request->command->arguments[i].kind == PDB_ARGUMENT_SOURCE && request->arguments[i].len == 0)
+            out->names_stored_data = true;
     for (size_t i = 0; i < request->parameters.len; i++) {
         const struct pdb_parameter *parameter = &request->parameters.items[i];
         enum pdb_argument_kind kind = parameter->argument ? parameter->argument->kind : PDB_ARGUMENT_TEXT;
         if (kind == PDB_ARGUMENT_PATH)
             PDB_TRY(PDB_VEC_PUSH(arena, &out->paths, parameter->value));
+        else if (kind == PDB_ARGUMENT_GRAPH)
+            PDB_TRY(add_graph(arena, parameter->value, out));
         else if (kind == PDB_ARGUMENT_SOURCE || (parameter->option && parameter->option->flags & PDB_OPTION_IS_SOURCE))
             PDB_TRY(add_source(arena, request, parameter->value, out));
     }

@@ -4,7 +4,7 @@
 #include "query/ir/reports.h"
 #include "query/listing/finder.h"
 
-#define GRAPH_ARGUMENT .name = "GRAPH", .parameter = "graph", .kind = PDB_ARGUMENT_SOURCE
+#define GRAPH_ARGUMENT .name = "GRAPH", .parameter = "graph", .kind = PDB_ARGUMENT_GRAPH
 #define DUMPS_ARGUMENT .name = "SOURCE", .parameter = "source", .kind = PDB_ARGUMENT_SOURCE, .repeats = true
 
 const struct pdb_command pdb_ir_ls_command = {

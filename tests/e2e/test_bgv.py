@@ -136,7 +136,7 @@ def nested_subgraphs(depth):
 
 TITLE = b"\1" + i32(0, 1) + b"g" + i32(0)
 DAMAGE = {
-    "value": (one_value(b"\x63").data, r"in graph 0, node 3: byte 84: unknown type of value 0x63"),
+    "value": (one_value(b"\x63").data, r"in graph 0, node 3: byte 82: unknown type of value 0x63"),
     "slot": (one_value(b"\0\1" + u16(999)).data, r"node 3: byte \d+: pool entry 999 is used but was never defined"),
     "ordinal": (one_value(Enum(COLOUR, "GREEN")).data[:-8] + i32(2, 0), "ordinal 2 of an enum with 2 values"),
     "kind": (one_value(Field(METHOD, "f", "I")).data, 'part 0 of this field cannot be of the kind "method"'),
@@ -201,7 +201,7 @@ def test_labels_times_and_repeats(profdb, tmp_path):
         ("2021-08-08T23:21:05Z", None), ("2021-08-08T23:21:05Z", "b"), ("2026-01-02T00:00:00Z", None)]
     for source, ids in ((['{host="b"}', "@2"], [2]), (["--from", "2026-01-01"], [3]), (["cart", "--last", 2], [2, 3])):
         assert [g["id"] for g in graphs(profdb, *source)] == ids
-    assert 'service_name="cart"' in profdb.error("ir", "ls", "nothing")
+    assert 'cart{host="b"}' in profdb.error("ir", "ls", "nothing")
     assert "ir ls" in profdb.error("top", path)
 
 

@@ -250,9 +250,10 @@ def test_ls_ranks_compilations_by_cost(cart, tmp_path):
 
 def test_the_daemon_gives_the_same_bytes(daemon, profdb, tmp_path):
     profile = depot_profile(tmp_path / "cpu.pb.gz")
+    compilation().save(tmp_path / "cart.bgv")
     assert daemon.json("ingest", DEPOT)["stored"] == 1
     for command in (["ls", "--node", 33], ["ls", "--profile", profile], ["show", 6, "--format", "dot"],
-                    ["show", f"{DEPOT}:5"], ["search", "Div", "depot-load"], ["diff", 6], ["diff", 1, f"{DEPOT}:5"],
+                    ["show", f"{DEPOT}:5"], ["diff", "cart.bgv:0", 1], ["search", "Div", "depot-load"], ["diff", 6], ["diff", 1, f"{DEPOT}:5"],
                     ["source", 6, "--source-path", DEPOT_SOURCE, "--profile", profile]):
         assert daemon.text("ir", *command) == profdb.text("ir", *command)
     status, _, body = daemon.request("GET", "/api/v1/ir/show", {"graph": 6, "node": 33, "depth": 0})
