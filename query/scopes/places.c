@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "query/compare/generated.h"
+
 const char *const pdb_place_kinds[] = {"module", "file", "procedure", "call", "loop", "line", "block", "entry", NULL};
 
 struct place_set {
@@ -14,6 +16,7 @@ struct builder {
     const struct pdb_catalog *catalog;
     const struct pdb_node_options *options;
     struct pdb_places *places;
+    bool has_base;
     struct place_set found;
     PDB_VEC(uint8_t) runs;        /* By place. */
     struct pdb_place *procedures; /* By function, without a module. Its kind is 0 until it is first needed. */
@@ -69,6 +72,8 @@ static struct pdb_error *name_procedure(struct builder *builder, const struct pd
     if (options->granularity == PDB_BY_FILES)
         return pdb_node_trim_path(builder->arena, options, function->file, &place->name);
     PDB_TRY(pdb_node_name(builder->arena, options->granularity, function, &place->name));
+    if (builder->has_base)
+        PDB_TRY(pdb_name_without_generated_tail(builder->arena, place->name, &place->name));
     if (pdb_places_are_coarse(options))
         return NULL;
     place->line = PDB_MAX(function->start_line, 0);
@@ -180,7 +185,7 @@ static int compare_ids(const void *a, const void *b, void *places)
 }
 
 /** Gives the places their final ids, which do not depend on the order in which the profile was read. */
-static struct pdb_error *renumber(struct builder *builder, bool has_base)
+static struct pdb_error *renumber(struct builder *builder)
 {
     struct pdb_places *places = builder->places;
     size_t count = builder->found.list.len;
@@ -190,7 +195,7 @@ static struct pdb_error *renumber(struct builder *builder, bool has_base)
     PDB_TRY(PDB_NEW(builder->scratch, count, &ranks));
     for (pdb_id i = 0; i < count; i++)
         targets[i] = order[i] = i;
-    if (has_base) {
+    if (builder->has_base) {
         PDB_TRY(match_runs(builder, false, targets));
         PDB_TRY(match_runs(builder, true, targets));
     }
@@ -213,17 +218,17 @@ struct pdb_error *pdb_places_build(struct pdb_arena *arena, const struct pdb_cat
     PDB_SCOPED(pdb_arena_release) struct pdb_arena scratch = {.limit = arena->limit};
     struct builder builder = {
         .arena = arena, .scratch = &scratch, .catalog = catalog, .options = options, .places = out};
-    bool has_base = false;
+    for (size_t i = 0; i < catalog->locations.len; i++)
+        builder.has_base |= (runs[i] & PDB_BASE_RUN) != 0;
     *out = (struct pdb_places){0};
     PDB_TRY(PDB_NEW(&scratch, catalog->functions.len, &builder.procedures));
     PDB_TRY(PDB_NEW(arena, catalog->locations.len + 1, &out->first_steps));
     for (size_t i = 0; i < catalog->locations.len; i++) {
         if (runs[i])
             PDB_TRY(add_location(&builder, &catalog->locations.items[i], runs[i]));
-        has_base |= (runs[i] & PDB_BASE_RUN) != 0;
         out->first_steps[i + 1] = out->steps.len;
     }
-    return renumber(&builder, has_base);
+    return renumber(&builder);
 }
 
 void pdb_place_write_source(struct pdb_out *out, const struct pdb_place *place)

@@ -82,6 +82,9 @@ static struct pdb_error *fill_on_demand(struct pdb_sheet *sheet)
     if (!options->depth)
         extent = (struct pdb_view_extent){options->hot_path ? HOT_PATH_LEVELS : DEFAULT_LEVELS,
                                           .enough_rows = options->hot_path ? SIZE_MAX : ENOUGH_ROWS};
+    bool shows_calls = !options->kinds || options->kinds & 1U << PDB_PLACE_CALL;
+    if (!shows_calls)
+        return fill(sheet, (struct pdb_view_extent){.levels = 1});
     if (options->view == PDB_BOTTOM_UP && options->hot_path) {
         PDB_TRY(fill(sheet, (struct pdb_view_extent){.levels = 1}));
         if (sheet->shown.len)
@@ -109,6 +112,17 @@ static void note_cost_without_row(const struct pdb_sheet *sheet)
                  100 * (double)missing / (double)column->whole, PDB_STR_ARG(column->name));
 }
 
+static void note_combined_statistics(const struct pdb_sheet *sheet)
+{
+    const pdb_summaries *summaries = &sheet->loaded.profile->summaries;
+    for (size_t i = 0; i < summaries->len; i++) {
+        if (summaries->items[i].values.len && pdb_sheet_find_column(sheet, summaries->items[i].name) != PDB_NOWHERE) {
+            pdb_note(sheet->context, "stored statistics are combined as in hpcviewer, and are true only for rows with one calling context");
+            return;
+        }
+    }
+}
+
 struct pdb_error *pdb_sheet_build(struct pdb_context *context, const pdb_strs *sources, struct pdb_sheet *out)
 {
     const struct pdb_request *request = context->request;
@@ -133,7 +147,11 @@ struct pdb_error *pdb_sheet_build(struct pdb_context *context, const pdb_strs *s
     if (options->filters.len)
         PDB_TRY(pdb_tree_filter(context, &options->filters, &out->tree));
     PDB_TRY(fill_on_demand(out));
-    if (options->view != PDB_TOP_DOWN)
+    if (options->view != PDB_TOP_DOWN) {
         note_cost_without_row(out);
+        note_combined_statistics(out);
+    } else if (options->hot_path && !options->kinds && !out->shown.len && out->view.rows.len > 1) {
+        pdb_note(context, "there is no hot path, as no scope has half of the total; --show-from starts one elsewhere");
+    }
     return NULL;
 }

@@ -91,6 +91,12 @@ def test_each_run_of_a_comparison_is_calibrated(profdb, example, tmp_path):
     assert columns(report, WALK, "exclusive") == {"wall": 0, "wall:base": 571, "wall:new": 571}
 
 
+def test_lambdas_match_from_run_to_run(profdb, tmp_path):
+    old, new = (nps.write(tmp_path / f"{cost}.nps", ("main", [(0, f"A$$Lambda${cost}/0x7f{cost}.run", 1, cost, 0)]))
+                for cost in (10, 15))
+    assert outline(profdb.json("scopes", new, "--diff-base", old)) == [(0, "A$$Lambda.run", 5, 5)]
+
+
 def test_flattening_works_on_other_formats(profdb, tmp_path):
     profile = Profile().add("app.A.f:1+lib.B.g:2+app.A.h:3", 5).add("app.A.f:1+lib.B.g:4", 7).add("lib.B.g", 9)
     assert top_rows(profdb, profile.save(tmp_path / "cpu.pb.gz"), "--drop-class", "lib.*") == {
