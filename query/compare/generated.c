@@ -3,8 +3,15 @@
 #include <ctype.h>
 
 static const char *const stems[] = {
-    "$$Lambda", "LambdaForm$MH", "LambdaForm$DMH", "LambdaForm$BMH", "GeneratedMethodAccessor",
-    "GeneratedConstructorAccessor", "BySpringCGLIB$$", "ByCGLIB$$", "$Proxy",
+    "$$Lambda",
+    "LambdaForm$MH",
+    "LambdaForm$DMH",
+    "LambdaForm$BMH",
+    "GeneratedMethodAccessor",
+    "GeneratedConstructorAccessor",
+    "BySpringCGLIB$$",
+    "ByCGLIB$$",
+    "$Proxy",
 };
 
 static size_t count_hex_digits(struct pdb_str text)
@@ -18,7 +25,8 @@ static size_t count_hex_digits(struct pdb_str text)
 /** Skips such as "$55", "+0x7f10" or ".1493". A method's name never starts with a digit. */
 static bool skip_number(struct pdb_str *text)
 {
-    if (text->len < 2 || !memchr("$+/.", text->data[0], 4) || !isdigit((unsigned char)text->data[1]))
+    if (text->len < 2 || pdb_str_find_last(PDB_STR("$+/."), text->data[0]) == PDB_NOWHERE ||
+        !isdigit((unsigned char)text->data[1]))
         return false;
     *text = pdb_str_slice(*text, 1, text->len);
     pdb_str_skip(text, PDB_STR("0x"));

@@ -117,7 +117,9 @@ static void note_combined_statistics(const struct pdb_sheet *sheet)
     const pdb_summaries *summaries = &sheet->loaded.profile->summaries;
     for (size_t i = 0; i < summaries->len; i++) {
         if (summaries->items[i].values.len && pdb_sheet_find_column(sheet, summaries->items[i].name) != PDB_NOWHERE) {
-            pdb_note(sheet->context, "stored statistics are combined as in hpcviewer, and are true only for rows with one calling context");
+            pdb_note(
+                sheet->context,
+                "stored statistics are combined as in hpcviewer, and are true only for rows with one calling context");
             return;
         }
     }

@@ -10,15 +10,15 @@
 
 /** A column: an inclusive and an exclusive value for each row of the view. Row 0 has its total. */
 struct pdb_measure {
-    struct pdb_str name, unit;
-    enum { PDB_COST, PDB_DETAIL, PDB_STORED, PDB_DERIVED } role; /* A detail is a statistic, or one run of two. */
-    size_t prefix_length; /* Of a detail's name: that of its metric, with the colon. */
-    bool is_single;       /* Both sides are the same. */
-    int exponent;
+    pdb_sum whole;             /* For an exact column: what its JSON calls the total. */
     pdb_sum *exact[PDB_SIDES]; /* NULL if the values are not whole multiples of 10^exponent. */
     double *real[PDB_SIDES];   /* NULL while `exact` serves. Not finite where there is no value. */
-    pdb_sum whole;             /* For an exact column: what its JSON calls the total. */
     double hundred_percent;    /* 0 if it has no percentages. */
+    struct pdb_str name, unit;
+    size_t prefix_length; /* Of a detail's name: that of its metric, with the colon. */
+    int exponent;
+    enum { PDB_COST, PDB_DETAIL, PDB_STORED, PDB_DERIVED } role; /* A detail is a statistic, or one run of two. */
+    bool is_single;                                              /* Both sides are the same. */
 };
 
 /** A column that the user asked for: a metric of the profile, or else a stored statistic or formula. */
@@ -96,4 +96,4 @@ static inline size_t pdb_sheet_depth(const struct pdb_sheet *sheet, pdb_id row)
 }
 
 /** What a row says of itself. A call has the source of the calling line, and a loop the module of its procedure. */
-struct pdb_place pdb_sheet_describe(const struct pdb_sheet *sheet, pdb_id row);
+struct pdb_place pdb_sheet_describe(const struct pdb_sheet *sheet, pdb_id id);

@@ -35,7 +35,8 @@ def test_siblings_at_one_place_stay_apart_within_one_run(profdb, tmp_path):
     def callee(cost):
         return f'<PF n="f" l="9"><S l="10">{values(m0=cost)}</S></PF>'
 
-    run = save_xml(tmp_path / "run", document(RAW, main(f'<C l="2">{callee(4)}{callee(2)}</C><C l="2">{callee(1)}</C>')))
+    tree = main(f'<C l="2">{callee(4)}{callee(2)}</C><C l="2">{callee(1)}</C>')
+    run = save_xml(tmp_path / "run", document(RAW, tree))
     for label in ("try=1", "try=2"):
         profdb.run("ingest", run, "--label", label)
     assert outline(profdb.json("scopes", "@1", "--depth", "2")) == [
@@ -79,7 +80,8 @@ def test_stored_statistics_are_combined_and_then_finalized(profdb, tmp_path):
     metrics = (SUM + column(4, "TIME:StdDev", "inclusive", -1, finalize="sqrt($5 / $6 - pow($4 / $6, 2))")
                + column(5, "TIME:accum2", "inclusive", -1) + column(6, "TIME:num-src", "inclusive", -1, combine="")
                + column(7, "TIME:Min", "inclusive", -1, "min") + column(8, "TIME:Max", "inclusive", -1, "max")
-               + '<Metric i="9" n="Half (E)" v="derived-incr" t="exclusive"><MetricFormula t="view" frm="#0/2"/></Metric>')
+               + '<Metric i="9" n="Half (E)" v="derived-incr" t="exclusive">'
+               + '<MetricFormula t="view" frm="#0/2"/></Metric>')
 
     def call(number, least):
         stored = values(m2=10, m4=10, m5=100, m6=2, m7=least, m8=10)

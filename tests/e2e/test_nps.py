@@ -121,7 +121,8 @@ def test_wrong_usage(profdb, example, options, message):
 
 def test_threads_names_and_settings(profdb, tmp_path):
     settings = (b"#x\r\nprofiler.settings.instrumentation.filter.TYPE=10\r\n"
-                b"profiler.settings.instrumentation.filter.VALUE=caf\\u00e9.**\r\nprofiler.settings.jvm.args=-Dsecret\r\n")
+                b"profiler.settings.instrumentation.filter.VALUE=caf\\u00e9.**\r\n"
+                b"profiler.settings.jvm.args=-Dsecret\r\n")
     path = nps.write(tmp_path / "a.nps", ("go \U0001F680", [(0, "A.é\0", 1, 9, 0)]), ("pool", [(0, "A.f", 1, 3, 0)]),
                      ("pool", []), settings=settings, comment="before the fix")
     packed = tmp_path / "a.bin"

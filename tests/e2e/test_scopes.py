@@ -89,7 +89,8 @@ def test_depth_kind_sort_and_limits(profdb, example):
     assert rows("--depth", "2") == [row for row in TOP_DOWN if row[0] < 2]
     assert rows("--kind", "loop") == [(0, "loop at a.c: 3", 20, 2), (0, "loop at a.c: 5", 18, 3)]
     assert rows("--kind", "loop", "--flat") == [(0, "loop at a.c: 5", 18, 3), (0, "loop at a.c: 3", 20, 2)]
-    assert [row[1] for row in rows("--view", "flat", "--kind", "procedure", "--sort", "name")] == ["g", "h", "main", "sq"]
+    by_name = rows("--view", "flat", "--kind", "procedure", "--sort", "name")
+    assert [row[1] for row in by_name] == ["g", "h", "main", "sq"]
     assert rows("--nodecount", "4") == TOP_DOWN[:4]
     assert rows("--nodefraction", "0.2") == [row for row in TOP_DOWN if row[2] >= 5]
     assert rows("--nodecount", "4", "--trim=false") == TOP_DOWN

@@ -9,6 +9,7 @@ import hpctoolkit_writer as hpc
 from scope_rows import top_rows, with_paths
 
 NAMES = "abcde"
+MODES = ["self", "descendants", "all"]
 THREADS = [(0, 0), (1, 0), (2, 0)]
 
 
@@ -61,7 +62,7 @@ def test_random_tree(profdb, tmp_path, seed):
 
     patterns = [*NAMES, "loop*", "*: 2", "*inlined*", "*", "<*"]
     for count in range(4):
-        filters = [f"--filter={rng.choice(['self', 'descendants', 'all'])}:{rng.choice(patterns)}" for _ in range(count)]
+        filters = [f"--filter={rng.choice(MODES)}:{rng.choice(patterns)}" for _ in range(count)]
         report = profdb.json("scopes", run, *filters)
         rows = report["rows"]
         assert report["metrics"][0]["total"] == total

@@ -4,8 +4,8 @@
 #include "base/cursor.h"
 #include "schema/profile.h"
 
-/** Fills an empty profile, which borrows nothing from the body. */
-struct pdb_error *pdb_nps_read_body(struct pdb_str body, struct pdb_profile *profile);
+/** Fills an empty profile, which borrows nothing from the bytes. */
+struct pdb_error *pdb_nps_read_body(struct pdb_str bytes, struct pdb_profile *profile);
 
 /** Reads a string in Java's modified UTF-8 and appends it to `out` as UTF-8. */
 struct pdb_error *pdb_nps_read_text(struct pdb_cursor *cursor, struct pdb_out *out);
