@@ -143,4 +143,4 @@ static struct pdb_error *admit(struct pdb_exchange *exchange)
     return pdb_routes_allow(exchange, command->writes ? "POST" : "GET, HEAD, POST");
 }
 
-const struct pdb_route pdb_api_route = {.path = PDB_API_PATH, .admit = admit, .answer = answer};
+const struct pdb_route pdb_api_route = {.path = PDB_API_PATH, .door = PDB_DOOR_API, .admit = admit, .answer = answer};

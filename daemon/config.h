@@ -15,7 +15,9 @@ struct pdb_serve_options {
 struct pdb_limits {
     int64_t max_body, max_pending, max_answer, max_query_memory; /* Bytes. */
     int64_t max_connections, workers;
-    int64_t idle_timeout, stop_timeout;
+    int64_t max_wait, idle_timeout, stop_timeout;
+    /* For agents and scrapes. */
+    int64_t max_unpacked, max_series, max_label_values, max_labels, max_label_size;
 };
 
 extern const struct pdb_option_group pdb_serve_group;  /* struct pdb_serve_options */

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/escape.h"
+#include "daemon/active_series.h"
 #include "daemon/log.h"
 #include "daemon/services.h"
 
@@ -78,6 +79,7 @@ static struct pdb_error *start(struct life *life)
     size_t workers = (size_t)daemon->config->limits->workers;
     raise_descriptor_limit();
     PDB_TRY(watch_signals(life));
+    PDB_TRY(pdb_active_series_new(daemon->arena, daemon->config->limits, &daemon->active_series));
     PDB_TRY(pdb_workers_reserve_threads(2 * workers));
     PDB_TRY(pdb_lane_init(&daemon->queries, daemon->arena, &daemon->loop, database, workers));
     PDB_TRY(pdb_lane_init(&daemon->writes, daemon->arena, &daemon->loop, database, workers));

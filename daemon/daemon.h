@@ -6,6 +6,7 @@
 
 #include "base/json.h"
 #include "daemon/config.h"
+#include "daemon/counters.h"
 #include "daemon/workers.h"
 #include "store/writer.h"
 
@@ -24,6 +25,8 @@ struct pdb_daemon {
 
     atomic_size_t requests, refused; /* Since the start. */
     atomic_size_t open_requests, pending_bytes;
+    struct pdb_counters counters;
+    struct pdb_active_series *active_series;
 };
 
 /** Finds what is wrong with a configuration, without opening anything. */

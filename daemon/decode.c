@@ -1,7 +1,5 @@
 #include "daemon/decode.h"
 
-#include <strings.h>
-
 #include "base/tar.h"
 #include "daemon/media.h"
 #include "daemon/protocol.h"
@@ -74,12 +72,6 @@ static struct pdb_error *add_file(struct pdb_request *request, const struct pdb_
     return PDB_VEC_PUSH(request->arena, &request->uploads, (struct pdb_file){given_path(request), bytes, request->now});
 }
 
-static bool has_type(const struct pdb_exchange *exchange, const char *type)
-{
-    const char *given = pdb_exchange_header(exchange, "Content-Type");
-    return given && strcspn(given, "; ") == strlen(type) && strncasecmp(given, type, strlen(type)) == 0;
-}
-
 static bool is_gzipped_tar(struct pdb_str body)
 {
     char start[PDB_TAR_BLOCK_SIZE];
@@ -94,13 +86,14 @@ static struct pdb_error *add_body(const struct pdb_exchange *exchange, struct pd
         PDB_TRY(pdb_error_wrap(pdb_gunzip(request->arena, exchange->body, limit, &archive), "tar archive"));
         return add_archive(request, archive, skipped);
     }
-    if (has_type(exchange, PDB_TAR_TYPE) || pdb_tar_detect(exchange->body))
+    if (pdb_exchange_has_type(exchange, PDB_TAR_TYPE) || pdb_tar_detect(exchange->body))
         return add_archive(request, exchange->body, skipped);
     /* Whatever its type: curl calls every body a form. */
     const struct pdb_argument *argument = pdb_command_path_argument(request->command);
     if (argument)
         return add_file(request, argument, exchange->body);
-    if (exchange->body.len > 0 && pdb_exchange_header(exchange, "Content-Type") && !has_type(exchange, PDB_FORM_TYPE))
+    if (exchange->body.len > 0 && pdb_exchange_header(exchange, "Content-Type") &&
+        !pdb_exchange_has_type(exchange, PDB_FORM_TYPE))
         return pdb_error_new(PDB_USAGE, "the body must be of the type " PDB_FORM_TYPE " or " PDB_TAR_TYPE);
     return add_form(request, pdb_str_trim(exchange->body));
 }

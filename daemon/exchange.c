@@ -4,8 +4,8 @@
 #include <poll.h>
 #include <strings.h>
 
-#include "daemon/log.h"
 #include "daemon/protocol.h"
+#include "daemon/routes.h"
 
 enum { MAX_BODY_IN_MEMORY = 1 << 20 };
 
@@ -15,6 +15,12 @@ const char *pdb_exchange_header(const struct pdb_exchange *exchange, const char 
         if (strcasecmp(exchange->headers.items[i].name, name) == 0)
             return exchange->headers.items[i].value;
     return NULL;
+}
+
+bool pdb_exchange_has_type(const struct pdb_exchange *exchange, const char *type)
+{
+    const char *given = pdb_exchange_header(exchange, "Content-Type");
+    return given && strcspn(given, "; ") == strlen(type) && strncasecmp(given, type, strlen(type)) == 0;
 }
 
 bool pdb_exchange_client_left(const struct pdb_exchange *exchange)
@@ -83,21 +89,27 @@ static unsigned status_of(enum pdb_code code)
 
 static struct pdb_error *write_error(struct pdb_exchange *exchange, const struct pdb_error *err)
 {
-    struct pdb_str json;
-    PDB_TRY(pdb_error_to_json(&exchange->arena, err, &json));
-    PDB_TRY(append_in_memory(exchange, json));
-    return exchange->response.status == 503 ? pdb_exchange_add_header(exchange, "Retry-After", "1") : NULL;
+    const struct pdb_route *route = exchange->route;
+    struct pdb_str body;
+    PDB_TRY(route && route->word_error ? route->word_error(exchange, err, &body)
+                                       : pdb_error_to_json(&exchange->arena, err, &body));
+    PDB_TRY(append_in_memory(exchange, body));
+    bool is_passing = exchange->response.status == 429 || exchange->response.status == 503;
+    return is_passing ? pdb_exchange_add_header(exchange, "Retry-After", "1") : NULL;
 }
 
 void pdb_exchange_fail(struct pdb_exchange *exchange, struct pdb_error *err)
 {
     struct pdb_response *response = &exchange->response;
+    enum pdb_cause cause = exchange->intake.cause;
     drop_body(response);
-    if (response->status == 0)
-        response->status = status_of(pdb_error_code(err));
+    if (cause == PDB_CAUSE_TOO_MANY_SERIES || cause == PDB_CAUSE_OVERLOADED)
+        response->status = 429;
+    else if (response->status < 400)
+        response->status = cause == PDB_CAUSE_CUT_SHORT ? 408 : status_of(pdb_error_code(err));
     response->media_type = "application/json";
-    if (response->status >= 500 && pdb_error_code(err) != PDB_CANCELLED)
-        pdb_log("%s %.*s: %s", exchange->method, PDB_STR_ARG(exchange->path), pdb_error_message(err));
+    pdb_count_refusal(&exchange->daemon->counters, exchange->route ? exchange->route->door : PDB_DOOR_OTHER, cause,
+                      exchange->path, err);
     /* Without memory for the message, the status has to speak alone. */
     pdb_error_free(write_error(exchange, err));
     pdb_error_free(err);

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "daemon/daemon.h"
+#include "daemon/intake.h"
 
 struct pdb_header_field {
     const char *name, *value;
@@ -36,11 +36,16 @@ struct pdb_exchange {
     const struct pdb_command *command; /* On the routes of commands. */
     struct pdb_lane *lane;             /* Where it is answered; NULL for the loop's own thread. */
 
+    /* What an agent's upload has put. It is made durable before the response is sent. Its cause is that of any error.
+     */
+    struct pdb_intake intake;
     struct pdb_response response;
 };
 
 /** The value of the first request header of this name, or NULL. */
 const char *pdb_exchange_header(const struct pdb_exchange *exchange, const char *name);
+/** Tells whether Content-Type names this media type, with any parameters. */
+bool pdb_exchange_has_type(const struct pdb_exchange *exchange, const char *type);
 /** True once the client has closed its side of the connection. Any thread may ask. */
 bool pdb_exchange_client_left(const struct pdb_exchange *exchange);
 
@@ -48,6 +53,6 @@ bool pdb_exchange_client_left(const struct pdb_exchange *exchange);
 struct pdb_error *pdb_exchange_add_header(struct pdb_exchange *exchange, const char *name, const char *value);
 /** The sink that appends to the response of a struct pdb_exchange. */
 pdb_sink pdb_exchange_write;
-/** Consumes the error, and replaces the response's body with its JSON object. A status that is set already stays. */
+/** Consumes and counts the error, and makes it the response. A status of 400 or more that is set already stays. */
 void pdb_exchange_fail(struct pdb_exchange *exchange, struct pdb_error *err);
 void pdb_exchange_release(struct pdb_exchange *exchange);

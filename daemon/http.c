@@ -1,7 +1,8 @@
 /* A connection is suspended while a worker has its request, so libmicrohttpd cannot close it under the worker.
  *
  * Bodies are held in memory. Once they take more than --max-pending, their senders are paused, except for one: without
- * it, bodies that had all arrived in part would wait for each other for ever. */
+ * it, bodies that had all arrived in part would wait for each other for ever. While any are paused, a sender that
+ * stalls loses its body, and one that has waited for --max-wait is refused. */
 #include "daemon/http.h"
 
 #include <errno.h>
@@ -28,7 +29,9 @@ enum {
     SMALL_BODY = 16 << 10,         /* Never paused, so that queries do not wait for uploads. */
     MAX_DISCARDED = 64 << 20,
     SWEEP_MILLISECONDS = 250,
+    STRIDE = 32 << 10, /* A sender stalls if it takes longer than STALL_TIME over this much. */
 };
+#define STALL_TIME (2 * PDB_SECOND)
 
 struct listener {
     struct pdb_http *http;
@@ -46,7 +49,10 @@ struct transfer {
     enum { NEW, RECEIVING, PAUSED, WORKING, ANSWERED } state;
     struct pdb_arena body_arena;
     PDB_VEC(char) body;
-    size_t discarded; /* Bytes of a refused body. */
+    size_t discarded;    /* Bytes of a refused body. */
+    int64_t last_stride; /* When the body last grew by one. */
+    int64_t last_resumed;
+    bool is_syncing;
     LIST_ENTRY(transfer) link;
     TAILQ_ENTRY(transfer) pause_link;
 };
@@ -84,15 +90,19 @@ static void drive_soon(struct pdb_http *http)
     uv_idle_start(&http->soon, on_idle);
 }
 
+static void resume_sender(struct transfer *transfer)
+{
+    TAILQ_REMOVE(&transfer->http->paused, transfer, pause_link);
+    transfer->state = RECEIVING;
+    transfer->last_resumed = pdb_time_monotonic();
+    mhd.MHD_resume_connection(transfer->connection);
+    drive_soon(transfer->http);
+}
+
 static void resume_senders(struct pdb_http *http)
 {
-    while (!TAILQ_EMPTY(&http->paused)) {
-        struct transfer *transfer = TAILQ_FIRST(&http->paused);
-        TAILQ_REMOVE(&http->paused, transfer, pause_link);
-        transfer->state = RECEIVING;
-        mhd.MHD_resume_connection(transfer->connection);
-        drive_soon(http);
-    }
+    while (!TAILQ_EMPTY(&http->paused))
+        resume_sender(TAILQ_FIRST(&http->paused));
 }
 
 static bool is_over_budget(const struct pdb_http *http)
@@ -128,6 +138,13 @@ static void release_body(struct transfer *transfer)
         resume_senders(http);
 }
 
+static void refuse_body(struct transfer *transfer, enum pdb_cause cause, struct pdb_error *err)
+{
+    transfer->exchange.intake.cause = cause;
+    pdb_exchange_fail(&transfer->exchange, err);
+    release_body(transfer);
+}
+
 static size_t max_body(const struct transfer *transfer)
 {
     return (size_t)transfer->http->daemon->config->limits->max_body;
@@ -146,6 +163,8 @@ static struct pdb_error *append_body(struct transfer *transfer, struct pdb_str b
     PDB_TRY(check_body_size(transfer, transfer->body.len + bytes.len));
     PDB_TRY(PDB_VEC_RESERVE(&transfer->body_arena, &transfer->body, bytes.len));
     memcpy(transfer->body.items + transfer->body.len, bytes.data, bytes.len);
+    if (transfer->body.len % STRIDE + bytes.len >= STRIDE)
+        transfer->last_stride = pdb_time_monotonic();
     transfer->body.len += bytes.len;
     transfer->http->daemon->pending_bytes += bytes.len;
     return NULL;
@@ -161,10 +180,8 @@ static enum MHD_Result receive(struct transfer *transfer, const char *data, size
         return MHD_YES;
     } else {
         struct pdb_error *err = append_body(transfer, (struct pdb_str){data, *size});
-        if (err) {
-            pdb_exchange_fail(&transfer->exchange, err);
-            release_body(transfer);
-        }
+        if (err)
+            refuse_body(transfer, PDB_CAUSE_BY_CODE, err);
     }
     *size = 0;
     return transfer->discarded <= MAX_DISCARDED ? MHD_YES : MHD_NO;
@@ -212,8 +229,10 @@ static enum MHD_Result send_response(struct transfer *transfer)
 
 static void answer(struct pdb_job *job, struct pdb_worker *worker)
 {
-    struct pdb_exchange *exchange = &((struct transfer *)job)->exchange;
-    struct pdb_error *err = exchange->route->answer(exchange, worker);
+    struct transfer *transfer = (struct transfer *)job;
+    struct pdb_exchange *exchange = &transfer->exchange;
+    struct pdb_error *err =
+        transfer->is_syncing ? pdb_intake_sync(&exchange->intake) : exchange->route->answer(exchange, worker);
     if (err)
         pdb_exchange_fail(exchange, err);
 }
@@ -221,9 +240,15 @@ static void answer(struct pdb_job *job, struct pdb_worker *worker)
 static void on_answered(struct pdb_job *job)
 {
     struct transfer *transfer = (struct transfer *)job;
+    release_body(transfer);
+    /* An upload queues again for its commit, which all that were waiting behind it then share. */
+    if (transfer->exchange.intake.receipt.group && !transfer->is_syncing) {
+        transfer->is_syncing = true;
+        pdb_lane_submit(transfer->exchange.lane, job);
+        return;
+    }
     transfer->state = ANSWERED;
     transfer->http->working--;
-    release_body(transfer);
     mhd.MHD_resume_connection(transfer->connection);
     drive_soon(transfer->http);
 }
@@ -268,6 +293,7 @@ static enum MHD_Result begin(struct transfer *transfer, const char *method)
     struct pdb_exchange *exchange = &transfer->exchange;
     exchange->method = method;
     transfer->state = RECEIVING;
+    transfer->last_stride = pdb_time_monotonic();
     uint64_t length = 0;
     struct pdb_error *err = admit(transfer, &length);
     if (!err)
@@ -296,6 +322,29 @@ static enum MHD_Result on_request(PDB_UNUSED void *listener, PDB_UNUSED struct M
     return transfer->exchange.response.status != 0 ? send_response(transfer) : dispatch(transfer);
 }
 
+static bool is_arriving(const struct transfer *transfer)
+{
+    return transfer->state == RECEIVING && transfer->exchange.response.status == 0;
+}
+
+/* Those who stall go first, as that may make room for those who wait. */
+static void make_room(struct pdb_http *http)
+{
+    int64_t now = pdb_time_monotonic();
+    for (struct transfer *transfer = LIST_FIRST(&http->transfers); transfer; transfer = LIST_NEXT(transfer, link))
+        if (!TAILQ_EMPTY(&http->paused) && is_arriving(transfer) && transfer->body.len > SMALL_BODY &&
+            now - PDB_MAX(transfer->last_stride, transfer->last_resumed) > STALL_TIME)
+            refuse_body(transfer, PDB_CAUSE_CUT_SHORT,
+                        pdb_error_new(PDB_UNAVAILABLE, "the body stalled while other uploads waited for its memory"));
+    for (struct transfer *transfer = LIST_FIRST(&http->transfers); transfer; transfer = LIST_NEXT(transfer, link)) {
+        if (transfer->state != PAUSED || now - transfer->last_stride <= http->daemon->config->limits->max_wait)
+            continue;
+        resume_sender(transfer);
+        refuse_body(transfer, PDB_CAUSE_OVERLOADED,
+                    pdb_error_new(PDB_UNAVAILABLE, "overloaded: no room within --max-pending for all of --max-wait"));
+    }
+}
+
 /* libmicrohttpd misses the end of a connection that arrives together with data, and would keep the request and its
  * body until the idle timeout. Closing our reading side, which loses no data, makes it look again. */
 static void on_sweep(uv_timer_t *handle)
@@ -304,6 +353,7 @@ static void on_sweep(uv_timer_t *handle)
     for (struct transfer *transfer = LIST_FIRST(&http->transfers); transfer; transfer = LIST_NEXT(transfer, link))
         if (transfer->state <= RECEIVING && pdb_exchange_client_left(&transfer->exchange))
             shutdown(transfer->exchange.socket, SHUT_RD);
+    make_room(http);
     if (LIST_EMPTY(&http->transfers))
         uv_timer_stop(handle);
 }
@@ -342,6 +392,18 @@ static void *on_request_line(void *state, const char *target, struct MHD_Connect
     return transfer;
 }
 
+/* libmicrohttpd closes such a connection without a word, though the client may still be listening. */
+static void refuse_cut_body(struct transfer *transfer)
+{
+    const struct pdb_response *response = &transfer->exchange.response;
+    transfer->http->daemon->refused++;
+    refuse_body(transfer, PDB_CAUSE_CUT_SHORT,
+                pdb_error_new(PDB_MALFORMED, "the body is cut short after %zu bytes", transfer->body.len));
+    dprintf(transfer->exchange.socket,
+            "HTTP/1.1 %u Cut Short\r\nConnection: close\r\nContent-Type: %s\r\nContent-Length: %zu\r\n\r\n%.*s",
+            response->status, response->media_type, response->body.len, (int)response->body.len, response->body.items);
+}
+
 static void on_request_end(PDB_UNUSED void *listener, PDB_UNUSED struct MHD_Connection *connection, void **state,
                            PDB_UNUSED enum MHD_RequestTerminationCode code)
 {
@@ -349,6 +411,8 @@ static void on_request_end(PDB_UNUSED void *listener, PDB_UNUSED struct MHD_Conn
     if (!transfer)
         return;
     *state = NULL;
+    if (is_arriving(transfer) && pdb_exchange_client_left(&transfer->exchange))
+        refuse_cut_body(transfer);
     transfer->http->daemon->open_requests--;
     LIST_REMOVE(transfer, link);
     release_body(transfer);

@@ -82,21 +82,24 @@ static struct pdb_error *check_origin(const struct pdb_exchange *exchange)
     return NULL;
 }
 
+static const struct pdb_route *find_route(struct pdb_str asked)
+{
+    for (size_t i = 0; i < PDB_COUNT_OF(routes); i++) {
+        struct pdb_str path = pdb_str_of(routes[i]->path);
+        if (pdb_str_ends_with(path, PDB_STR("/")) ? pdb_str_starts_with(asked, path) : pdb_str_equal(asked, path))
+            return routes[i];
+    }
+    return NULL;
+}
+
 struct pdb_error *pdb_routes_admit(struct pdb_exchange *exchange)
 {
+    exchange->route = find_route(exchange->path);
     struct pdb_error *err = check_framing(exchange);
     exchange->is_misframed = err != NULL;
     PDB_TRY(err);
     PDB_TRY(check_origin(exchange));
     if (exchange->daemon->is_stopping)
         return pdb_error_new(PDB_UNAVAILABLE, "the daemon is stopping");
-    for (size_t i = 0; i < PDB_COUNT_OF(routes); i++) {
-        struct pdb_str path = pdb_str_of(routes[i]->path);
-        if (pdb_str_ends_with(path, PDB_STR("/")) ? pdb_str_starts_with(exchange->path, path)
-                                                  : pdb_str_equal(exchange->path, path)) {
-            exchange->route = routes[i];
-            return exchange->route->admit(exchange);
-        }
-    }
-    return pdb_routes_not_found(exchange);
+    return exchange->route ? exchange->route->admit(exchange) : pdb_routes_not_found(exchange);
 }

@@ -5,10 +5,13 @@
 
 struct pdb_route {
     const char *path; /* One that ends in a slash takes everything below it. */
+    enum pdb_door door;
     /** On the loop's thread, from the headers alone: refuses the request, or picks its lane. */
     struct pdb_error *(*admit)(struct pdb_exchange *exchange);
     /** Fills in the response, once the body has arrived. The worker is NULL without a lane. */
     struct pdb_error *(*answer)(struct pdb_exchange *exchange, struct pdb_worker *worker);
+    /** Optional: words an error as its protocol does. It may change the response's status and media type. */
+    struct pdb_error *(*word_error)(struct pdb_exchange *exchange, const struct pdb_error *err, struct pdb_str *body);
 };
 
 extern const struct pdb_route pdb_api_route;

@@ -4,6 +4,8 @@
 #include "base/json.h"
 
 #define PDB_SERVICE_LABEL "service_name"
+#define PDB_SPAN_LABEL "span_id"
+#define PDB_TRACE_LABEL "trace_id"
 
 struct pdb_label {
     struct pdb_str key;

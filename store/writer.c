@@ -136,15 +136,43 @@ static struct pdb_error *put_as_step(struct pdb_writer *writer, const struct pdb
     return lose_group_on(writer, pdb_cache_trim(&writer->store->cache, 1));
 }
 
-struct pdb_error *pdb_writer_put(struct pdb_writer *writer, const struct pdb_entry *entry, struct pdb_receipt *out)
+static struct pdb_error *take_back(struct pdb_writer *writer, const struct pdb_receipt *receipts, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        bool existed;
+        PDB_TRY(pdb_cache_save(&writer->store->cache));
+        if (!receipts[i].is_duplicate)
+            PDB_TRY(pdb_store_remove(writer->store, receipts[i].id, &existed));
+    }
+    return NULL;
+}
+
+static struct pdb_error *put_as_steps(struct pdb_writer *writer, const struct pdb_entry *entries, size_t count,
+                                      struct pdb_receipt *out)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct pdb_error *err = put_as_step(writer, &entries[i], &out[i]);
+        if (err)
+            return pdb_error_first(err, writer->is_open ? lose_group_on(writer, take_back(writer, out, i)) : NULL);
+    }
+    return NULL;
+}
+
+struct pdb_error *pdb_writer_put_all(struct pdb_writer *writer, const struct pdb_entry *entries, size_t count,
+                                     struct pdb_receipt *out)
 {
     atomic_fetch_add(&writer->puts_begun, 1);
     pthread_mutex_lock(&writer->mutex);
-    struct pdb_error *err = put_as_step(writer, entry, out);
+    struct pdb_error *err = put_as_steps(writer, entries, count, out);
     writer->puts_ended++;
     pthread_cond_broadcast(&writer->put_ended);
     pthread_mutex_unlock(&writer->mutex);
     return err;
+}
+
+struct pdb_error *pdb_writer_put(struct pdb_writer *writer, const struct pdb_entry *entry, struct pdb_receipt *out)
+{
+    return pdb_writer_put_all(writer, entry, 1, out);
 }
 
 struct pdb_error *pdb_writer_sync(struct pdb_writer *writer, const struct pdb_receipt *receipt)

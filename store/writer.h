@@ -47,6 +47,9 @@ struct pdb_receipt {
 
 /** Adds a profile to the open group, whole or not at all. Nothing may be acknowledged before pdb_writer_sync. */
 struct pdb_error *pdb_writer_put(struct pdb_writer *writer, const struct pdb_entry *entry, struct pdb_receipt *out);
+/** The same for several profiles, which go into one group: all of them, or none. Gives a receipt for each. */
+struct pdb_error *pdb_writer_put_all(struct pdb_writer *writer, const struct pdb_entry *entries, size_t count,
+                                     struct pdb_receipt *out);
 /** Returns once the receipt's group is durable, committing it if nobody has, or fails if that group was lost. */
 struct pdb_error *pdb_writer_sync(struct pdb_writer *writer, const struct pdb_receipt *receipt);
 

@@ -109,7 +109,7 @@ struct pdb_error *pdb_entry_make(struct pdb_reading *reading, const struct pdb_s
 {
     struct pdb_profile *profile = reading->profile;
     const struct pdb_file *file = &reading->input.file;
-    *out = (struct pdb_entry){.profile = profile, .format = reading->format->name};
+    *out = (struct pdb_entry){.profile = profile, .format = reading->format->name, .may_repeat = statement->may_repeat};
     PDB_TRY(pdb_entry_labels(reading, statement, &out->labels));
 
     struct pdb_str kind = pdb_labels_text(statement->labels, PDB_STR(PDB_KIND_LABEL));
@@ -120,6 +120,8 @@ struct pdb_error *pdb_entry_make(struct pdb_reading *reading, const struct pdb_s
     if (statement->has_time)
         profile->time = statement->time;
     out->digest = digest_of(&reading->input, profile->time, kind);
+    if (statement->identity.len)
+        digest_add(&out->digest, statement->identity, 0);
     if (!profile->time)
         profile->time = pdb_statement_time(statement, file);
     return profile->samples.keys.len ? NULL : pdb_reading_warn(reading, "the profile has no samples");

@@ -13,7 +13,9 @@ struct pdb_statement {
     bool has_time;
     int64_t time;
     int64_t work;
-    int64_t arrival; /* The time of an input that has no other. */
+    int64_t arrival;         /* The time of an input that has no other. */
+    struct pdb_str identity; /* What else must be equal, beside content, labels and time, to make it a duplicate. */
+    bool may_repeat;         /* It is never a duplicate. */
 };
 
 /** The time of an input that holds none. */
