@@ -138,7 +138,7 @@ static struct pdb_error *set(struct line *line, const char *option, struct pdb_s
 
 static struct pdb_error *read_report(struct line *line, struct flag flag, const struct report *report)
 {
-    bool is_chosen;
+    bool is_chosen = false;
     PDB_TRY(report->takes_pattern ? take_value(line, flag, &line->pattern) : read_switch(flag, &is_chosen));
     if (report->takes_pattern ? line->pattern.len == 0 : !is_chosen)
         return NULL;

@@ -24,14 +24,15 @@ static struct pdb_error *find_child(struct pdb_graph *graph, struct pdb_arena *s
                                     pdb_id parent, pdb_id node_id, pdb_id *out)
 {
     const struct pdb_node *node = &graph->tour.nodes.items[node_id];
-    const struct pdb_vertex *above = parent == PDB_NO_ID ? NULL : &graph->vertices.items[parent];
+    bool merges_into_parent = pdb_granularity_is_class_or_package(graph->spec.frames.options->granularity);
     *out = parent;
-    if (above && above->node == node && pdb_granularity_is_class_or_package(graph->spec.frames.options->granularity))
+    if (merges_into_parent && parent != PDB_NO_ID && graph->vertices.items[parent].node == node)
         return NULL;
     PDB_TRY(pdb_intern_int(scratch, paths, pdb_id_pair(parent, node_id), out));
     if (*out < graph->vertices.len)
         return NULL;
-    struct pdb_vertex vertex = {.node = node, .path_digest = digest_path(above ? above->path_digest : 0, node)};
+    uint64_t above = parent == PDB_NO_ID ? 0 : graph->vertices.items[parent].path_digest;
+    struct pdb_vertex vertex = {.node = node, .path_digest = digest_path(above, node)};
     return PDB_VEC_PUSH(graph->arena, &graph->vertices, vertex);
 }
 

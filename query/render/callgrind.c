@@ -34,9 +34,10 @@ static struct pdb_error *find_places(struct writer *writer)
     const struct pdb_graph *graph = writer->graph;
     struct pdb_str_interner texts = {0};
     struct pdb_int_interner functions = {0}, copies = {0}, starts = {0}, places = {0};
-    pdb_ids indexes = {0}; /* By place. */
-    pdb_id *counts;        /* By function. */
+    pdb_id *indexes; /* By place. */
+    pdb_id *counts;  /* By function. */
     PDB_TRY(PDB_NEW(graph->arena, graph->listed.len, &counts));
+    PDB_TRY(PDB_NEW(graph->arena, graph->listed.len, &indexes));
     for (size_t i = 0; i < graph->listed.len; i++) {
         const struct pdb_vertex *vertex = graph->listed.items[i];
         bool has_parent = graph->spec.call_tree && vertex->in.len;
@@ -50,9 +51,9 @@ static struct pdb_error *find_places(struct writer *writer)
         PDB_TRY(extend_key(graph->arena, &copies, object, &place));
         PDB_TRY(extend_key(graph->arena, &starts, (pdb_id)vertex->node->start_line, &place));
         PDB_TRY(extend_key(graph->arena, &places, parent, &place));
-        if (place == indexes.len)
-            PDB_TRY(PDB_VEC_PUSH(graph->arena, &indexes, ++counts[function]));
-        writer->places[vertex->number] = (struct place){indexes.items[place], &counts[function]};
+        if (!indexes[place])
+            indexes[place] = ++counts[function];
+        writer->places[vertex->number] = (struct place){indexes[place], &counts[function]};
     }
     return NULL;
 }

@@ -74,6 +74,13 @@ def test_classes_and_packages(profdb, tmp_path, granularity, expected):
     assert {row["name"]: (row["flat"], row["cum"]) for row in rows} == expected
 
 
+def test_a_call_tree_merges_calls_within_a_class(profdb, tmp_path):
+    path = Profile().add("a.A.f;a.A.g;a.B.h;a.A.f", 5).add("a.A.f;a.A.g", 2).save(tmp_path / "p.pb.gz")
+    nodes = profdb.json("graph", "--call-tree", "--granularity=classes", path)["nodes"]
+    assert sorted((node["name"], node["flat"], node["cum"]) for node in nodes) == [
+        ("a.A", 2, 7), ("a.A", 5, 5), ("a.B", 0, 5)]
+
+
 def test_methods_keep_overloads_apart(profdb, tmp_path):
     profile = Profile()
     for value, descriptor in [(2, "(I)V"), (1, "(J)V")]:

@@ -85,7 +85,8 @@ static void test_trimmed_paths(void **state)
         {"", "", "", ""},
     };
     for (size_t i = 0; i < PDB_COUNT_OF(cases); i++) {
-        struct pdb_node_options options = {.source_path = pdb_str_of(cases[i][1]), .trim_path = pdb_str_of(cases[i][2])};
+        struct pdb_node_options options = {.source_path = pdb_str_of(cases[i][1]),
+                                           .trim_path = pdb_str_of(cases[i][2])};
         struct pdb_str path;
         assert_ok(pdb_node_trim_path(*state, &options, pdb_str_of(cases[i][0]), &path));
         assert_str(path, cases[i][3]);
