@@ -121,7 +121,7 @@ static struct pdb_error *read_switch(struct flag flag, bool *out)
     return flag.has_value ? pdb_error_new(PDB_USAGE, "need true or false, not '%.*s'", PDB_STR_ARG(flag.value)) : NULL;
 }
 
-/* The last value wins. */
+/* The last value wins, and an empty one stands for the default. */
 static struct pdb_error *set(struct line *line, const char *option, struct pdb_str value)
 {
     for (size_t i = 0; i < line->settings.len; i++) {
@@ -155,11 +155,10 @@ static struct pdb_error *read_option(struct line *line, struct flag flag, const 
         PDB_TRY(read_switch(flag, &is_on));
         return set(line, option->name, pdb_str_of(is_on ? "true" : "false"));
     }
-    struct pdb_str value;
+    struct pdb_str value = {0};
     PDB_TRY(take_value(line, flag, &value));
-    bool asks_for_default = !value.len || (strcmp(option->name, "nodecount") == 0 && pdb_str_is(value, "-1"));
-    if (asks_for_default)
-        return NULL;
+    if (strcmp(option->name, "nodecount") == 0 && pdb_str_is(value, "-1"))
+        value = PDB_STR("");
     if ((option->flags & PDB_OPTION_REPEATS) && strcmp(option->name, "metric") != 0)
         return PDB_VEC_PUSH(line->arena, &line->settings, (struct setting){option->name, value});
     return set(line, option->name, value);
@@ -282,10 +281,11 @@ static struct pdb_error *write_options(const struct line *line, pdb_strs *out)
     for (size_t i = 0; i < line->settings.len; i++) {
         struct setting setting = line->settings.items[i];
         const struct pdb_option *option = option_of(line->report, pdb_str_of(setting.option));
-        if (option && (option->flags & PDB_OPTION_IS_SOURCE))
+        if (!option || !setting.value.len)
+            continue;
+        if (option->flags & PDB_OPTION_IS_SOURCE)
             PDB_TRY(spell_source(line, setting.value, &setting.value));
-        if (option)
-            PDB_TRY(write_option(line, option->name, setting.value, out));
+        PDB_TRY(write_option(line, option->name, setting.value, out));
     }
     if (line->report->format)
         PDB_TRY(write_option(line, "format", pdb_str_of(line->report->format), out));

@@ -50,7 +50,7 @@ def test_recorded_output(profdb, name, folder, arguments):
 @pytest.mark.parametrize("words", [
     ["--top", "--cum", "--nodecount", "10", CPU],
     ["-text", "-nodecount=3", "-nodecount", "10", "-cum=1", "-tree=false", "-functions", "--", CPU],
-    [CPU, "-top", "-cum=T", "-nodecount=10", "-focus=", "-sample_index", "cpu", "-call_tree", "-intel_syntax"],
+    [CPU, "-top", "-cum=T", "-nodecount=10", "-focus=fib", "-focus=", "-sample_index", "cpu", "-intel_syntax"],
 ])
 def test_spellings(profdb, words):
     assert profdb.text("pprof", *words) == recorded("top-cum.txt")
