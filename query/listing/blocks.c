@@ -80,14 +80,20 @@ static int compare_filings(const void *left, const void *right, PDB_UNUSED void 
 {
     const struct pdb_filing *a = left, *b = right;
     int order = pdb_str_compare(a->file, b->file);
+    order = order ? order : pdb_str_compare(a->owner, b->owner);
     order = order ? order : PDB_COMPARE(a->line, b->line);
     order = order ? order : PDB_COMPARE(a->instruction, b->instruction);
     return order ? order : PDB_COMPARE(b->frame, a->frame);
 }
 
+static bool is_same_file(const struct pdb_filing *a, const struct pdb_filing *b)
+{
+    return pdb_str_equal(a->file, b->file) && pdb_str_equal(a->owner, b->owner);
+}
+
 static bool is_same_line(const struct pdb_filing *a, const struct pdb_filing *b)
 {
-    return a->line == b->line && pdb_str_equal(a->file, b->file);
+    return a->line == b->line && is_same_file(a, b);
 }
 
 static struct pdb_error *file_instructions(struct pdb_listing *listing, filings *out)
@@ -105,7 +111,10 @@ static struct pdb_error *file_instructions(struct pdb_listing *listing, filings 
         const struct pdb_instruction *instruction = &instructions.items[i];
         for (size_t k = 0; k < instruction->line_count; k++) {
             struct pdb_line line = instruction->lines[k];
-            struct pdb_filing filing = {files[line.function], pdb_listing_line(line.line), instruction, .frame = k};
+            struct pdb_filing filing = {files[line.function], .line = pdb_listing_line(line.line),
+                                        .instruction = instruction, .frame = k};
+            if (!filing.file.len)
+                filing.owner = function_of(listing, &filing)->name;
             if (filing.file.data)
                 PDB_TRY(PDB_VEC_PUSH(arena, out, filing));
         }
@@ -129,13 +138,13 @@ static struct pdb_error *add_line(struct pdb_blocks *blocks, const struct pdb_fi
     struct pdb_block *last = blocks->all.len ? &blocks->all.items[blocks->all.len - 1] : NULL;
     struct pdb_block block = {function_of(listing, filing)->name, filing->file, .first_line = filing->line,
                               .last_line = filing->line, .filings = filing};
-    bool is_same_file = last && pdb_str_equal(last->file, block.file);
-    if (is_same_file && pdb_str_equal(last->name, block.name) && filing->line - (last->last_line + 1) < MAX_GAP) {
+    bool continues_file = last && is_same_file(last->filings, filing);
+    if (continues_file && pdb_str_equal(last->name, block.name) && filing->line - (last->last_line + 1) < MAX_GAP) {
         last->last_line = filing->line;
         return NULL;
     }
     PDB_TRY(pdb_ledger_new_account(&listing->ledger, &block.account));
-    if (is_same_file)
+    if (continues_file)
         block.file_account = last->file_account;
     else
         PDB_TRY(pdb_ledger_new_account(&listing->ledger, &block.file_account));
@@ -220,7 +229,7 @@ static struct pdb_error *keep_costly_blocks(struct pdb_blocks *blocks, int64_t m
 struct pdb_error *pdb_blocks_load(struct pdb_blocks *blocks, const pdb_strs *sources, int64_t max_files)
 {
     blocks->listing.mark = mark_interest;
-    blocks->listing.averages_samples = true;
+    blocks->listing.goes_by_sample = true;
     PDB_TRY(pdb_listing_load(&blocks->listing, sources));
     filings list = {0};
     PDB_TRY(file_instructions(&blocks->listing, &list));

@@ -7,6 +7,7 @@
 /** An instruction under one of its frames. The frames before that one are its inlined stack. */
 struct pdb_filing {
     struct pdb_str file;
+    struct pdb_str owner; /* Without a file, lines are told apart by their function's name. */
     int64_t line;
     const struct pdb_instruction *instruction;
     size_t frame;

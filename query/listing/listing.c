@@ -3,6 +3,7 @@
 #include "query/listing/listing.h"
 
 #include "query/listing/mute.h"
+#include "schema/canonical.h"
 
 struct pdb_error *pdb_listing_no_match(struct pdb_str pattern)
 {
@@ -22,9 +23,13 @@ static struct pdb_error *load(struct pdb_listing *listing, const pdb_strs *sourc
     pdb_builds_start_pass(&listing->builds, pass);
     struct pdb_needs needs = {.classify = pdb_builds_classify, .argument = &listing->builds};
     needs.ignore_base = pass == PDB_KEEP_CHOSEN_BUILDS && !pdb_builds_keep_base(&listing->builds);
+    const struct pdb_report_options *options = pdb_request_options(listing->context->request, &pdb_report_group);
+    bool averages = listing->goes_by_sample && options->mean;
+    needs.all_labels = averages;
     PDB_TRY(pdb_report_load(listing->context, sources, &needs, &listing->report));
-    PDB_TRY(
-        pdb_ledger_open(arena, loaded, listing->averages_samples && listing->report.options.mean, &listing->ledger));
+    if (listing->goes_by_sample && !loaded->in_file_order)
+        PDB_TRY(pdb_profile_make_canonical(loaded->profile));
+    PDB_TRY(pdb_ledger_open(arena, loaded, averages, &listing->ledger));
     PDB_TRY(PDB_NEW(arena, loaded->profile->catalog.functions.len, &listing->is_listed));
     return listing->mark(listing, listing->is_listed);
 }

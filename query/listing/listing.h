@@ -16,7 +16,7 @@ struct pdb_listing {
     struct pdb_finder *finder;
     struct pdb_str pattern;
     pdb_listing_marker *mark;
-    bool averages_samples; /* Under --mean. */
+    bool goes_by_sample; /* The order of samples matters, and --mean divides each by itself. */
 
     struct pdb_regex *regex;
     struct pdb_report report;

@@ -108,6 +108,12 @@ def test_weblist_of_unknown_lines_means_and_the_costliest_files(profdb, tmp_path
     assert [b["file"] for b in profdb.json("weblist", ".", path, "--max-files", 1)["routines"]] == ["b.c"]
 
 
+def test_weblist_keeps_functions_without_files_apart(profdb, tmp_path):
+    path = Profile().add("f;g", 3).add("f", 1).save(tmp_path / "p.pb.gz")
+    assert [(b["name"], b["flat"], b["cum"]) for b in profdb.json("weblist", ".", path)["routines"]] == [
+        ("f", 1, 4), ("g", 3, 3)]
+
+
 def test_hostile_names_and_source_stay_text(profdb, tmp_path):
     hostile = b'f"</pre><script>alert(1)</script>\\\x1b[2J\xff'
     write(tmp_path / 'a"<img>.c', hostile + b"\x00\n")
@@ -241,6 +247,32 @@ def test_namesakes_within_one_build_are_not_taken_for_two_builds(profdb, tmp_pat
         profile.add([profile.location([(profile.function("f", "f.py", start), start + 1)])], 1)
     answer = profdb.json("list", "f", profile.save(tmp_path / "both.pb.gz"), naming(tmp_path, "f.py", line=6, start=5))
     assert costs(answer["routines"][0]) == {6: (11, 11), 21: (1, 1)} and "note" not in answer
+
+
+EXPERIMENT = """<?xml version="1.0"?>
+<HPCToolkitExperiment version="2.0"><Header n="app"/><SecCallPathProfile i="0" n="app"><SecHeader>
+<MetricTable><Metric i="0" n="cycles (I)" v="final" t="inclusive" partner="1" show="1"/>
+<Metric i="1" n="cycles (E)" v="final" t="exclusive" partner="0" show="1"/></MetricTable>
+<LoadModuleTable><LoadModule i="1" n="/bin/app"/></LoadModuleTable>
+<FileTable><File i="2" n="./src/ci/f.c"/></FileTable><ProcedureTable><Procedure i="3" n="f"/></ProcedureTable>
+</SecHeader><SecCallPathProfileData><M n="0" v="{0}"/><PF i="2" s="4" l="1" lm="1" f="2" n="3"><M n="0" v="{0}"/>
+<S i="3" s="5" l="3"><M n="0" v="{0}"/><M n="1" v="{0}"/></S></PF></SecCallPathProfileData></SecCallPathProfile>
+</HPCToolkitExperiment>
+"""
+
+
+def test_source_that_comes_inside_a_profile(profdb, daemon, tmp_path):
+    for day, word in enumerate(["old", "new", "new"], 1):
+        write(tmp_path / f"run{day}" / "experiment.xml", EXPERIMENT.format(day))
+        write(tmp_path / f"run{day}" / "src" / "ci" / "f.c", numbered(word))
+        assert shown(profdb, f"./run{day}/") == f"{word} 3"
+        daemon.run("ingest", f"run{day}", "--time", f"2026-01-0{day}")
+    assert shown(daemon, "@1") == "old 3"
+    answer = daemon.json("list", "f", "app")
+    assert costs(answer["routines"][0]) == {3: (5, 5)} and shown(profdb, "app") == "new 3"
+    daemon.run("rm", "@1")
+    assert profdb.text("sql", "SELECT count(*) AS n FROM contents").split()[-1] == "1"
+    profdb.run("verify")
 
 
 def test_the_recorded_fleet(profdb):
