@@ -10,7 +10,7 @@ struct pdb_found_source {
     struct pdb_str remark;  /* For a note; may be empty. */
 };
 
-/** Start it as {arena, wanted}. */
+/** Start it as {.arena, .wanted}. */
 struct pdb_source_choice {
     struct pdb_arena *arena;
     struct pdb_wanted_source wanted;

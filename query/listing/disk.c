@@ -185,7 +185,7 @@ static struct pdb_error *describe_failure(const struct search *search, struct pd
 struct pdb_error *pdb_source_disk_find(struct pdb_source_disk *disk, struct pdb_wanted_source wanted,
                                        struct pdb_found_source *out)
 {
-    struct search search = {.disk = disk, .choice = {disk->arena, wanted}};
+    struct search search = {.disk = disk, .choice = {.arena = disk->arena, .wanted = wanted}};
     struct pdb_str trimmed;
     PDB_TRY(pdb_node_trim_path(disk->arena, &disk->options, wanted.name, &trimmed));
     PDB_TRY(pdb_str_copy(disk->arena, trimmed, &trimmed));

@@ -155,8 +155,8 @@ static struct pdb_error *read_answer(struct pdb_finder *finder, struct pdb_str b
 {
     struct pdb_arena *arena = finder->context->arena;
     for (struct pdb_cursor cursor = {bytes, 0}; pdb_cursor_left(&cursor);) {
-        struct pdb_str name;
-        struct pdb_found_source source;
+        struct pdb_str name = {0};
+        struct pdb_found_source source = {0};
         pdb_id id;
         PDB_TRY(read_field(&cursor, &name));
         PDB_TRY(read_field(&cursor, &source.bytes));
@@ -213,7 +213,7 @@ static struct pdb_error *write_answer(struct pdb_context *context, struct pdb_st
     struct pdb_source_disk *disk;
     PDB_TRY(open_disk(context, &disk));
     for (struct pdb_cursor cursor = {wanted_files, 0}; pdb_cursor_left(&cursor);) {
-        struct pdb_str name;
+        struct pdb_str name = {0};
         uint64_t last_line;
         struct pdb_found_source source;
         PDB_TRY(read_field(&cursor, &name));

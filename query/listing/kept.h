@@ -15,7 +15,7 @@ struct pdb_kept_set {
 struct pdb_kept_sources {
     struct pdb_context *context;
     bool is_open;
-    struct pdb_store *store; /* NULL without a database. */
+    struct pdb_store *store;           /* NULL without a database. */
     PDB_VEC(struct pdb_kept_set) sets; /* In order of preference. */
     struct pdb_int_interner content_ids;
     pdb_strs contents;

@@ -23,7 +23,7 @@ struct pdb_listing {
     struct pdb_ledger ledger;
     bool *is_listed;
     struct pdb_builds builds;
-    struct pdb_str caveat; /* Says which builds were left out; empty if none were. */
+    struct pdb_str caveat;              /* Says which builds were left out; empty if none were. */
     struct pdb_str_interner file_names; /* Of the files found so far, and their texts. */
     PDB_VEC(const struct pdb_source_text *) texts;
 };
