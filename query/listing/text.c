@@ -42,7 +42,13 @@ struct pdb_error *pdb_source_read(struct pdb_arena *arena, const char *path, str
 
 struct pdb_error *pdb_source_clean(struct pdb_arena *arena, struct pdb_str bytes, struct pdb_str *out)
 {
-    PDB_TRY(pdb_text_decode(arena, bytes, out));
+    /* Bytes that only start like UTF-16 stay as they are. */
+    struct pdb_error *err = pdb_text_decode(arena, bytes, out);
+    if (err && pdb_error_code(err) != PDB_MALFORMED)
+        return err;
+    if (err)
+        *out = bytes;
+    pdb_error_free(err);
     if (pdb_str_find(*out, PDB_STR("\r\n")) == PDB_NOWHERE)
         return NULL;
     char *clean;

@@ -128,7 +128,7 @@ def test_without_build_ids_another_build_of_the_same_name_is_not_used(profdb, na
     assert "geo::Grid::sum" in names(profdb, native.profiles[0])
 
 
-@pytest.mark.parametrize("flags", [["-no-pie"], ["-gdwarf-4", "-gz", "-Wl,-z,noseparate-code"]], ids=["fixed", "packed"])
+@pytest.mark.parametrize("flags", [["-no-pie"], ["-gdwarf-4", "-gz", "-Wl,-z,noseparate-code"]], ids=" ".join)
 def test_other_ways_to_link(profdb, native, tmp_path, flags):
     program = compile_grid(native.folder, tmp_path / "grid", *flags)
     recording = record(program, tmp_path / "run.cpu")
@@ -156,8 +156,8 @@ def test_stripped_program_and_its_debug_file(profdb, native, tmp_path):
 
 def test_disasm_shows_objdumps_instructions(profdb, daemon, native, tmp_path):
     start, size = symbol(native.program, "sum")
-    dump = run("objdump", "-d", "-C", "--no-show-raw-insn", f"--start-address={start}", f"--stop-address={start + size}",
-               native.program)
+    dump = run("objdump", "-d", "-C", "--no-show-raw-insn", f"--start-address={start}",
+               f"--stop-address={start + size}", native.program)
     expected = [(int(address, 16), text.strip()) for address, text in re.findall(r"^ +(\w+):\t(.*)", dump, re.M)]
     long = next(a for (a, _), (b, _) in zip(expected, expected[1:]) if b - a > 1)
     daemon.run("binaries", "add", native.program)
@@ -171,7 +171,8 @@ def test_disasm_shows_objdumps_instructions(profdb, daemon, native, tmp_path):
     text = profdb.text("disasm", hex(long), "grid")
     assert text == daemon.text("disasm", "_ZNK3geo4Grid", "grid")
     assert f"      20ns       20ns {long:10x}: {dict(expected)[long]}" in text
-    assert "%" in text.splitlines()[3] and "%" not in daemon.text("disasm", "sum", "grid", "--intel-syntax").splitlines()[3]
+    assert "%" in text.splitlines()[3]
+    assert "%" not in daemon.text("disasm", "sum", "grid", "--intel-syntax").splitlines()[3]
     assert "no matches found" in profdb.error("disasm", "absent", "grid")
 
 

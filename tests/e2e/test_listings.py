@@ -171,7 +171,7 @@ def test_equal_fits_are_named_and_poor_ones_refused(profdb, tmp_path):
 def test_devices_pipes_and_huge_files_are_refused(profdb, tmp_path):
     os.mkfifo(tmp_path / "pipe.c")
     os.truncate(write(tmp_path / "huge.c", ""), 1 << 36)
-    for file, problem in [("/dev/zero", "not a regular file"), ("pipe.c", "not a regular file"), ("huge.c", "too large")]:
+    for file, problem in [("/dev/zero", "not a regular"), ("pipe.c", "not a regular"), ("huge.c", "too large")]:
         for command in ("list", "weblist"):
             assert problem in profdb.json(command, "f", naming(tmp_path, file))["routines"][0]["error"]
 
@@ -208,7 +208,7 @@ def test_same_bytes_from_a_file_the_database_and_the_daemon(profdb, daemon, comm
 
 
 def add_release(profdb, folder, version, value, text=None, start=1):
-    path = naming(folder, "/ci/app/f.c", f"{version}.pb.gz", line=start + 2, start=start, value=value, time=version * DAY)
+    path = naming(folder, "/ci/app/f.c", f"{version}.pb.gz", start + 2, start, value, time=version * DAY)
     profdb.run("ingest", path, "--label", "service_name=app", "--label", f"version={version}")
     if text:
         write(folder / "app" / "f.c", text)
@@ -278,7 +278,8 @@ def test_source_that_comes_inside_a_profile(profdb, daemon, tmp_path):
 def test_the_recorded_fleet(profdb):
     fleet = corpus("fleet")
     for version in ("1.0.0", "1.1.0", "1.2.0"):
-        profdb.run("ingest", *fleet.glob(f"{version}/host-*"), "--label", "service_name=shop", "--label", f"version={version}")
+        labels = ["--label", "service_name=shop", "--label", f"version={version}"]
+        profdb.run("ingest", *fleet.glob(f"{version}/host-*"), *labels)
     assert profdb.json("list", "auditDigest", "shop")["routines"][0]["cum"] == 1476000000 + 2248000000
     for version in ("1.0.0", "1.1.0", "1.2.0"):
         profdb.run("sources", "add", fleet / version / "src", f'shop{{version="{version}"}}')
@@ -291,7 +292,7 @@ def test_the_recorded_fleet(profdb):
 def test_sources_add_ls_and_rm(request, tmp_path, way):
     profdb = request.getfixturevalue(way)
     for name, text in [("f.c", numbered("kept")), ("lib/copy.c", numbered("kept")), ("empty.c", ""), (".env", "KEY=1"),
-                       ("a.o", b"\x7fELF\0"), (".git/config", "x")]:
+                       ("a.o", b"\xff\xfe\0"), (".git/config", "x")]:
         write(tmp_path / "tree" / name, text)
     (tmp_path / "tree" / "out.c").symlink_to(write(tmp_path / "outside.c", "x"))
     os.mkfifo(tmp_path / "tree" / "pipe")
