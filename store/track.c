@@ -164,6 +164,14 @@ static struct pdb_error *share_header(struct pdb_store *store, struct pdb_arena 
     return NULL;
 }
 
+static bool has_negative_values(const struct pdb_header *header)
+{
+    for (size_t i = 0; i < header->metrics.len; i++)
+        if (header->metrics.items[i].has_negative)
+            return true;
+    return false;
+}
+
 struct pdb_error *pdb_store_parts(struct pdb_store *store, struct pdb_arena *arena,
                                   const struct pdb_part_filter *filter, pdb_parts *parts)
 {
@@ -175,16 +183,17 @@ struct pdb_error *pdb_store_parts(struct pdb_store *store, struct pdb_arena *are
                                        filter->needed_labels};
     struct headers headers = {0};
     pdb_tracks tracks = {0};
-    for (size_t i = 0; i < filter->series_count; i++) {
-        tracks.len = 0;
+    for (size_t i = 0; i < filter->series_count; i++)
         PDB_TRY(pdb_tracks_find(store->db, arena, PDB_SQL_TRACKS_OF_SERIES,
                                 PDB_PARAMS(PDB_INT(filter->series[i]), PDB_INT(span.first), PDB_INT(span.last)),
                                 &tracks));
-        for (size_t j = 0; j < tracks.len; j++) {
-            PDB_TRY(share_header(store, arena, &headers, &tracks.items[j]));
-            PDB_TRY(pdb_track_parts(store->db, arena, &tracks.items[j], span, &choice, parts));
-        }
+    for (size_t i = 0; i < tracks.len; i++) {
+        PDB_TRY(share_header(store, arena, &headers, &tracks.items[i]));
+        /* A sample cancels those of other tracks only if they have kept their labels. */
+        choice.needs_all_labels |= has_negative_values(tracks.items[i].header);
     }
+    for (size_t i = 0; i < tracks.len; i++)
+        PDB_TRY(pdb_track_parts(store->db, arena, &tracks.items[i], span, &choice, parts));
     return NULL;
 }
 

@@ -318,10 +318,11 @@ void pdb_writer_close(struct pdb_writer *writer)
 {
     if (!writer)
         return;
-    if (writer->is_open)
-        drop_group(writer);
-    if (writer->store)
+    if (writer->store) {
+        if (writer->is_open)
+            drop_group(writer);
         pdb_error_free(change_alone(writer, catch_up, NULL)); /* What fails is left for the next writer. */
+    }
     pdb_store_close(writer->store);
     if (writer->lock >= 0)
         close(writer->lock);

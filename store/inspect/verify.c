@@ -11,16 +11,16 @@
 
 static const struct rule {
     enum pdb_sql offenders;
-    const char *subject, *fault;
     bool selects_profiles;
+    const char *subject, *fault;
 } rules[] = {
-    {PDB_SQL_MISPLACED_PROFILES, "profile @", "its track, series or space is missing or wrong", true},
-    {PDB_SQL_STRAY_SAMPLES, "profile @", "its samples are there, but its row is not", true},
-    {PDB_SQL_STRAY_ROLLUPS, "rollup ", "it lies outside its track", false},
-    {PDB_SQL_WRONG_TRACKS, "track ", "its count or times are not those of its profiles", false},
-    {PDB_SQL_UNUSED_SERIES, "series ", "no profile uses it", false},
-    {PDB_SQL_UNUSED_HEADERS, "header ", "no profile uses it", false},
-    {PDB_SQL_UNUSED_SPACES, "space ", "no profile uses it", false},
+    {PDB_SQL_MISPLACED_PROFILES, true, "profile @", "its track, series or space is missing or wrong"},
+    {PDB_SQL_STRAY_SAMPLES, true, "profile @", "its samples are there, but its row is not"},
+    {PDB_SQL_STRAY_ROLLUPS, false, "rollup ", "it lies outside its track"},
+    {PDB_SQL_WRONG_TRACKS, false, "track ", "its count or times are not those of its profiles"},
+    {PDB_SQL_UNUSED_SERIES, false, "series ", "no profile uses it"},
+    {PDB_SQL_UNUSED_HEADERS, false, "header ", "no profile uses it"},
+    {PDB_SQL_UNUSED_SPACES, false, "space ", "no profile uses it"},
 };
 
 static struct pdb_error *select_ids(struct pdb_verification *check, enum pdb_sql sql, struct pdb_params params,

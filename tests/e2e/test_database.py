@@ -16,7 +16,8 @@ SECOND = 10**9
 def stored(profdb, tmp_path):
     """@1 to @20 of shop, which share a rollup, and @21 of bank."""
     for number in range(1, 21):
-        Profile(time=number * SECOND).add("main;f", number).add("main;g", 100).save(tmp_path / "in" / f"{number:02}.pb.gz")
+        profile = Profile(time=number * SECOND).add("main;f", number).add("main;g", 100)
+        profile.save(tmp_path / "in" / f"{number:02}.pb.gz")
     profdb.run("ingest", tmp_path / "in", "--label", "service_name=shop")
     profdb.run("ingest", Profile(time=SECOND, period=7).add("pay", 5).save(tmp_path / "bank.pb.gz"))
     return profdb
@@ -61,7 +62,8 @@ def test_nothing_but_ingest_creates_a_database(profdb, tmp_path, command):
 SHOP = list(range(1, 21))
 DAMAGE = {
     "cut block": ("UPDATE samples SET block = substr(block, 1, 20) WHERE profile = 3", [3], "checksum"),
-    "another's block": ("UPDATE samples SET block = (SELECT block FROM samples WHERE profile = 4) WHERE profile = 3", [3], "checksum"),
+    "another's block": ("UPDATE samples SET block = (SELECT block FROM samples WHERE profile = 4) WHERE profile = 3",
+                        [3], "checksum"),
     "lost block": ("DELETE FROM samples WHERE profile = 3", [3], "missing"),
     "total": ("UPDATE profiles SET totals = x'0200' WHERE id = 3", [3], "total"),
     "function": ("UPDATE functions SET name = 'h' WHERE name = 'f'", SHOP, "function"),
@@ -105,7 +107,8 @@ def test_a_sound_rollup_with_the_wrong_sum_is_found(stored, tmp_path):
     other = Profdb(tmp_path, "--db", tmp_path / "other.db")
     Profile(time=3 * SECOND).add("main;f", 4).add("main;g", 100).save(tmp_path / "in" / "03.pb.gz")
     other.run("ingest", tmp_path / "in", "--label", "service_name=shop")
-    execute(tmp_path / "test.db", f"ATTACH '{tmp_path}/other.db' AS o; UPDATE rollups SET block = (SELECT block FROM o.rollups)")
+    execute(tmp_path / "test.db", f"ATTACH '{tmp_path}/other.db' AS o;"
+                                  "UPDATE rollups SET block = (SELECT block FROM o.rollups)")
     assert "not the sum of its profiles" in stored.text("verify", status=1)
 
 
@@ -121,7 +124,8 @@ STRANGERS = {
     "text": (lambda path: path.write_text("notes\n" * 100), "not a profdb database"),
     "short": (lambda path: path.write_text("x"), "not a profdb database"),
     "sqlite": (lambda path: execute(path, "PRAGMA journal_mode = WAL; CREATE TABLE profiles (id)"), "another program"),
-    "newer": (lambda path: execute(path, "PRAGMA journal_mode = WAL; PRAGMA application_id = 0x50726f66; PRAGMA user_version = 2"), "newer"),
+    "newer": (lambda path: execute(path, "PRAGMA journal_mode = WAL; PRAGMA application_id = 0x50726f66;"
+                                         "PRAGMA user_version = 2"), "newer"),
 }
 
 

@@ -34,7 +34,8 @@ def save_profiles(rng, folder, count):
         profile = Profile(types, time=(START + second) * 10**9, duration=10**10)
         for _ in range(4):
             values = [rng.randrange(1, 1000) for _ in types]
-            profile.add("main;" + ";".join(rng.choices("fg", k=2)), *values, endpoint=rng.choice(["/x", "/y"]), span_id=str(rng.randrange(30)))
+            stack = ";".join(["main", *rng.choices("fg", k=2)])
+            profile.add(stack, *values, endpoint=rng.choice(["/x", "/y"]), span_id=str(rng.randrange(30)))
         profile.save(folder / host / f"{number}.pb.gz")
 
 
@@ -56,3 +57,13 @@ def test_random_queries(profdb, tmp_path):
             rollups_read += int(re.search(rb"rollups (\d+)", done.stderr)[1])
     assert rollups_read > 50
     profdb.run("verify")
+
+
+def test_a_negative_sample_cancels_one_that_a_rollup_holds_without_its_label(profdb, tmp_path):
+    for number in range(20):
+        profile = Profile(time=(START + number) * 10**9).add("f", 5, span_id=str(number))
+        profile.save(tmp_path / "in" / f"{number}.pb.gz")
+    Profile(time=START * 10**9).add("f", -5, span_id="3").save(tmp_path / "in" / "negative.pb.gz")
+    profdb.run("ingest", tmp_path / "in", "--label", "service_name=shop")
+    assert profdb.json("status")["rollups"] == 1
+    assert profdb.json("top", "shop")["total"] == 95

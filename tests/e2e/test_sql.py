@@ -18,7 +18,8 @@ ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) "
 @pytest.fixture
 def stored(profdb, tmp_path):
     """Two services, so that the same ids mean different things in two spaces."""
-    first = Profile(time=DAY).add("main;f;f", 10, endpoint="/a").add("main;g:3+inlined:9", 200, endpoint="/b", size=(8, "bytes"))
+    first = Profile(time=DAY).add("main;f;f", 10, endpoint="/a")
+    first.add("main;g:3+inlined:9", 200, endpoint="/b", size=(8, "bytes"))
     second = Profile(time=2 * DAY).add("start;main", 3000).add("start;main;f", 40000, endpoint="/a")
     for name, profile in (("shop", first), ("bank", second)):
         profdb.run("ingest", profile.save(tmp_path / f"{name}.pb.gz"), "--label", f"host={name}-1")
@@ -51,8 +52,8 @@ def test_every_documented_column_exists(stored):
 
 def test_searches_find_what_scans_find(stored):
     assert rows(stored, "SELECT value, unit FROM sample_labels WHERE key = 'size'") == [[8, "bytes"]]
-    for condition in ("space = 2", "id = 2", "space = 2 AND id = 3", "space = '2' AND id = 3.0", "space = 7", "id = 1.5",
-                      "space IN (1, 2) AND id IN (1, 4)", "space = 1 OR id = 2", "space = NULL", "space = -1"):
+    for condition in ("space = 2", "id = 2", "space = 2 AND id = 3", "space = '2' AND id = 3.0", "space = 7",
+                      "id = 1.5", "space IN (1, 2) AND id IN (1, 4)", "space = 1 OR id = 2", "space = NULL", "space = -1"):
         scanned = rows(stored, f"WITH s AS MATERIALIZED (SELECT * FROM scopes) SELECT * FROM s WHERE {condition}")
         assert sorted(rows(stored, f"SELECT * FROM scopes WHERE {condition}"), key=str) == sorted(scanned, key=str)
     assert rows(stored, "SELECT count(*) FROM scopes") == [[7]]
@@ -67,7 +68,8 @@ def test_formats_keep_text_as_text(stored):
     query = "SELECT '=a,\"b\"' || char(27) AS text, -9223372036854775807 AS n, 0.5 AS x, NULL AS none, x'00ff' AS blob"
     assert stored.json("sql", query) == {"columns": ["text", "n", "x", "none", "blob"],
                                          "rows": [['=a,"b"\x1b', -9223372036854775807, 0.5, None, "00ff"]]}
-    assert stored.text("sql", query).split() == ["text", "n", "x", "none", "blob", '=a,"b"\\x1b', "-9223372036854775807", "0.5", "00ff"]
+    assert stored.text("sql", query).split() == ["text", "n", "x", "none", "blob",
+                                                 '=a,"b"\\x1b', "-9223372036854775807", "0.5", "00ff"]
     header, row = stored.text("sql", query, "--format", "csv").splitlines()
     assert header == "text,n,x,none,blob"
     assert row.startswith('"\'=a,""b""') and row.endswith(",-9223372036854775807,0.5,,00ff")
@@ -77,13 +79,15 @@ def test_formats_keep_text_as_text(stored):
 
 @pytest.mark.parametrize("query", [
     "DELETE FROM profiles", "UPDATE functions SET name = 'x' RETURNING name", "DROP TABLE temp.scopes",
-    "CREATE TEMP TABLE t (a)", "UPDATE sqlite_master SET sql = ''", "ATTACH 'other.db' AS other", "VACUUM INTO 'other.db'",
-    "PRAGMA user_version = 9", "PRAGMA wal_checkpoint", "PRAGMA hard_heap_limit = 1", "SELECT * FROM pragma_database_list",
-    "COMMIT", "ANALYZE", "SELECT load_extension('other')", "SELECT readfile('test.db')", "SELECT 1; DELETE FROM profiles",
+    "CREATE TEMP TABLE t (a)", "UPDATE sqlite_master SET sql = ''", "ATTACH 'other.db' AS other",
+    "VACUUM INTO 'other.db'", "PRAGMA user_version = 9", "PRAGMA wal_checkpoint", "PRAGMA hard_heap_limit = 1",
+    "SELECT * FROM pragma_database_list", "COMMIT", "ANALYZE", "SELECT load_extension('other')",
+    "SELECT readfile('test.db')", "SELECT 1; DELETE FROM profiles",
 ])
 def test_it_only_reads(stored, tmp_path, query):
     before = (tmp_path / "test.db").read_bytes()
-    assert re.search("can only read|no such function|one statement|may not be modified", stored.error("sql", query, status=2))
+    error = stored.error("sql", query, status=2)
+    assert re.search("can only read|no such function|one statement|may not be modified", error)
     assert (tmp_path / "test.db").read_bytes() == before
     assert (tmp_path / "test.db-wal").stat().st_size == 0
     assert not (tmp_path / "other.db").exists()
@@ -102,7 +106,7 @@ def test_time_and_memory_are_bounded(stored):
 
 def test_ctrl_c_ends_an_endless_query(stored):
     command = stored.command("sql", ENDLESS + "SELECT i FROM n WHERE i < 100000", "--format", "csv", "--timeout", "1h")
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=stored.environment()) as process:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=stored.environment()) as process:
         assert process.stdout.readline() == b"i\n"
         process.send_signal(signal.SIGINT)
         process.communicate(timeout=120)

@@ -3,8 +3,6 @@
 
 enum { LEAVES = 6, THREADS = 3, SPANS = 4, SAMPLES = 5, ROUNDS = 40, QUERIES = 6 };
 
-static const char *const services[] = {"shop", "bank"};
-
 struct fact {
     int64_t id, time;
     bool is_removed;
@@ -44,7 +42,8 @@ static struct pdb_receipt store_random_profile(struct world *world, int64_t time
     PDB_SCOPED(pdb_arena_release) struct pdb_arena arena = {0};
     struct fact fact = {.time = time};
     struct pdb_profile *profile = pdb_test_profile(&arena, time);
-    bool is_signed = below(world, 4) == 0;
+    bool is_bank = below(world, 4) == 0;
+    bool is_signed = is_bank && below(world, 2);
     for (size_t i = 0; i < SAMPLES; i++) {
         fact.samples[i].leaf = below(world, LEAVES);
         fact.samples[i].thread = below(world, THREADS);
@@ -54,7 +53,7 @@ static struct pdb_receipt store_random_profile(struct world *world, int64_t time
                                      {.key = PDB_STR("thread"), .number = (int64_t)fact.samples[i].thread}};
         pdb_test_add_sample(profile, fact.samples[i].leaf, (struct pdb_labels){labels, 2}, fact.samples[i].cpu);
     }
-    struct pdb_entry entry = pdb_test_entry(world->test, profile, services[below(world, 5) == 0]);
+    struct pdb_entry entry = pdb_test_entry(world->test, profile, is_bank ? "bank" : "shop");
     struct pdb_receipt receipt;
     assert_ok(pdb_writer_put(world->test->writer, &entry, &receipt));
     fact.id = receipt.id;
