@@ -1,5 +1,5 @@
-/* Input i is read into slot i % SLOTS. The calling thread takes the slots in order, and reads too whenever the next one
- * is not ready, so a batch needs one thread fewer than there are cores, and a single input needs none. */
+/* Input i is read into slot i % slot_count. The calling thread takes the slots in order, and reads too whenever the
+ * next one is not ready, so a batch needs one thread fewer than there are cores, and a single input needs none. */
 #include "store/ingest/batch.h"
 
 #include <pthread.h>
@@ -7,7 +7,7 @@
 
 #include "store/ingest/bgv/source.h"
 
-enum { MAX_THREADS = 8, SLOTS = 2 * MAX_THREADS, MAX_WAITING_BYTES = 32 << 20 };
+enum { MAX_THREADS = 8, SLOTS_PER_THREAD = 3, MAX_WAITING_BYTES = 32 << 20 };
 
 struct slot {
     struct pdb_arena arena;
@@ -18,12 +18,13 @@ struct slot {
 
 struct queue {
     const struct pdb_batch *batch;
+    size_t slot_count; /* Few, so that a profile is still in the cache when it is taken. */
     pthread_mutex_t
         lock; /* Guards what follows, except for the content of a slot, which belongs to its present user. */
     pthread_cond_t slot_ready, slot_freed;
     size_t started, taken, end;
     size_t waiting_bytes;
-    struct slot slots[SLOTS];
+    struct slot slots[MAX_THREADS * SLOTS_PER_THREAD];
 };
 
 static struct pdb_error *read_found(const struct pdb_batch *batch, const struct pdb_found *found, struct slot *slot)
@@ -40,11 +41,11 @@ static struct pdb_error *read_found(const struct pdb_batch *batch, const struct 
 /* Reads one more input if there is room for it. The lock is held on entry and on return. */
 static bool read_ahead(struct queue *queue)
 {
-    if (queue->started >= queue->end || queue->started - queue->taken == SLOTS ||
+    if (queue->started >= queue->end || queue->started - queue->taken == queue->slot_count ||
         queue->waiting_bytes > MAX_WAITING_BYTES)
         return false;
     size_t index = queue->started++;
-    struct slot *slot = &queue->slots[index % SLOTS];
+    struct slot *slot = &queue->slots[index % queue->slot_count];
     pthread_mutex_unlock(&queue->lock);
     slot->error = read_found(queue->batch, &queue->batch->found->items[index], slot);
     pthread_mutex_lock(&queue->lock);
@@ -69,7 +70,7 @@ static void *help(void *argument)
 static struct pdb_error *take_next(struct queue *queue)
 {
     const struct pdb_batch *batch = queue->batch;
-    struct slot *slot = &queue->slots[queue->taken % SLOTS];
+    struct slot *slot = &queue->slots[queue->taken % queue->slot_count];
     while (!slot->is_ready)
         if (!read_ahead(queue))
             pthread_cond_wait(&queue->slot_ready, &queue->lock);
@@ -98,6 +99,7 @@ struct pdb_error *pdb_batch_read(const struct pdb_batch *batch)
     };
     size_t cores = queue.end > 1 ? uv_available_parallelism() : 1, helper_count = 0;
     size_t threads = PDB_MIN(PDB_MIN(cores, queue.end), MAX_THREADS);
+    queue.slot_count = threads * SLOTS_PER_THREAD;
     pthread_t helpers[MAX_THREADS];
     while (helper_count + 1 < threads && pthread_create(&helpers[helper_count], NULL, help, &queue) == 0)
         helper_count++;
@@ -112,7 +114,7 @@ struct pdb_error *pdb_batch_read(const struct pdb_batch *batch)
 
     for (size_t i = 0; i < helper_count; i++)
         pthread_join(helpers[i], NULL);
-    for (size_t i = 0; i < SLOTS; i++) {
+    for (size_t i = 0; i < queue.slot_count; i++) {
         pdb_error_free(queue.slots[i].error);
         pdb_arena_release(&queue.slots[i].arena);
     }

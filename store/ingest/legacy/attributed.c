@@ -95,8 +95,9 @@ struct pdb_error *pdb_legacy_read_contention(struct pdb_legacy *legacy, struct p
         {PDB_STR("contentions"), PDB_STR("count")},
         {PDB_STR("delay"), attributes.is_java ? attributes.resolution : PDB_STR("nanoseconds")},
     };
-    bool is_go_block = pdb_str_starts_with(heading, PDB_STR("--- contention:"));
-    PDB_TRY(pdb_pprof_add_metrics(legacy->profile, types, PDB_COUNT_OF(types), is_go_block));
+    PDB_TRY(pdb_pprof_add_metrics(legacy->profile, types, PDB_COUNT_OF(types)));
+    if (pdb_str_starts_with(heading, PDB_STR("--- contention:")))
+        pdb_pprof_tell_block(legacy->profile, PDB_STR("block"));
     pdb_legacy_set_period(legacy, types[0], attributes.period);
     PDB_TRY(read_body(legacy, &attributes, convert_contention, lines));
     return pdb_legacy_finish(legacy, PDB_LEGACY_CONTENTION);
@@ -120,7 +121,7 @@ struct pdb_error *pdb_legacy_read_java_heap(struct pdb_legacy *legacy, PDB_UNUSE
         return pdb_error_new(PDB_MALFORMED, "expected \"format = java\"");
     const struct pdb_sample_type types[] = {{PDB_STR("inuse_objects"), PDB_STR("count")},
                                             {PDB_STR("inuse_space"), attributes.resolution}};
-    PDB_TRY(pdb_pprof_add_metrics(legacy->profile, types, PDB_COUNT_OF(types), false));
+    PDB_TRY(pdb_pprof_add_metrics(legacy->profile, types, PDB_COUNT_OF(types)));
     PDB_TRY(read_body(legacy, &attributes, convert_java_heap, lines));
     return pdb_legacy_finish(legacy, PDB_LEGACY_HEAP);
 }

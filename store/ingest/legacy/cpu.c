@@ -107,7 +107,7 @@ static struct pdb_error *read_cpu(struct pdb_reading *reading)
         return pdb_error_new(PDB_MALFORMED, "not the header of a binary CPU profile");
     const struct pdb_sample_type types[] = {{PDB_STR("samples"), PDB_STR("count")},
                                             {PDB_STR("cpu"), PDB_STR("nanoseconds")}};
-    PDB_TRY(pdb_pprof_add_metrics(legacy.profile, types, PDB_COUNT_OF(types), false));
+    PDB_TRY(pdb_pprof_add_metrics(legacy.profile, types, PDB_COUNT_OF(types)));
     pdb_legacy_set_period(&legacy, types[1], header.period);
 
     bool has_ended = false;

@@ -5,7 +5,7 @@ static struct pdb_error *add_counter(struct pdb_legacy *legacy, struct pdb_str n
 {
     const struct pdb_sample_type type = {name, PDB_STR("count")};
     pdb_legacy_set_period(legacy, type, 1);
-    return pdb_pprof_add_metrics(legacy->profile, &type, 1, false);
+    return pdb_pprof_add_metrics(legacy->profile, &type, 1);
 }
 
 /* Go's "goroutine profile: total 6", with rows of "count @ pc...". */

@@ -95,8 +95,7 @@ struct pdb_error *pdb_legacy_read_heap(struct pdb_legacy *legacy, struct pdb_str
                                            {PDB_STR("inuse_space"), bytes}};
     struct heap heap = {0};
     PDB_TRY(read_heading(heading, &heap));
-    PDB_TRY(
-        pdb_pprof_add_metrics(legacy->profile, heap.has_allocations ? four : two, heap.has_allocations ? 4 : 2, false));
+    PDB_TRY(pdb_pprof_add_metrics(legacy->profile, heap.has_allocations ? four : two, heap.has_allocations ? 4 : 2));
     pdb_legacy_set_period(legacy, two[1], heap.period);
     for (struct pdb_str line; pdb_legacy_next_row(lines, &line);)
         PDB_TRY(read_row(legacy, &heap, line));

@@ -74,7 +74,7 @@ static struct pdb_error *add_sample(struct pdb_legacy *legacy, const struct pdb_
         if (i != 1 || !repeats_leaf)
             PDB_TRY(pdb_catalog_scope(catalog, scope, stack->items[i], &scope));
     const struct pdb_label size = {.key = PDB_STR("bytes"), .number = row->object_size};
-    if (row->object_size)
+    if (legacy->family == PDB_LEGACY_HEAP)
         PDB_TRY(pdb_catalog_label_set(catalog, (struct pdb_labels){&size, 1}, &label_set));
     pdb_sum *values;
     PDB_TRY(pdb_profile_add_sample(legacy->profile, scope, label_set, &values));
@@ -100,6 +100,7 @@ static struct pdb_error *apply_map(struct pdb_catalog *catalog)
 
 struct pdb_error *pdb_legacy_finish(struct pdb_legacy *legacy, enum pdb_legacy_family family)
 {
+    legacy->family = family;
     legacy->profile->header.drop_frames = pdb_str_of(own_frames[family].drop);
     legacy->profile->header.keep_frames = pdb_str_of(own_frames[family].keep);
     struct pdb_int_interner seen = {0};

@@ -12,7 +12,7 @@ enum { PDB_LEGACY_MAX_TYPES = 4 };
 struct pdb_legacy_row {
     size_t first, depth; /* Its stack in `addresses`, leaf first. */
     pdb_sum values[PDB_LEGACY_MAX_TYPES];
-    int64_t object_size; /* The label "bytes"; 0 for none. */
+    int64_t object_size; /* In a heap: the label "bytes". */
 };
 
 /** Which of the profiler's own frames to drop from the stacks, once they have names. */
@@ -22,6 +22,7 @@ enum pdb_legacy_family { PDB_LEGACY_CPU, PDB_LEGACY_HEAP, PDB_LEGACY_CONTENTION 
 struct pdb_legacy {
     struct pdb_arena *arena;
     struct pdb_profile *profile;
+    enum pdb_legacy_family family; /* Set by pdb_legacy_finish. */
     PDB_VEC(uint64_t) addresses;
     PDB_VEC(struct pdb_legacy_row) rows;
     bool may_repeat_leaf; /* It was taken from a signal's context, and then found again by unwinding. */

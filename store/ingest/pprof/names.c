@@ -24,12 +24,9 @@ static struct pdb_str kind_of(const struct pdb_sample_type *types, size_t count)
     return types[count - 1].name;
 }
 
-struct pdb_error *pdb_pprof_add_metrics(struct pdb_profile *profile, const struct pdb_sample_type *types, size_t count,
-                                        bool is_block)
+struct pdb_error *pdb_pprof_add_metrics(struct pdb_profile *profile, const struct pdb_sample_type *types, size_t count)
 {
     struct pdb_str kind = kind_of(types, count);
-    if (is_block && pdb_str_is(kind, "mutex"))
-        kind = PDB_STR("block");
     for (size_t i = 0; i < count; i++) {
         bool is_cpu_within_wall = pdb_str_is(kind, "wall") && pdb_str_is(types[i].name, "cpu");
         PDB_TRY(pdb_profile_add_metric(profile, is_cpu_within_wall ? PDB_STR("process_cpu") : kind, types[i].name,
@@ -39,7 +36,7 @@ struct pdb_error *pdb_pprof_add_metrics(struct pdb_profile *profile, const struc
 }
 
 /* Go charges a mutex's contention to whoever unlocks it, and blocking to whoever waits. */
-int pdb_pprof_block_evidence(struct pdb_str function)
+static int block_evidence(struct pdb_str function)
 {
 
     if (!pdb_str_starts_with(function, PDB_STR("runtime.")) && !pdb_str_starts_with(function, PDB_STR("sync.")) &&
@@ -47,6 +44,23 @@ int pdb_pprof_block_evidence(struct pdb_str function)
         return 0;
     bool unlocks = pdb_str_find(function, PDB_STR("nlock")) != PDB_NOWHERE;
     return unlocks || pdb_str_find(function, PDB_STR("LostContended")) != PDB_NOWHERE ? -1 : 1;
+}
+
+void pdb_pprof_tell_block(struct pdb_profile *profile, struct pdb_str hint)
+{
+    const struct pdb_catalog *catalog = &profile->catalog;
+    if (!pdb_str_is(profile->header.metrics.items[0].kind, "mutex"))
+        return;
+    int64_t evidence = 0;
+    for (size_t i = 0; i < profile->samples.keys.len; i++) {
+        const struct pdb_scope *scope = &catalog->scopes.items[profile->samples.keys.items[i].scope];
+        const struct pdb_location *leaf = &catalog->locations.items[scope->location];
+        if (leaf->line_count)
+            evidence += block_evidence(catalog->functions.items[leaf->lines[0].function].name);
+    }
+    bool is_block = evidence ? evidence > 0 : pdb_str_find(hint, PDB_STR("block")) != PDB_NOWHERE;
+    for (size_t i = 0; is_block && i < profile->header.metrics.len; i++)
+        profile->header.metrics.items[i].kind = PDB_STR("block");
 }
 
 bool pdb_pprof_is_program(struct pdb_str file)

@@ -7,11 +7,11 @@ struct pdb_sample_type {
     struct pdb_str name, unit;
 };
 
-/** Adds a metric for each type, of the kind that Pyroscope gives it. Mutex and block profiles have the same types. */
-struct pdb_error *pdb_pprof_add_metrics(struct pdb_profile *profile, const struct pdb_sample_type *types, size_t count,
-                                        bool is_block);
-/** What a frame at the top of a contended stack says: above 0 for a block profile, below 0 for a mutex profile. */
-int pdb_pprof_block_evidence(struct pdb_str function);
+/** Adds a metric for each type, of the kind that Pyroscope gives it. */
+struct pdb_error *pdb_pprof_add_metrics(struct pdb_profile *profile, const struct pdb_sample_type *types, size_t count);
+/** Go's block profiles have the types of its mutex profiles. Gives them their own kind, judging by the innermost frames
+ * or, if those say nothing, by whether the hint holds "block". */
+void pdb_pprof_tell_block(struct pdb_profile *profile, struct pdb_str hint);
 
 /** Tells whether a mapping's file can be the main program, and is no shared library or name such as "[vdso]". */
 bool pdb_pprof_is_program(struct pdb_str file);

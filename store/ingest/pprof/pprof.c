@@ -1,5 +1,8 @@
 /* Reads pprof's protobuf form. Mappings, functions, locations and samples keep the file's order and its repeats, as
- * pprof's own reports on a lone file do, so only scopes and label sets are looked up. */
+ * pprof's own reports on a lone file do, so only scopes and label sets are looked up.
+ *
+ * protobuf-c decodes the header and the mappings. Samples, locations and functions are nearly all of a file, and
+ * decoding them that way would cost more than unpacking and converting them together, so they are read in place. */
 #include <inttypes.h>
 
 #include "base/interner.h"
@@ -11,6 +14,14 @@
 
 enum { MAX_LABELS = 1000 }; /* Of one sample. */
 
+/* Field numbers of schema/pprof.proto. */
+enum { PROFILE_SAMPLE = 2, PROFILE_LOCATION = 4, PROFILE_FUNCTION, PROFILE_STRING };
+enum { SAMPLE_LOCATION = 1, SAMPLE_VALUE, SAMPLE_LABEL };
+enum { LABEL_KEY = 1, LABEL_TEXT, LABEL_NUMBER, LABEL_UNIT, LABEL_FIELDS };
+enum { LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_ADDRESS, LOCATION_LINE, LOCATION_IS_FOLDED, LOCATION_FIELDS };
+enum { LINE_FUNCTION = 1, LINE_NUMBER, LINE_COLUMN, LINE_FIELDS };
+enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_SYSTEM_NAME, FUNCTION_FILE, FUNCTION_START_LINE, FUNCTION_FIELDS };
+
 /* From a file's ids to the catalog's. Most writers count 1, 2, 3..., and then the two are equal. */
 struct id_map {
     const char *noun;
@@ -20,12 +31,18 @@ struct id_map {
 
 struct reader {
     struct pdb_arena *arena;
-    const Pprof__Profile *file;
     struct pdb_profile *profile;
     struct pdb_catalog *catalog;
-    struct id_map mappings, functions, locations;
-    pdb_id *first_scopes; /* By location. Most locations have one caller, and their scope needs no hashing. */
+    const Pprof__Profile *file; /* Without the next four. */
+    pdb_strs samples, locations, functions, strings;
+
+    struct id_map mapping_ids, function_ids, location_ids;
+    PDB_VEC(struct pdb_line) lines; /* Of all locations, in order. */
+    pdb_id *first_scopes;           /* By location. Most have one caller, and their scope needs no hashing. */
     struct pdb_index other_scopes;
+
+    /* Of the present sample. */
+    pdb_protobuf_ints stack, values;
     pdb_label_list labels;
 };
 
@@ -54,12 +71,11 @@ static struct pdb_error *add_id(struct pdb_arena *arena, struct id_map *map, uin
 
 static inline struct pdb_error *get_string(const struct reader *reader, int64_t index, struct pdb_str *out)
 {
-    if ((uint64_t)index >= reader->file->n_string_table)
+    if ((uint64_t)index >= reader->strings.len)
         return pdb_error_new(PDB_MALFORMED,
                              "string index %" PRId64 " is out of range: the table ends at %zu, and may be cut short",
-                             index, reader->file->n_string_table - 1);
-    const ProtobufCBinaryData *string = &reader->file->string_table[index];
-    *out = (struct pdb_str){(const char *)string->data, string->len};
+                             index, reader->strings.len - 1);
+    *out = reader->strings.items[index];
     return NULL;
 }
 
@@ -73,83 +89,79 @@ static struct pdb_error *read_mapping(struct reader *reader, const Pprof__Mappin
                  (from->has_line_numbers ? PDB_HAS_LINE_NUMBERS : 0U) |
                  (from->has_inline_frames ? PDB_HAS_INLINE_FRAMES : 0U),
     };
-    PDB_TRY(add_id(reader->arena, &reader->mappings, from->id));
+    PDB_TRY(add_id(reader->arena, &reader->mapping_ids, from->id));
     PDB_TRY(get_string(reader, from->filename, &mapping.file));
     PDB_TRY(get_string(reader, from->build_id, &mapping.build_id));
     return PDB_VEC_PUSH(reader->arena, &reader->catalog->mappings, mapping);
 }
 
-static struct pdb_error *read_function(struct reader *reader, const Pprof__Function *from)
+static struct pdb_error *read_function(struct reader *reader, struct pdb_str message)
 {
-    struct pdb_function function = {.start_line = from->start_line};
-    PDB_TRY(add_id(reader->arena, &reader->functions, from->id));
-    PDB_TRY(get_string(reader, from->name, &function.name));
-    PDB_TRY(get_string(reader, from->system_name, &function.system_name));
-    PDB_TRY(get_string(reader, from->filename, &function.file));
+    uint64_t fields[FUNCTION_FIELDS] = {0};
+    PDB_TRY(pdb_protobuf_read_ints(message, fields, FUNCTION_FIELDS));
+    struct pdb_function function = {.start_line = (int64_t)fields[FUNCTION_START_LINE]};
+    PDB_TRY(add_id(reader->arena, &reader->function_ids, fields[FUNCTION_ID]));
+    PDB_TRY(get_string(reader, (int64_t)fields[FUNCTION_NAME], &function.name));
+    PDB_TRY(get_string(reader, (int64_t)fields[FUNCTION_SYSTEM_NAME], &function.system_name));
+    PDB_TRY(get_string(reader, (int64_t)fields[FUNCTION_FILE], &function.file));
     return PDB_VEC_PUSH(reader->arena, &reader->catalog->functions, function);
 }
 
-static struct pdb_error *read_location(struct reader *reader, const Pprof__Location *from, struct pdb_line *lines)
+static struct pdb_error *read_line(struct reader *reader, const struct pdb_protobuf_field *field)
 {
-    PDB_TRY(add_id(reader->arena, &reader->locations, from->id));
-    for (size_t i = 0; i < from->n_line; i++) {
-        const Pprof__Line *line = from->line[i];
-        lines[i] = (struct pdb_line){find_id(&reader->functions, line->function_id), line->line, line->column};
-        if (!lines[i].function)
-            return pdb_error_new(PDB_MALFORMED, "location %" PRIu64 " names the unknown function %" PRIu64, from->id,
-                                 line->function_id);
+    uint64_t fields[LINE_FIELDS] = {0};
+    PDB_TRY(pdb_protobuf_read_nested(field, fields, LINE_FIELDS));
+    pdb_id function = find_id(&reader->function_ids, fields[LINE_FUNCTION]);
+    if (!function)
+        return pdb_error_new(PDB_MALFORMED, "a location names the unknown function %" PRIu64, fields[LINE_FUNCTION]);
+    return PDB_VEC_PUSH(reader->arena, &reader->lines,
+                        (struct pdb_line){function, (int64_t)fields[LINE_NUMBER], (int64_t)fields[LINE_COLUMN]});
+}
+
+static struct pdb_error *read_location(struct reader *reader, struct pdb_str message)
+{
+    uint64_t fields[LOCATION_FIELDS] = {0};
+    size_t first_line = reader->lines.len;
+    for (struct pdb_cursor cursor = {.bytes = message}; pdb_cursor_left(&cursor);) {
+        struct pdb_protobuf_field field;
+        PDB_TRY(pdb_protobuf_next(&cursor, &field));
+        PDB_TRY(field.number == LOCATION_LINE ? read_line(reader, &field)
+                                              : pdb_protobuf_keep_int(&field, fields, LOCATION_FIELDS));
     }
-    pdb_id mapping = reader->file->n_mapping ? find_id(&reader->mappings, from->mapping_id) : 1;
-    return PDB_VEC_PUSH(reader->arena, &reader->catalog->locations,
-                        (struct pdb_location){
-                            .mapping = mapping,
-                            .offset = from->address - reader->catalog->mappings.items[mapping].start,
-                            .lines = lines,
-                            .line_count = (uint32_t)from->n_line,
-                            .is_folded = from->is_folded,
-                        });
+    PDB_TRY(add_id(reader->arena, &reader->location_ids, fields[LOCATION_ID]));
+    pdb_id mapping = reader->file->n_mapping ? find_id(&reader->mapping_ids, fields[LOCATION_MAPPING]) : 1;
+    const struct pdb_location location = {
+        .mapping = mapping,
+        .offset = fields[LOCATION_ADDRESS] - reader->catalog->mappings.items[mapping].start,
+        .line_count = (uint32_t)(reader->lines.len - first_line),
+        .is_folded = fields[LOCATION_IS_FOLDED] != 0,
+    };
+    return PDB_VEC_PUSH(reader->arena, &reader->catalog->locations, location);
 }
 
 static struct pdb_error *read_catalog(struct reader *reader)
 {
-    const Pprof__Profile *file = reader->file;
-    for (size_t i = 0; i < file->n_mapping; i++)
-        PDB_TRY(read_mapping(reader, file->mapping[i]));
-    if (file->n_mapping == 0)
-        PDB_TRY(PDB_VEC_PUSH(reader->arena, &reader->catalog->mappings, (struct pdb_mapping){0}));
+    struct pdb_catalog *catalog = reader->catalog;
+    for (size_t i = 0; i < reader->file->n_mapping; i++)
+        PDB_TRY(read_mapping(reader, reader->file->mapping[i]));
+    if (reader->file->n_mapping == 0)
+        PDB_TRY(PDB_VEC_PUSH(reader->arena, &catalog->mappings, (struct pdb_mapping){0}));
 
-    PDB_TRY(PDB_VEC_RESERVE(reader->arena, &reader->catalog->functions, file->n_function));
-    for (size_t i = 0; i < file->n_function; i++)
-        PDB_TRY(read_function(reader, file->function[i]));
+    PDB_TRY(PDB_VEC_RESERVE(reader->arena, &catalog->functions, reader->functions.len));
+    for (size_t i = 0; i < reader->functions.len; i++)
+        PDB_TRY(read_function(reader, reader->functions.items[i]));
 
-    size_t line_count = 0;
-    for (size_t i = 0; i < file->n_location; i++)
-        line_count += file->location[i]->n_line;
-    struct pdb_line *lines;
-    PDB_TRY(PDB_NEW(reader->arena, line_count, &lines));
-    PDB_TRY(PDB_VEC_RESERVE(reader->arena, &reader->catalog->locations, file->n_location));
-    for (size_t i = 0; i < file->n_location; i++) {
-        PDB_TRY(read_location(reader, file->location[i], lines));
-        lines += file->location[i]->n_line;
-    }
+    PDB_TRY(PDB_VEC_RESERVE(reader->arena, &catalog->locations, reader->locations.len));
+    PDB_TRY(PDB_VEC_RESERVE(reader->arena, &reader->lines, reader->locations.len * 3 / 2 + 1));
+    for (size_t i = 0; i < reader->locations.len; i++)
+        PDB_TRY(read_location(reader, reader->locations.items[i]));
+    /* The lines move no more. */
+    for (size_t i = 1, first = 0; i < catalog->locations.len; first += catalog->locations.items[i++].line_count)
+        catalog->locations.items[i].lines = reader->lines.items + first;
     return NULL;
 }
 
-/* The innermost frames decide. Where they cannot, as in a profile without samples, the file's name does. */
-static bool is_block_profile(const struct reader *reader, struct pdb_str path)
-{
-    int64_t evidence = 0;
-    for (size_t i = 0; i < reader->file->n_sample; i++) {
-        const Pprof__Sample *sample = reader->file->sample[i];
-        pdb_id leaf = sample->n_location_id ? find_id(&reader->locations, sample->location_id[0]) : 0;
-        const struct pdb_location *location = &reader->catalog->locations.items[leaf];
-        if (location->line_count)
-            evidence += pdb_pprof_block_evidence(reader->catalog->functions.items[location->lines[0].function].name);
-    }
-    return evidence ? evidence > 0 : pdb_str_find(pdb_str_base_name(path), PDB_STR("block")) != PDB_NOWHERE;
-}
-
-static struct pdb_error *read_metrics(struct reader *reader, struct pdb_str path)
+static struct pdb_error *read_metrics(struct reader *reader)
 {
     size_t count = reader->file->n_sample_type;
     if (count == 0)
@@ -160,8 +172,7 @@ static struct pdb_error *read_metrics(struct reader *reader, struct pdb_str path
         PDB_TRY(get_string(reader, reader->file->sample_type[i]->type, &types[i].name));
         PDB_TRY(get_string(reader, reader->file->sample_type[i]->unit, &types[i].unit));
     }
-    bool is_block = pdb_str_is(types[0].name, "contentions") && is_block_profile(reader, path);
-    return pdb_pprof_add_metrics(reader->profile, types, count, is_block);
+    return pdb_pprof_add_metrics(reader->profile, types, count);
 }
 
 static struct pdb_error *read_header(struct reader *reader)
@@ -208,88 +219,102 @@ static inline struct pdb_error *descend(struct reader *reader, pdb_id location, 
     return PDB_VEC_PUSH(reader->arena, &reader->catalog->scopes, key);
 }
 
-static struct pdb_error *read_labels(struct reader *reader, const Pprof__Sample *sample, pdb_id *out)
+static struct pdb_error *read_label(struct reader *reader, const struct pdb_protobuf_field *field)
 {
-    if (sample->n_label > MAX_LABELS)
-        return pdb_error_new(PDB_TOO_LARGE, "it is past the limit of %d labels", MAX_LABELS);
-    reader->labels.len = 0;
-    for (size_t i = 0; i < sample->n_label; i++) {
-        const Pprof__Label *from = sample->label[i];
-        struct pdb_label label = {.number = from->str ? 0 : from->num};
-        PDB_TRY(get_string(reader, from->key, &label.key));
-        PDB_TRY(from->str ? get_string(reader, from->str, &label.text)
-                          : get_string(reader, from->num_unit, &label.unit));
-        if (from->str ? label.text.len > 0 : from->num || from->num_unit)
-            PDB_TRY(PDB_VEC_PUSH(reader->arena, &reader->labels, label));
+    uint64_t fields[LABEL_FIELDS] = {0};
+    PDB_TRY(pdb_protobuf_read_nested(field, fields, LABEL_FIELDS));
+    struct pdb_label label = {0};
+    PDB_TRY(get_string(reader, (int64_t)fields[LABEL_KEY], &label.key));
+    if (fields[LABEL_TEXT]) {
+        PDB_TRY(get_string(reader, (int64_t)fields[LABEL_TEXT], &label.text));
+    } else {
+        label.number = (int64_t)fields[LABEL_NUMBER];
+        PDB_TRY(get_string(reader, (int64_t)fields[LABEL_UNIT], &label.unit));
     }
-    *out = 0;
-    if (reader->labels.len == 0)
+    if (fields[LABEL_TEXT] ? label.text.len == 0 : !fields[LABEL_NUMBER] && !fields[LABEL_UNIT])
         return NULL;
-    return pdb_catalog_label_set(reader->catalog, pdb_labels_sort(reader->labels.items, reader->labels.len), out);
+    if (reader->labels.len == MAX_LABELS)
+        return pdb_error_new(PDB_TOO_LARGE, "it is past the limit of %d labels", MAX_LABELS);
+    return PDB_VEC_PUSH(reader->arena, &reader->labels, label);
 }
 
-static struct pdb_error *read_sample(struct reader *reader, const Pprof__Sample *sample)
+static struct pdb_error *decode_sample(struct reader *reader, struct pdb_str message)
 {
-    if (sample->n_value != reader->file->n_sample_type)
-        return pdb_error_new(PDB_MALFORMED, "it has %zu values for %zu sample types", sample->n_value,
+    reader->stack.len = reader->values.len = reader->labels.len = 0;
+    for (struct pdb_cursor cursor = {.bytes = message}; pdb_cursor_left(&cursor);) {
+        struct pdb_protobuf_field field;
+        PDB_TRY(pdb_protobuf_next(&cursor, &field));
+        if (field.number == SAMPLE_LOCATION)
+            PDB_TRY(pdb_protobuf_append_ints(reader->arena, &field, &reader->stack));
+        else if (field.number == SAMPLE_VALUE)
+            PDB_TRY(pdb_protobuf_append_ints(reader->arena, &field, &reader->values));
+        else if (field.number == SAMPLE_LABEL)
+            PDB_TRY(read_label(reader, &field));
+    }
+    return NULL;
+}
+
+static struct pdb_error *read_sample(struct reader *reader, struct pdb_str message)
+{
+    PDB_TRY(decode_sample(reader, message));
+    if (reader->values.len != reader->file->n_sample_type)
+        return pdb_error_new(PDB_MALFORMED, "it has %zu values for %zu sample types", reader->values.len,
                              reader->file->n_sample_type);
-    pdb_id scope = 0, label_set;
-    for (size_t i = sample->n_location_id; i-- > 0;) {
-        pdb_id location = find_id(&reader->locations, sample->location_id[i]);
+    pdb_id scope = 0, label_set = 0;
+    for (size_t i = reader->stack.len; i-- > 0;) {
+        pdb_id location = find_id(&reader->location_ids, reader->stack.items[i]);
         if (!location)
-            return pdb_error_new(PDB_MALFORMED, "it names the unknown location %" PRIu64, sample->location_id[i]);
+            return pdb_error_new(PDB_MALFORMED, "it names the unknown location %" PRIu64, reader->stack.items[i]);
         PDB_TRY(descend(reader, location, &scope));
     }
-    PDB_TRY(read_labels(reader, sample, &label_set));
+    if (reader->labels.len)
+        PDB_TRY(pdb_catalog_label_set(reader->catalog, pdb_labels_sort(reader->labels.items, reader->labels.len),
+                                      &label_set));
     pdb_sum *values;
     PDB_TRY(pdb_profile_add_sample(reader->profile, scope, label_set, &values));
-    for (size_t i = 0; i < sample->n_value; i++)
-        values[i] = sample->value[i];
+    for (size_t i = 0; i < reader->values.len; i++)
+        values[i] = (int64_t)reader->values.items[i];
     return NULL;
 }
 
 static struct pdb_error *read_samples(struct reader *reader)
 {
-    const Pprof__Profile *file = reader->file;
     PDB_TRY(PDB_NEW(reader->arena, reader->catalog->locations.len, &reader->first_scopes));
-    PDB_TRY(PDB_VEC_RESERVE(reader->arena, &reader->catalog->scopes, 2 * file->n_location));
-    PDB_TRY(pdb_index_reserve(reader->arena, &reader->other_scopes, file->n_location));
-    for (size_t i = 0; i < file->n_sample; i++) {
-        struct pdb_error *err = read_sample(reader, file->sample[i]);
-        if (err)
-            return pdb_error_wrap(err, "sample %zu", i + 1);
-    }
+    PDB_TRY(PDB_VEC_RESERVE(reader->arena, &reader->catalog->scopes, 2 * reader->locations.len));
+    PDB_TRY(pdb_index_reserve(reader->arena, &reader->other_scopes, reader->locations.len));
+    for (size_t i = 0; i < reader->samples.len; i++)
+        PDB_TRY(pdb_error_wrap(read_sample(reader, reader->samples.items[i]), "sample %zu", i + 1));
     return NULL;
 }
 
-static struct pdb_error *read_content(struct reader *reader, struct pdb_str path)
+static struct pdb_error *read_content(struct reader *reader, struct pdb_str bytes)
 {
-    const Pprof__Profile *file = reader->file;
-    if (file->n_string_table == 0)
+    pdb_strs *const lists[] = {[PROFILE_SAMPLE] = &reader->samples,
+                               [PROFILE_LOCATION] = &reader->locations,
+                               [PROFILE_FUNCTION] = &reader->functions,
+                               [PROFILE_STRING] = &reader->strings};
+    PDB_TRY(pdb_protobuf_split(reader->arena, bytes, lists, PDB_COUNT_OF(lists), &bytes));
+    PDB_TRY(pdb_protobuf_unpack(reader->arena, &pprof__profile__descriptor, bytes, &reader->file));
+    for (size_t i = 0; i + 1 < reader->file->n_time_nanos; i++)
+        if (reader->file->time_nanos[i])
+            return pdb_error_new(PDB_MALFORMED, "it has two start times");
+    if (reader->strings.len == 0)
         return pdb_error_new(PDB_MALFORMED, "the profile has no string table; it may be cut short (truncated)");
-    if (file->string_table[0].len)
+    if (reader->strings.items[0].len)
         return pdb_error_new(PDB_MALFORMED, "the string table does not start with the empty string");
     PDB_TRY(read_catalog(reader));
-    PDB_TRY(read_metrics(reader, path));
+    PDB_TRY(read_metrics(reader));
     PDB_TRY(read_header(reader));
     return read_samples(reader);
 }
 
-static bool has_two_times(const Pprof__Profile *file)
+/* Files that were joined decode as one message, with two times or at least two tables that start with "". */
+static bool looks_joined(const struct reader *reader)
 {
-    for (size_t i = 0; i + 1 < file->n_time_nanos; i++)
-        if (file->time_nanos[i])
-            return true;
-    return false;
-}
-
-/* Each string table starts with the empty string, which writers have no reason to repeat. */
-static bool has_two_string_tables(const Pprof__Profile *file)
-{
-    for (size_t i = 1; i < file->n_string_table; i++)
-        if (file->string_table[i].len == 0)
-            return true;
-    return false;
+    size_t empty_strings = 0;
+    for (size_t i = 0; i < reader->strings.len; i++)
+        empty_strings += reader->strings.items[i].len == 0;
+    return reader->file && (reader->file->n_time_nanos > 1 || (reader->file->n_sample_type > 1 && empty_strings > 1));
 }
 
 static struct pdb_error *read_pprof(struct pdb_reading *reading)
@@ -298,17 +323,23 @@ static struct pdb_error *read_pprof(struct pdb_reading *reading)
         .arena = reading->arena,
         .profile = reading->profile,
         .catalog = &reading->profile->catalog,
-        .mappings.noun = "mapping",
-        .functions.noun = "function",
-        .locations.noun = "location",
+        .mapping_ids.noun = "mapping",
+        .function_ids.noun = "function",
+        .location_ids.noun = "location",
     };
-    PDB_TRY(pdb_protobuf_unpack(reader.arena, &pprof__profile__descriptor, reading->input.file.bytes, &reader.file));
-    if (has_two_times(reader.file))
-        return pdb_error_new(PDB_MALFORMED, "concatenated profiles detected: give each as a file of its own");
-    struct pdb_error *err = read_content(&reader, reading->input.file.name);
-    if (pdb_error_code(err) == PDB_MALFORMED && reader.file->n_sample_type > 1 && has_two_string_tables(reader.file))
-        return pdb_error_wrap(err, "damaged, or two concatenated profiles");
-    return err;
+    const struct pdb_file *file = &reading->input.file;
+    struct pdb_error *err = read_content(&reader, file->bytes);
+    if (!err)
+        pdb_pprof_tell_block(reader.profile, pdb_str_base_name(file->name));
+    if (pdb_error_code(err) != PDB_MALFORMED)
+        return err;
+    /* A fault in the encoding explains whatever else went wrong. */
+    struct pdb_error *damage = pdb_protobuf_check(&pprof__profile__descriptor, file->bytes);
+    if (damage) {
+        pdb_error_free(err);
+        return damage;
+    }
+    return looks_joined(&reader) ? pdb_error_wrap(err, "concatenated profiles detected") : err;
 }
 
 /* The format has no magic number. The shortest profile has a sample type and a string table. */
