@@ -8,7 +8,7 @@ from decimal import Decimal
 
 import pytest
 
-from harness import corpus_cases
+from harness import FIXTURES, corpus_cases
 from readings import assert_has_rows, expected_for, parse_folded, refusal, rows, save, stacks, top
 
 
@@ -49,50 +49,14 @@ def test_perf_gives_the_stacks_of_stackcollapse(profdb, collapsed):
     assert stacks(profdb, collapsed.with_suffix("")) == parse_folded(collapsed.read_text())
 
 
-FOLDED = "# mode: wall\nmain;parse all (a.py:3) 5\nmain;größe 2\nno count\nmain;parse all (a.py:3)\t1\n"
-PERF = """# captured on: today
-Web Worker 12/34 [001] 100.000000:  7 cycles:u:
-\t  ff10 ns::f(int)+0x1f (/bin/app)
-\t  ff20 [unknown] (/lib/libc.so.6)
-\t  ff30 (anonymous) (/bin/app)
-\t  ff40 [unknown] ([unknown])
-
-dd 5 [000] 100.500000: 1000 instructions:u:
-\t  ff10 other (/bin/dd)
-
-java 6 [000] 101.000000: 3 cycles:u:
-ff50 La/B;::f->La/C;::"g"+0x0 (/tmp/perf-6.map)
-  B.java:12
-ff60 net.(*Conn).Read+0x8 (/bin/old (deleted))
-
-dd 5 [000] 102.000000: 2 cycles:u:"""
-
-
-def frame(name, url="", line=-1):
-    return {"functionName": name, "url": url, "lineNumber": line}
-
-
-CPUPROFILE = {
-    "nodes": [{"id": 9, "callFrame": frame("", "file:///srv/app.js", 4), "parent": 2, "hitCount": 1},
-              {"id": 1, "callFrame": frame("(root)"), "children": [2, 3]},
-              {"id": 2, "callFrame": frame("main"), "hitCount": 2}, {"id": 3, "callFrame": frame("(idle)")}],
-    "startTime": 1000, "endTime": 1900, "samples": [2, 9, 3, 9, 2], "timeDeltas": [50, 100, 200, -30, 70],
-}
-SPEEDSCOPE = {
-    "shared": {"frames": [{"name": "main"}, {"name": "f", "file": "a.py", "line": 3}, {"name": "f", "line": None}]},
-    "profiles": [
-        {"type": "sampled", "name": "one", "unit": "seconds", "samples": [[0, 1], [], [0, 2]], "weights": [0.01, 5, 0.07]},
-        {"type": "evented", "name": "two", "unit": "milliseconds",
-         "events": [{"type": kind, "at": at, "frame": index} for kind, at, index in
-                    [("O", 1, 0), ("O", 1.5, 1), ("C", 3, 1), ("C", 4, 0), ("O", 9, 0), ("C", 10, 0)]]},
-        {"type": "sampled", "name": "heap", "unit": "bytes", "samples": [[0]], "weights": [2.5]},
-    ],
-}
+FOLDED, PERF, CPUPROFILE_TEXT, SPEEDSCOPE_TEXT = ((FIXTURES / "readers" / f"app.{extension}").read_text("utf-8")
+                                                  for extension in ("folded", "perf", "cpuprofile", "speedscope.json"))
+CPUPROFILE, SPEEDSCOPE = json.loads(CPUPROFILE_TEXT), json.loads(SPEEDSCOPE_TEXT)
 EXAMPLES = {
     "folded": (FOLDED, {"main;parse all (a.py:3)": 6, "main;größe": 2}),
     "perf": (PERF, {"Web_Worker;[unknown];[libc.so.6];ns::f": 7, "java;net.(*Conn).Read;a/B:::f;a/C:::g_[i]": 3, "dd": 2}),
-    "cpuprofile": (json.dumps(CPUPROFILE, indent=1), {"main": 100, "main;(anonymous app.js:5)": 240}),
-    "speedscope": (json.dumps(SPEEDSCOPE, indent=1), {"main": 2500000, "main;f": 81500000}),
+    "cpuprofile": (CPUPROFILE_TEXT, {"main": 100, "main;(anonymous app.js:5)": 240}),
+    "speedscope": (SPEEDSCOPE_TEXT, {"main": 2500000, "main;f": 81500000}),
 }
 SAVED_AS = {
     "plain": str.encode,
@@ -156,7 +120,8 @@ def test_perf_data_names_the_conversion(profdb, tmp_path):
 
 
 def test_cpuprofile_of_the_old_form_and_without_samples(profdb, tmp_path):
-    head = {**frame("(root)"), "id": 1, "children": [{**frame(""), "id": 2, "children": [{**frame("f"), "id": 3}]}]}
+    anonymous = {"functionName": "", "id": 2, "children": [{"functionName": "f", "id": 3}]}
+    head = {"functionName": "(root)", "id": 1, "children": [anonymous]}
     old = {"head": head, "samples": [3, 2, 3], "timestamps": [10, 15, 35, 99]}
     assert stacks(profdb, save(tmp_path, "a", old)) == {"(anonymous);f": 5, "(anonymous)": 20}
     hits = save(tmp_path, "b", {key: CPUPROFILE[key] for key in ("nodes", "startTime", "endTime")})
