@@ -47,6 +47,7 @@ struct pdb_jfr_type {
     enum pdb_jfr_encoding { PDB_JFR_STRUCT, PDB_JFR_FIXED, PDB_JFR_VARIABLE, PDB_JFR_TEXT } encoding;
     unsigned size; /* Of a number, in bytes. */
     PDB_VEC(struct pdb_jfr_field) fields;
+    size_t varints; /* If a value is nothing but so many integers and keys, as a frame is; else 0. */
 
     struct pdb_jfr_chunk *chunk;
     struct pdb_int_interner keys;

@@ -1,5 +1,7 @@
 #include "store/ingest/jfr/frames.h"
 
+#include <endian.h>
+
 typedef struct pdb_error *resolver(struct pdb_jfr_frames *frames, const struct pdb_jfr_object *object, pdb_id *out);
 
 static struct pdb_error *resolve(struct pdb_jfr_frames *frames, struct pdb_jfr_place place, resolver *make, pdb_id *out)
@@ -36,9 +38,10 @@ static struct pdb_error *make_function(struct pdb_jfr_frames *frames, const stru
     PDB_TRY(pdb_jfr_text(method->values[PDB_JFR_DESCRIPTOR], &descriptor));
 
     /* One buffer holds the name, the descriptor that makes it the system name, and the file. */
-    for (size_t i = 0; i < class.len; i++)
-        pdb_out_char(&frames->name, class.data[i] == '/' ? '.' : class.data[i]);
-    pdb_out_text(&frames->name, class.len ? "." : "");
+    for (struct pdb_str rest = class, part; pdb_str_split(&rest, '/', &part);) {
+        pdb_out_str(&frames->name, part);
+        pdb_out_char(&frames->name, '.');
+    }
     pdb_out_str(&frames->name, class.len || name.len ? name : PDB_STR("[unknown]"));
     size_t name_end = frames->name.buffer.len, system_name_end = name_end + descriptor.len;
     pdb_out_str(&frames->name, descriptor);
@@ -67,6 +70,44 @@ static struct pdb_error *find_location(struct pdb_jfr_frames *frames, const stru
     return PDB_VEC_PUSH(catalog->arena, &catalog->locations, location);
 }
 
+static uint64_t last_bytes(const char *end, size_t count)
+{
+    uint64_t word;
+    memcpy(&word, end - sizeof word, sizeof word);
+    return le64toh(word) >> (64 - 8 * count);
+}
+
+/* Moves *scope down by the frame that the cursor holds, and nothing after it. */
+static struct pdb_error *descend(struct pdb_jfr_frames *frames, const struct pdb_jfr_type *type,
+                                 struct pdb_cursor cursor, pdb_id *scope)
+{
+    struct pdb_catalog *catalog = &frames->stacks->reading->profile->catalog;
+    struct pdb_jfr_step step = {0};
+    size_t size = pdb_cursor_left(&cursor);
+    if (type->varints && size <= sizeof step.bytes) {
+        /* The chunk's header precedes every frame, so there are always eight bytes to load. */
+        const char *end = cursor.bytes.data + cursor.bytes.len;
+        step.chunk = cursor.bytes.data;
+        step.bytes[0] = last_bytes(end, PDB_MIN(size, 8));
+        step.bytes[1] = size > 8 ? last_bytes(end - 8, size - 8) : 0;
+    }
+    if (*scope >= frames->steps.len)
+        PDB_TRY(PDB_VEC_RESIZE(catalog->arena, &frames->steps, catalog->scopes.len + 1024));
+    struct pdb_jfr_step *last = &frames->steps.items[*scope];
+    if (!step.chunk || step.chunk != last->chunk || step.bytes[0] != last->bytes[0] ||
+        step.bytes[1] != last->bytes[1]) {
+        struct pdb_jfr_object frame;
+        frame.values[PDB_JFR_METHOD] = frame.values[PDB_JFR_LINE_NUMBER] = (struct pdb_jfr_value){0};
+        pdb_id location;
+        PDB_TRY(pdb_jfr_read(&cursor, type, &frame));
+        PDB_TRY(find_location(frames, &frame, &location));
+        PDB_TRY(pdb_catalog_scope(catalog, *scope, location, &step.child));
+        *last = step;
+    }
+    *scope = last->child;
+    return NULL;
+}
+
 static struct pdb_error *make_scope(struct pdb_jfr_frames *frames, const struct pdb_jfr_object *trace, pdb_id *out)
 {
     const struct pdb_jfr_field *field = trace->values[PDB_JFR_FRAMES].field;
@@ -75,17 +116,19 @@ static struct pdb_error *make_scope(struct pdb_jfr_frames *frames, const struct 
         return NULL;
     if (!field->is_array || field->is_pooled)
         return pdb_error_new(PDB_MALFORMED, "the frames of a stack trace are not an array");
-    struct pdb_cursor cursor = {field->type->chunk->bytes, trace->values[PDB_JFR_FRAMES].raw};
+    const struct pdb_jfr_type *type = field->type;
+    struct pdb_cursor cursor = {type->chunk->bytes, trace->values[PDB_JFR_FRAMES].raw};
     uint64_t count;
     PDB_TRY(pdb_jfr_count(&cursor, &count));
-    PDB_TRY(PDB_VEC_RESIZE(frames->stacks->reading->arena, &frames->path, count));
-    struct pdb_jfr_object frame = {0};
-    for (size_t i = 0; i < count; i++) {
-        PDB_TRY(pdb_jfr_read(&cursor, field->type, &frame));
-        PDB_TRY(find_location(frames, &frame, &frames->path.items[i]));
+    PDB_TRY(PDB_VEC_RESERVE(frames->stacks->reading->arena, &frames->bounds, count + 1));
+    size_t *bounds = frames->bounds.items;
+    bounds[0] = cursor.offset;
+    for (size_t i = 1; i <= count; i++) {
+        PDB_TRY(type->varints ? pdb_jfr_skip_varints(&cursor, type->varints) : pdb_jfr_read(&cursor, type, NULL));
+        bounds[i] = cursor.offset;
     }
-    while (count--)
-        PDB_TRY(pdb_stacks_enter(frames->stacks, frames->path.items[count], out));
+    for (size_t i = count; i > 0; i--)
+        PDB_TRY(descend(frames, type, (struct pdb_cursor){{cursor.bytes.data, bounds[i]}, bounds[i - 1]}, out));
     return NULL;
 }
 

@@ -4,11 +4,20 @@
 #include "store/ingest/jfr/value.h"
 #include "store/ingest/stacks/builder.h"
 
+/** The frame that last led down from a scope. Stacks mostly repeat one another from the root, and a frame with the same
+ * bytes in the same chunk then needs no decoding and no look-up. */
+struct pdb_jfr_step {
+    uint64_t bytes[2];
+    const char *chunk;
+    pdb_id child;
+};
+
 /** Start it as {.stacks}. */
 struct pdb_jfr_frames {
     struct pdb_stacks *stacks;
-    struct pdb_int_interner lines; /* Function and line. The location's id is one more. */
-    pdb_ids path;
+    struct pdb_int_interner lines;      /* Function and line. The location's id is one more. */
+    PDB_VEC(struct pdb_jfr_step) steps; /* By scope. */
+    PDB_VEC(size_t) bounds;             /* Of the frames of one stack. */
     struct pdb_out name;
     size_t lost_stacks; /* Events whose stack is in no pool. */
 };

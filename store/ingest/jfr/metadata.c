@@ -140,6 +140,16 @@ static struct pdb_error *read_element(struct parser *parser, bool is_in_class, i
     return NULL;
 }
 
+static size_t count_varints(const struct pdb_jfr_type *type)
+{
+    for (size_t i = 0; i < type->fields.len; i++) {
+        const struct pdb_jfr_field *field = &type->fields.items[i];
+        if (field->is_array || !(field->is_pooled || field->type->encoding == PDB_JFR_VARIABLE))
+            return 0;
+    }
+    return type->encoding == PDB_JFR_STRUCT ? type->fields.len : 0;
+}
+
 static struct pdb_error *link_fields(const struct parser *parser)
 {
     const int64_t *id = parser->field_types.items;
@@ -151,6 +161,7 @@ static struct pdb_error *link_fields(const struct parser *parser)
                 return pdb_error_new(PDB_MALFORMED, "a field of %.*s has the unknown type %" PRId64,
                                      PDB_STR_ARG(type->name), *id);
         }
+        type->varints = count_varints(type);
     }
     return NULL;
 }

@@ -1,5 +1,7 @@
 #include "store/ingest/jfr/value.h"
 
+#include <endian.h>
+
 #include "base/escape.h"
 
 enum { MAX_DEPTH = 32, MAX_TEXT_HOPS = 4 };
@@ -28,8 +30,25 @@ struct pdb_error *pdb_jfr_count(struct pdb_cursor *cursor, uint64_t *out)
     return pdb_cursor_expect(cursor, *out, 1);
 }
 
+/* Stack traces are most of a recording, so this takes eight bytes at a time. Each step ends where a number does. */
 struct pdb_error *pdb_jfr_skip_varints(struct pdb_cursor *cursor, uint64_t count)
 {
+    const uint64_t ones = 0x0101010101010101;
+    size_t offset = cursor->offset;
+    while (count && cursor->bytes.len - offset > sizeof(uint64_t)) {
+        uint64_t word;
+        memcpy(&word, cursor->bytes.data + offset, sizeof word);
+        uint64_t ends = ~le64toh(word) >> 7 & ones; /* A 1 in each byte that ends a number. */
+        uint64_t ends_so_far = ends * ones, all_ends = ends_so_far >> 56;
+        if (all_ends >= count) {
+            uint64_t reached = (ends_so_far + (0x80 - count) * ones) >> 7 & ones;
+            cursor->offset = offset + (size_t)__builtin_ctzll(reached) / 8 + 1;
+            return NULL;
+        }
+        offset += ends ? 8 - (size_t)__builtin_clzll(ends) / 8 : 9;
+        count -= ends ? all_ends : 1;
+    }
+    cursor->offset = offset;
     for (uint64_t value; count; count--)
         PDB_TRY(pdb_jfr_varint(cursor, &value));
     return NULL;
@@ -86,10 +105,10 @@ static void write_unit(struct pdb_out *out, uint32_t *high, uint32_t unit)
 
 static bool is_ascii(struct pdb_str bytes)
 {
+    unsigned bits = 0;
     for (size_t i = 0; i < bytes.len; i++)
-        if ((uint8_t)bytes.data[i] >= 0x80)
-            return false;
-    return true;
+        bits |= (uint8_t)bytes.data[i];
+    return bits < 0x80;
 }
 
 static struct pdb_error *decode_string(struct pdb_arena *arena, struct raw_string raw, struct pdb_str *text)
@@ -171,11 +190,15 @@ static struct pdb_error *read_fields(struct pdb_cursor *cursor, const struct pdb
 {
     for (size_t i = 0; i < type->fields.len; i++) {
         const struct pdb_jfr_field *field = &type->fields.items[i];
-        uint64_t start = cursor->offset, count = 1, raw = 0;
+        uint64_t start = cursor->offset, count = 1, raw;
         if (field->is_array)
             PDB_TRY(pdb_jfr_count(cursor, &count));
-        for (; count; count--)
-            PDB_TRY(read_element(cursor, field->type, field->is_pooled, depth, &raw));
+        raw = cursor->offset;
+        if (!field->is_pooled && field->type->varints)
+            PDB_TRY(pdb_jfr_skip_varints(cursor, count * field->type->varints));
+        else
+            for (; count; count--)
+                PDB_TRY(read_element(cursor, field->type, field->is_pooled, depth, &raw));
         if (out)
             out->values[field->role] = (struct pdb_jfr_value){field, field->is_array ? start : raw};
     }
