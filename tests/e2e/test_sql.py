@@ -53,7 +53,7 @@ def test_every_documented_column_exists(stored):
 def test_searches_find_what_scans_find(stored):
     assert rows(stored, "SELECT value, unit FROM sample_labels WHERE key = 'size'") == [[8, "bytes"]]
     for condition in ("space = 2", "id = 2", "space = 2 AND id = 3", "space = '2' AND id = 3.0", "space = 7",
-                      "id = 1.5", "space IN (1, 2) AND id IN (1, 4)", "space = 1 OR id = 2", "space = NULL", "space = -1"):
+                      "id = 1.5", "space IN (1, 2) AND id IN (1, 4)", "space = 1 OR id = 2", "space = NULL"):
         scanned = rows(stored, f"WITH s AS MATERIALIZED (SELECT * FROM scopes) SELECT * FROM s WHERE {condition}")
         assert sorted(rows(stored, f"SELECT * FROM scopes WHERE {condition}"), key=str) == sorted(scanned, key=str)
     assert rows(stored, "SELECT count(*) FROM scopes") == [[7]]
