@@ -52,7 +52,8 @@ static enum pdb_code try_reading(struct pdb_str bytes)
 {
     PDB_SCOPED(pdb_arena_release) struct pdb_arena arena = {.limit = PDB_MAX_READING_MEMORY};
     struct pdb_reading reading = {.arena = &arena, .input.file.bytes.len = bytes.len};
-    PDB_SCOPED(pdb_error_release) struct pdb_error *err = PDB_COPY(&arena, bytes.data, bytes.len, &reading.input.file.bytes.data);
+    PDB_SCOPED(pdb_error_release)
+    struct pdb_error *err = PDB_COPY(&arena, bytes.data, bytes.len, &reading.input.file.bytes.data);
     if (!err)
         err = pdb_read(&reading);
     if (!err && reading.profile)
