@@ -122,6 +122,7 @@ struct pdb_error *pdb_entry_make(struct pdb_reading *reading, const struct pdb_s
     out->digest = digest_of(&reading->input, profile->time, kind);
     if (statement->identity.len)
         digest_add(&out->digest, statement->identity, 0);
+    profile->header.time_is_guessed = !profile->time && !statement->has_time;
     if (!profile->time)
         profile->time = pdb_statement_time(statement, file);
     return profile->samples.keys.len ? NULL : pdb_reading_warn(reading, "the profile has no samples");

@@ -123,7 +123,7 @@ struct pdb_error *pdb_gunzip(struct pdb_arena *arena, struct pdb_str packed, siz
     }
     if (out->data)
         return NULL;
-    size_t size;
+    size_t size = 0;
     PDB_TRY(measure(packed, max_size, &size));
     PDB_TRY(unpack(arena, packed, size, out));
     return out->data ? NULL : pdb_error_new(PDB_MALFORMED, "the gzip data is damaged");

@@ -149,7 +149,7 @@ static struct pdb_error *open_folder(struct pdb_arena *arena, struct pdb_origin 
     for (size_t i = 0; i < members.len; i++) {
         if (members.items[i].is_special || !is_wanted(members.items[i].below))
             continue;
-        struct pdb_file member;
+        struct pdb_file member = {0};
         PDB_TRY(open_file(arena, &members.items[i], MAP_MEMBERS_FROM, &member));
         member.name = members.items[i].below;
         out->file.modified = PDB_MAX(out->file.modified, member.modified);

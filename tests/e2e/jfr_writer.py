@@ -70,7 +70,8 @@ class Chunk:
         """Frames are (class, method, descriptor, line), root first."""
         content = b"\0" + var(len(frames))
         for owner, name, descriptor, line in reversed(frames):
-            keys = self.constant("java.lang.Class", var(self._symbol(owner))), self._symbol(name), self._symbol(descriptor)
+            owner_key = self.constant("java.lang.Class", var(self._symbol(owner)))
+            keys = owner_key, self._symbol(name), self._symbol(descriptor)
             content += var(self.constant("jdk.types.Method", var(*keys)), line & 0xFFFFFFFF)
         return self.constant("jdk.types.StackTrace", content)
 

@@ -119,7 +119,8 @@ def test_path_labels(either, tmp_path, pattern, expected):
 
 @pytest.mark.parametrize("option, value, cause", [
     ("--path-labels", "{a", "not closed"), ("--path-labels", "{a}/{a}", "twice"), ("--path-labels", "{a b}", "name"),
-    ("--format", "xml", "pprof"), ("--columns", "3", "1 or 2"), ("--label", "host", "label"), ("--time", "soon", "soon"),
+    ("--format", "xml", "pprof"), ("--columns", "3", "1 or 2"), ("--label", "host", "label"),
+    ("--time", "soon", "soon"),
 ])
 def test_wrong_option(profdb, tmp_path, option, value, cause):
     assert cause in profdb.error("ingest", profile().save(tmp_path / "a.pb.gz"), option, value, status=2)
@@ -137,6 +138,14 @@ def test_time_is_stated_else_own_else_modified(either, tmp_path):
     either.run("ingest", timed, timeless)
     either.run("ingest", timed, "--time", "2025-01-02 03:04")
     assert listed(either, "time") == ["2026-11-02T10:00:00Z", "2023-11-14T22:13:20Z", "2025-01-02T03:04:00Z"]
+
+
+@pytest.mark.parametrize("time", [0, START])
+def test_report_is_the_same_on_the_file_and_stored(either, tmp_path, time):
+    path = profile(time=time).save(tmp_path / "a.pb.gz")
+    either.run("ingest", path)
+    assert either.text("top", "a") == either.text("top", path)
+    assert ("Time: " in either.text("top", "a")) == bool(time)
 
 
 def test_duplicates(either, tmp_path):

@@ -100,8 +100,8 @@ def test_weights(profdb, tmp_path):
         chunk.event("jdk.ObjectAllocationInNewTLAB", var(0, 0, stack) + b"\xff" * 4 + var(*sizes))
     chunk.event("jdk.JavaMonitorEnter", var(9 * 10**12, 0, stack)).event("jdk.ThreadPark", var(30, 0, stack))
     path = save(tmp_path, "a.jfr", chunk.bytes())
-    expected = {"wall": 6000, "alloc_in_new_tlab_bytes": 4112, "alloc_in_new_tlab_objects": 2, "mutex:delay": 3 * 10**12,
-                "block:delay": 10, "block:contentions": 1}
+    expected = {"wall": 6000, "alloc_in_new_tlab_bytes": 4112, "alloc_in_new_tlab_objects": 2,
+                "mutex:delay": 3 * 10**12, "block:delay": 10, "block:contentions": 1}
     assert {metric: top(profdb, path, "--metric", metric)["total"] for metric in expected} == expected
 
 
@@ -127,7 +127,8 @@ def test_stack_from_the_previous_chunk_or_from_none(profdb, tmp_path):
 
 def test_unfinished_last_chunk_is_skipped_with_a_warning(profdb, tmp_path):
     whole = recording().bytes()
-    assert "skipped the last 100 bytes" in profdb.error("ingest", save(tmp_path, "a.jfr", whole + whole[:100]), status=0)
+    path = save(tmp_path, "a.jfr", whole + whole[:100])
+    assert "skipped the last 100 bytes" in profdb.error("ingest", path, status=0)
     assert stacks(profdb, "a", "--metric", "samples") == {"a.App.main;a.App$In.work": 2, "a.App.main;memcpy": 1}
 
 

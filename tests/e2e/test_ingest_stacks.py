@@ -31,8 +31,7 @@ def test_corpus_file_gives_its_expected_values(profdb, sidecar):
         return
     warnings = profdb.json("ingest", path)["warnings"]
     if "skipped_lines" in expected:
-        assert [int(warning["message"].split()[2]) for warning in warnings] == [expected["skipped_lines"]] * len(warnings)
-        assert bool(warnings) == bool(expected["skipped_lines"])
+        assert sum(int(warning["message"].split()[2]) for warning in warnings) == expected["skipped_lines"]
     for source in (path, "@1"):
         if "total" in expected:
             check(top(profdb, source), expected)
@@ -54,7 +53,8 @@ FOLDED, PERF, CPUPROFILE_TEXT, SPEEDSCOPE_TEXT = ((FIXTURES / "readers" / f"app.
 CPUPROFILE, SPEEDSCOPE = json.loads(CPUPROFILE_TEXT), json.loads(SPEEDSCOPE_TEXT)
 EXAMPLES = {
     "folded": (FOLDED, {"main;parse all (a.py:3)": 6, "main;größe": 2}),
-    "perf": (PERF, {"Web_Worker;[unknown];[libc.so.6];ns::f": 7, "java;net.(*Conn).Read;a/B:::f;a/C:::g_[i]": 3, "dd": 2}),
+    "perf": (PERF, {"Web_Worker;[unknown];[libc.so.6];ns::f": 7,
+                    "java;net.(*Conn).Read;a/B:::f;a/C:::g_[i]": 3, "dd": 2}),
     "cpuprofile": (CPUPROFILE_TEXT, {"main": 100, "main;(anonymous app.js:5)": 240}),
     "speedscope": (SPEEDSCOPE_TEXT, {"main": 2500000, "main;f": 81500000}),
 }
@@ -82,14 +82,16 @@ def warnings_of(profdb, path, *options):
 def test_what_is_skipped_is_counted(profdb, tmp_path):
     assert warnings_of(profdb, save(tmp_path, "a", FOLDED)) == ["skipped 2 lines that hold no stack (first at line 1)"]
     assert warnings_of(profdb, save(tmp_path, "b", PERF)) == [
-        "skipped 1 sample of events other than the first, cycles:u", "skipped 1 line that holds no stack (first at line 13)"]
+        "skipped 1 sample of events other than the first, cycles:u",
+        "skipped 1 line that holds no stack (first at line 13)"]
     assert top(profdb, "b")["metric"] == "cycles:u"
 
 
 def test_decimal_and_huge_counts_add_up_exactly(profdb, tmp_path):
     profdb.run("ingest", save(tmp_path, "a", "m;f 0.1\nm;f 0.2\nm;g 18446744073709551615\nm;g 1.\n 4\n"))
     report = top(profdb, "a")
-    assert (report["total"], rows(report)["f"][0], rows(report)["g"][0]) == (2**64 + Decimal("4.3"), Decimal("0.3"), 2**64)
+    assert report["total"] == 2**64 + Decimal("4.3")
+    assert (rows(report)["f"][0], rows(report)["g"][0]) == (Decimal("0.3"), 2**64)
     assert "line 1" in refusal(profdb, save(tmp_path, "b", "m;f " + "9" * 40))
 
 

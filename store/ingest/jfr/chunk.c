@@ -13,7 +13,7 @@ struct pdb_error *pdb_jfr_read_header(struct pdb_jfr_chunk *chunk, struct pdb_st
     if (!pdb_str_starts_with(bytes, PDB_JFR_MAGIC))
         return pdb_error_new(PDB_MALFORMED, "not the start of a JFR chunk");
     struct pdb_cursor cursor = {bytes, PDB_JFR_MAGIC.len};
-    uint64_t fields[FIELDS];
+    uint64_t fields[FIELDS] = {0};
     for (size_t i = 0; i < FIELDS; i++) {
         PDB_TRY(pdb_error_wrap(pdb_cursor_big_endian(&cursor, widths[i], &fields[i]), "the header is cut short"));
         if (i == MINOR && fields[MAJOR] != SUPPORTED_VERSION)

@@ -38,8 +38,7 @@ struct reader {
 
     struct id_map mapping_ids, function_ids, location_ids;
     PDB_VEC(struct pdb_line) lines; /* Of all locations, in order. */
-    pdb_id *first_scopes;           /* By location. Most have one caller, and their scope needs no hashing. */
-    struct pdb_index other_scopes;
+    struct pdb_index branches;      /* The scopes that do not directly follow their parent. */
 
     /* Of the present sample. */
     pdb_protobuf_ints stack, values;
@@ -196,20 +195,18 @@ static struct pdb_error *read_header(struct reader *reader)
     return NULL;
 }
 
-/* Moves *scope to its child at this location. */
+/* Moves *scope to its child at this location. A first child is nearly always added right after its parent, and is found
+ * there, so only the places where stacks branch need hashing. */
 static inline struct pdb_error *descend(struct reader *reader, pdb_id location, pdb_id *scope)
 {
     const struct pdb_scope key = {*scope, location}, *scopes = reader->catalog->scopes.items;
-    pdb_id added = (pdb_id)reader->catalog->scopes.len, *first = &reader->first_scopes[location];
-    if (!*first) {
-        *first = added;
-    } else if (scopes[*first].parent == key.parent) {
-        *scope = *first;
-        return NULL;
-    } else {
+    pdb_id added = (pdb_id)reader->catalog->scopes.len;
+    if (++*scope != added) {
+        if (scopes[*scope].parent == key.parent && scopes[*scope].location == location)
+            return NULL;
         struct pdb_probe probe;
         uint64_t hash = pdb_hash_int(0, pdb_id_pair(key.parent, location));
-        PDB_TRY(pdb_index_probe(reader->arena, &reader->other_scopes, hash, &probe));
+        PDB_TRY(pdb_index_probe(reader->arena, &reader->branches, hash, &probe));
         while (pdb_probe_next(&probe, scope))
             if (scopes[*scope].parent == key.parent && scopes[*scope].location == location)
                 return NULL;
@@ -279,9 +276,8 @@ static struct pdb_error *read_sample(struct reader *reader, struct pdb_str messa
 
 static struct pdb_error *read_samples(struct reader *reader)
 {
-    PDB_TRY(PDB_NEW(reader->arena, reader->catalog->locations.len, &reader->first_scopes));
     PDB_TRY(PDB_VEC_RESERVE(reader->arena, &reader->catalog->scopes, 2 * reader->locations.len));
-    PDB_TRY(pdb_index_reserve(reader->arena, &reader->other_scopes, reader->locations.len));
+    PDB_TRY(pdb_index_reserve(reader->arena, &reader->branches, reader->samples.len));
     for (size_t i = 0; i < reader->samples.len; i++)
         PDB_TRY(pdb_error_wrap(read_sample(reader, reader->samples.items[i]), "sample %zu", i + 1));
     return NULL;

@@ -65,7 +65,7 @@ static struct pdb_error *read_list(struct reader *reader, const cJSON *nodes)
 {
     for (const cJSON *json = pdb_cjson_first(nodes); json; json = json->next)
         PDB_TRY(add_node(reader, json, PDB_NO_ID, true));
-    for (pdb_id i = 0, other; i < reader->nodes.len; i++) {
+    for (pdb_id i = 0, other = 0; i < reader->nodes.len; i++) {
         const cJSON *json = reader->nodes.items[i].json, *parent = pdb_cjson_get(json, "parent");
         if (cJSON_IsNumber(parent)) {
             PDB_TRY(find_node(reader, parent, &other));
@@ -155,7 +155,7 @@ static struct pdb_error *read_samples(struct reader *reader, const cJSON *sample
         if (latest != NO_NUMBER)
             PDB_TRY(pdb_stacks_add(&reader->stacks, previous, TIME, now - latest));
         latest = now;
-        pdb_id node;
+        pdb_id node = 0;
         PDB_TRY(pdb_error_wrap(find_node(reader, sample, &node), "samples"));
         previous.scope = reader->nodes.items[node].scope;
         PDB_TRY(pdb_stacks_add(&reader->stacks, previous, SAMPLES, 1));

@@ -63,7 +63,7 @@ static struct pdb_error *end_sample(struct reader *reader)
     if (!reader->has_frame_lines && pdb_perf_parse_frame(header->rest, &frame))
         PDB_TRY(push_frame(reader, &frame));
     for (size_t i = 0; i < header->command.len; i++)
-        pdb_out_char(&reader->name, header->command.data[i] == ' ' ? '_' : header->command.data[i]);
+        pdb_out_char(&reader->name, (char)(header->command.data[i] == ' ' ? '_' : header->command.data[i]));
     PDB_TRY(push_name(reader));
 
     struct pdb_sample key = {0};

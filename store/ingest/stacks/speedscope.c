@@ -121,7 +121,7 @@ static struct pdb_error *read_sampled(struct reader *reader, const cJSON *profil
             return pdb_error_new(PDB_MALFORMED, "a sample is not an array of frame indexes");
         if (!convert(reader->unit, json_weight, &weight) || weight < 0)
             return pdb_error_new(PDB_MALFORMED, "a weight is negative, too large or not a number");
-        pdb_id scope = 0, frame;
+        pdb_id scope = 0, frame = 0;
         for (const cJSON *index = stack->child; index; index = index->next) {
             PDB_TRY(find_frame(reader, index, &frame));
             PDB_TRY(pdb_stacks_enter(&reader->stacks, reader->frames.items[frame], &scope));
@@ -140,7 +140,7 @@ struct timeline {
 static struct pdb_error *read_event(struct reader *reader, const cJSON *event, struct timeline *timeline)
 {
     pdb_sum at;
-    pdb_id frame;
+    pdb_id frame = 0;
     if (!convert(reader->unit, pdb_cjson_get(event, "at"), &at))
         return pdb_error_new(PDB_MALFORMED, "\"at\" is too large or not a number");
     if (at < timeline->now)
