@@ -2,6 +2,9 @@
 
 #include <inttypes.h>
 
+#undef pdb_cursor_error
+#undef pdb_cursor_too_short
+
 struct pdb_error *pdb_cursor_error(const struct pdb_cursor *cursor, const char *format, ...)
 {
     PDB_SCOPED(pdb_arena_release) struct pdb_arena scratch = {0};

@@ -17,6 +17,10 @@ static inline size_t pdb_cursor_left(const struct pdb_cursor *cursor)
 PDB_NEW_ERROR struct pdb_error *pdb_cursor_error(const struct pdb_cursor *cursor, const char *format, ...)
     PDB_PRINTF(2, 3);
 PDB_NEW_ERROR struct pdb_error *pdb_cursor_too_short(const struct pdb_cursor *cursor, uint64_t needed);
+#ifdef __clang_analyzer__
+#define pdb_cursor_error(...) PDB_NEVER_NULL(pdb_cursor_error(__VA_ARGS__))
+#define pdb_cursor_too_short(...) PDB_NEVER_NULL(pdb_cursor_too_short(__VA_ARGS__))
+#endif
 
 static inline struct pdb_error *pdb_cursor_take(struct pdb_cursor *cursor, uint64_t count, struct pdb_str *out)
 {

@@ -6,6 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#undef pdb_error_new
+#undef pdb_error_system
+#undef pdb_error_no_memory
+#undef pdb_error_prefix
+
 struct pdb_error {
     enum pdb_code code;
     char *message;

@@ -66,3 +66,18 @@ static inline struct pdb_error *pdb_error_first(struct pdb_error *first, struct 
 const char *pdb_code_name(enum pdb_code code);
 /** The reverse; PDB_IO for an unknown name. */
 enum pdb_code pdb_code_from_name(const char *name);
+
+#ifdef __clang_analyzer__
+/* clang-tidy 14 ignores returns_nonnull, and would follow paths on which a failure is taken for success. */
+#define PDB_NEVER_NULL(call)              \
+    ({                                    \
+        struct pdb_error *made_ = (call); \
+        if (!made_)                       \
+            __builtin_unreachable();      \
+        made_;                            \
+    })
+#define pdb_error_new(...) PDB_NEVER_NULL(pdb_error_new(__VA_ARGS__))
+#define pdb_error_system(...) PDB_NEVER_NULL(pdb_error_system(__VA_ARGS__))
+#define pdb_error_no_memory() PDB_NEVER_NULL(pdb_error_no_memory())
+#define pdb_error_prefix(...) PDB_NEVER_NULL(pdb_error_prefix(__VA_ARGS__))
+#endif

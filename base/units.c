@@ -124,13 +124,14 @@ struct pdb_short_text pdb_percent_text(double value, double total)
 
 struct pdb_error *pdb_size_parse(struct pdb_str text, int64_t *out)
 {
-    static const char prefixes[] = "kmgtp";
+    static const char prefixes[] = {'k', 'm', 'g', 't', 'p'};
     struct pdb_str number = pdb_str_trim(text);
     int power = 0;
     for (const char *suffix = "bi"; *suffix; suffix++)
         if (number.len && tolower((unsigned char)number.data[number.len - 1]) == *suffix)
             number.len--;
-    const char *prefix = number.len ? memchr(prefixes, tolower((unsigned char)number.data[number.len - 1]), 5) : NULL;
+    const char *prefix =
+        number.len ? memchr(prefixes, tolower((unsigned char)number.data[number.len - 1]), sizeof prefixes) : NULL;
     if (prefix) {
         power = (int)(prefix - prefixes) + 1;
         number.len--;
