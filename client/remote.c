@@ -4,9 +4,9 @@
 
 #include "base/escape.h"
 #include "base/tar.h"
-#include "client/http.h"
 #include "client/interrupt.h"
 #include "client/paths.h"
+#include "daemon/http_client.h"
 #include "daemon/media.h"
 #include "daemon/protocol.h"
 

@@ -316,4 +316,4 @@ static void stop(void *state)
     uv_async_send(&listener->finished);
 }
 
-const struct pdb_service pdb_bgv_service = {check, start, stop};
+const struct pdb_service pdb_bgv_service = {.check = check, .start = start, .stop = stop};

@@ -98,6 +98,7 @@ struct pdb_error *pdb_daemon_run(const struct pdb_config *config, struct pdb_wri
     struct life life = {.daemon = {.config = config, .writer = writer, .started = pdb_time_now()}};
     PDB_SCOPED(pdb_arena_release) struct pdb_arena arena = {0};
     life.daemon.arena = &arena;
+    life.daemon.service_states = life.states;
     PDB_TRY(pdb_uv_check(uv_loop_init(&life.daemon.loop)));
     struct pdb_error *err = start(&life);
     if (err)
@@ -126,12 +127,8 @@ static void describe_as_json(const struct pdb_daemon *daemon, struct pdb_json *j
     pdb_json_end_object(json);
 }
 
-void pdb_daemon_describe(const struct pdb_daemon *daemon, struct pdb_json *json, struct pdb_out *out)
+static void describe_as_text(const struct pdb_daemon *daemon, struct pdb_out *out)
 {
-    if (json) {
-        describe_as_json(daemon, json);
-        return;
-    }
     pdb_out_printf(out, "\nDaemon: version " PDB_VERSION ", process %d, started %s\n", (int)getpid(),
                    pdb_time_text(daemon->started / PDB_SECOND * PDB_SECOND).text);
     for (size_t i = 0; i < daemon->addresses.len; i++) {
@@ -142,4 +139,22 @@ void pdb_daemon_describe(const struct pdb_daemon *daemon, struct pdb_json *json,
     pdb_out_printf(out, "Requests: %zu received, %zu refused, %zu open with %zu bytes pending\n",
                    (size_t)daemon->requests, (size_t)daemon->refused, (size_t)daemon->open_requests,
                    (size_t)daemon->pending_bytes);
+}
+
+void pdb_daemon_describe(const struct pdb_daemon *daemon, struct pdb_json *json, struct pdb_out *out)
+{
+    if (json)
+        describe_as_json(daemon, json);
+    else
+        describe_as_text(daemon, out);
+    for (size_t i = 0; i < PDB_COUNT_OF(services); i++)
+        if (services[i]->describe && daemon->service_states[i])
+            services[i]->describe(daemon->service_states[i], json, out);
+}
+
+void pdb_daemon_expose_services(const struct pdb_daemon *daemon, struct pdb_exposition *metrics)
+{
+    for (size_t i = 0; i < PDB_COUNT_OF(services); i++)
+        if (services[i]->expose && daemon->service_states[i])
+            services[i]->expose(daemon->service_states[i], metrics);
 }

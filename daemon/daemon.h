@@ -7,6 +7,7 @@
 #include "base/json.h"
 #include "daemon/config.h"
 #include "daemon/counters.h"
+#include "daemon/exposition.h"
 #include "daemon/workers.h"
 #include "store/writer.h"
 
@@ -17,6 +18,7 @@ struct pdb_daemon {
     struct pdb_writer *writer;
     uv_loop_t loop;
     struct pdb_lane queries, writes;
+    void **service_states;
 
     int64_t started;
     pdb_strs addresses; /* Where it speaks HTTP, as --server takes them. */
@@ -26,6 +28,7 @@ struct pdb_daemon {
     atomic_size_t requests, refused; /* Since the start. */
     atomic_size_t open_requests, pending_bytes;
     struct pdb_counters counters;
+    struct pdb_latencies latencies[PDB_DOOR_COUNT]; /* Of requests. */
     struct pdb_active_series *active_series;
 };
 
@@ -35,6 +38,8 @@ struct pdb_error *pdb_daemon_check(const struct pdb_config *config);
 struct pdb_error *pdb_daemon_run(const struct pdb_config *config, struct pdb_writer *writer);
 /** Adds the daemon's state to the open object, or with a NULL json writes it as text. */
 void pdb_daemon_describe(const struct pdb_daemon *daemon, struct pdb_json *json, struct pdb_out *out);
+/** Lets each service add its families to /metrics. */
+void pdb_daemon_expose_services(const struct pdb_daemon *daemon, struct pdb_exposition *metrics);
 
 /** An error for a negative status of libuv, else NULL. */
 struct pdb_error *pdb_uv_check(int status);

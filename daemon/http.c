@@ -51,7 +51,7 @@ struct transfer {
     PDB_VEC(char) body;
     size_t discarded;    /* Bytes of a refused body. */
     int64_t last_stride; /* When the body last grew by one. */
-    int64_t last_resumed;
+    int64_t started, last_resumed;
     bool is_syncing;
     LIST_ENTRY(transfer) link;
     TAILQ_ENTRY(transfer) pause_link;
@@ -215,6 +215,9 @@ static enum MHD_Result send_response(struct transfer *transfer)
         {"Cross-Origin-Resource-Policy", "same-origin"},
         {"Cache-Control", "no-store"},
     };
+    const struct pdb_route *route = transfer->exchange.route;
+    pdb_latencies_add(&transfer->http->daemon->latencies[route ? route->door : PDB_DOOR_OTHER],
+                      pdb_time_monotonic() - transfer->started);
     transfer->state = ANSWERED;
     transfer->http->daemon->refused += response->status >= 400;
     struct MHD_Response *reply = make_reply(response);
@@ -293,7 +296,7 @@ static enum MHD_Result begin(struct transfer *transfer, const char *method)
     struct pdb_exchange *exchange = &transfer->exchange;
     exchange->method = method;
     transfer->state = RECEIVING;
-    transfer->last_stride = pdb_time_monotonic();
+    transfer->started = transfer->last_stride = pdb_time_monotonic();
     uint64_t length = 0;
     struct pdb_error *err = admit(transfer, &length);
     if (!err)

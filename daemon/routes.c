@@ -6,7 +6,7 @@
 #include "daemon/protocol.h"
 #include "daemon/sockets.h"
 
-static struct pdb_error *admit_health(struct pdb_exchange *exchange)
+struct pdb_error *pdb_routes_admit_get(struct pdb_exchange *exchange)
 {
     return pdb_routes_allow(exchange, "GET, HEAD");
 }
@@ -19,9 +19,10 @@ static struct pdb_error *answer_health(struct pdb_exchange *exchange, PDB_UNUSED
     return NULL;
 }
 
-static const struct pdb_route health_route = {.path = PDB_HEALTH_PATH, .admit = admit_health, .answer = answer_health};
+static const struct pdb_route health_route = {
+    .path = PDB_HEALTH_PATH, .admit = pdb_routes_admit_get, .answer = answer_health};
 
-static const struct pdb_route *const routes[] = {&health_route, &pdb_api_route};
+static const struct pdb_route *const routes[] = {&health_route, &pdb_metrics_route, &pdb_api_route};
 
 struct pdb_error *pdb_routes_allow(struct pdb_exchange *exchange, const char *methods)
 {

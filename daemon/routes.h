@@ -14,10 +14,12 @@ struct pdb_route {
     struct pdb_error *(*word_error)(struct pdb_exchange *exchange, const struct pdb_error *err, struct pdb_str *body);
 };
 
-extern const struct pdb_route pdb_api_route;
+extern const struct pdb_route pdb_api_route, pdb_metrics_route;
 
 /** Finds the request's route, and lets that admit it. */
 struct pdb_error *pdb_routes_admit(struct pdb_exchange *exchange);
 /** Refuses a method that is not in a list such as "GET, HEAD". */
 struct pdb_error *pdb_routes_allow(struct pdb_exchange *exchange, const char *methods);
+/** The `admit` of a route that takes GET and HEAD, and answers on the loop's thread. */
+struct pdb_error *pdb_routes_admit_get(struct pdb_exchange *exchange);
 struct pdb_error *pdb_routes_not_found(const struct pdb_exchange *exchange);

@@ -11,6 +11,12 @@ struct pdb_service {
     struct pdb_error *(*start)(struct pdb_daemon *daemon, void **state);
     /** Takes no new work, and closes its handles once what it has accepted is done. The loop ends when all have. */
     void (*stop)(void *state);
+
+    /* These are optional, and are not called for a NULL state. */
+    /** Adds its families to /metrics, on the loop's thread. */
+    void (*expose)(void *state, struct pdb_exposition *metrics);
+    /** Adds its part of `status`, as pdb_daemon_describe does, on a worker's thread. */
+    void (*describe)(void *state, struct pdb_json *json, struct pdb_out *out);
 };
 
 extern const struct pdb_service pdb_http_service, pdb_bgv_service;

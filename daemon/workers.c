@@ -85,6 +85,7 @@ static void start_jobs(struct pdb_lane *lane)
         SLIST_REMOVE_HEAD(&lane->idle, link);
         worker->job = STAILQ_FIRST(&lane->waiting);
         STAILQ_REMOVE_HEAD(&lane->waiting, link);
+        lane->depth--;
         uv_queue_work(lane->loop, &worker->work, run_job, finish_job);
     }
 }
@@ -92,5 +93,6 @@ static void start_jobs(struct pdb_lane *lane)
 void pdb_lane_submit(struct pdb_lane *lane, struct pdb_job *job)
 {
     STAILQ_INSERT_TAIL(&lane->waiting, job, link);
+    lane->depth++;
     start_jobs(lane);
 }

@@ -18,6 +18,7 @@ struct pdb_job {
 struct pdb_lane {
     uv_loop_t *loop;
     STAILQ_HEAD(, pdb_job) waiting;
+    size_t depth;                  /* The number of them. */
     SLIST_HEAD(, pdb_worker) idle; /* The last one used is first, as its cache is warm. */
 };
 

@@ -1,4 +1,4 @@
-#include "client/http.h"
+#include "daemon/http_client.h"
 
 #include <curl/curl.h>
 #include <fcntl.h>
@@ -17,7 +17,7 @@
 /* curl wraps these two in macros, which would hide the table's members. */
 #undef curl_easy_getinfo
 #undef curl_easy_setopt
-PDB_LIBRARY(libcurl, "libcurl.so.4", "libcurl4", FUNCTIONS);
+PDB_LIBRARY(libcurl, PDB_LIBCURL_FILE, PDB_LIBCURL_PACKAGE, FUNCTIONS);
 
 #define SET(call, option, value) PDB_TRY(check(libcurl.curl_easy_setopt((call)->handle, (option), (value))))
 
@@ -37,15 +37,14 @@ static void free_handle(void *handle)
     libcurl.curl_easy_cleanup(handle);
 }
 
-static void release_headers(struct curl_slist **headers)
+static void free_headers(void *headers)
 {
-    libcurl.curl_slist_free_all(*headers);
+    libcurl.curl_slist_free_all(*(struct curl_slist **)headers);
 }
 
-static void release_descriptor(const int *fd)
+static void close_descriptor(void *fd)
 {
-    if (*fd >= 0)
-        close(*fd);
+    close(*(int *)fd);
 }
 
 static struct pdb_error *add_header(struct pdb_arena *arena, struct curl_slist **headers, const char *start,
@@ -60,8 +59,11 @@ static struct pdb_error *add_header(struct pdb_arena *arena, struct curl_slist *
     return NULL;
 }
 
-static struct pdb_error *set_message(struct pdb_arena *arena, struct pdb_http_call *call, struct curl_slist **headers)
+static struct pdb_error *set_message(struct pdb_arena *arena, struct pdb_http_call *call)
 {
+    struct curl_slist **headers;
+    PDB_TRY(pdb_arena_alloc(arena, 1, sizeof(struct curl_slist *), &headers));
+    PDB_TRY(pdb_arena_defer(arena, free_headers, headers));
     if (call->token) {
         if (strpbrk(call->token, "\r\n"))
             return pdb_error_new(PDB_USAGE, "the token holds a line break");
@@ -78,13 +80,16 @@ static struct pdb_error *set_message(struct pdb_arena *arena, struct pdb_http_ca
 }
 
 /* A path that is too long for a socket address is reached through a descriptor. */
-static struct pdb_error *set_socket(struct pdb_arena *arena, struct pdb_http_call *call, int *fd)
+static struct pdb_error *set_socket(struct pdb_arena *arena, struct pdb_http_call *call)
 {
     struct pdb_str path = pdb_str_of(call->socket);
     if (path.len >= sizeof((struct sockaddr_un){0}).sun_path) {
+        int *fd;
+        PDB_TRY(PDB_NEW(arena, 1, &fd));
         *fd = open(call->socket, O_PATH | O_CLOEXEC);
         if (*fd < 0)
             return pdb_error_new(PDB_UNAVAILABLE, "there is no such socket");
+        PDB_TRY(pdb_arena_defer(arena, close_descriptor, fd));
         PDB_TRY(pdb_str_format(arena, &path, "/proc/self/fd/%d", *fd));
     }
     SET(call, CURLOPT_UNIX_SOCKET_PATH, path.data);
@@ -108,50 +113,68 @@ static struct pdb_error *set_route(struct pdb_arena *arena, struct pdb_http_call
     SET(call, CURLOPT_CONNECTTIMEOUT, CONNECT_SECONDS);
     SET(call, CURLOPT_LOW_SPEED_LIMIT, 1L);
     SET(call, CURLOPT_LOW_SPEED_TIME, (long)(call->patience / PDB_SECOND));
+    SET(call, CURLOPT_TIMEOUT_MS, (long)(call->timeout / PDB_MILLISECOND));
+    /* Otherwise a call that has timed out still waits for the name server. */
+    SET(call, CURLOPT_QUICK_EXIT, 1L);
     return NULL;
 }
 
 static size_t on_data(const char *data, size_t size, size_t count, void *state)
 {
     struct pdb_http_call *call = state;
-    call->receive_error = call->receive(call, (struct pdb_str){data, size * count});
+    if (call->receive)
+        call->receive_error = call->receive(call, (struct pdb_str){data, size * count});
     return call->receive_error ? CURL_WRITEFUNC_ERROR : size * count;
 }
 
-static struct pdb_error *explain_failure(const struct pdb_http_call *call, CURLcode code, const char *detail)
+static struct pdb_error *explain_failure(const struct pdb_http_call *call, CURLcode code)
 {
     long number = 0;
     libcurl.curl_easy_getinfo(call->handle, CURLINFO_OS_ERRNO, &number);
     if (code == CURLE_COULDNT_CONNECT && number != 0)
         return pdb_error_new(PDB_UNAVAILABLE, "cannot connect: %s", strerror((int)number));
     return pdb_error_new(code == CURLE_URL_MALFORMAT ? PDB_USAGE : PDB_UNAVAILABLE, "%s",
-                         *detail ? detail : libcurl.curl_easy_strerror(code));
+                         *call->detail ? call->detail : libcurl.curl_easy_strerror(code));
 }
 
-struct pdb_error *pdb_http_perform(struct pdb_arena *arena, struct pdb_http_call *call)
+struct pdb_error *pdb_http_prepare(struct pdb_arena *arena, struct pdb_http_call *call)
 {
-    char *detail;
-    PDB_TRY(PDB_NEW(arena, CURL_ERROR_SIZE, &detail));
+    PDB_TRY(PDB_NEW(arena, CURL_ERROR_SIZE, &call->detail));
     PDB_TRY(PDB_LIBRARY_LOAD(libcurl));
     call->handle = libcurl.curl_easy_init();
     if (!call->handle)
         return pdb_error_no_memory();
     PDB_TRY(pdb_arena_defer(arena, free_handle, call->handle));
 
-    PDB_SCOPED(release_headers) struct curl_slist *headers = NULL;
-    PDB_SCOPED(release_descriptor) int socket_fd = -1;
     PDB_TRY(set_route(arena, call));
     if (call->socket)
-        PDB_TRY(set_socket(arena, call, &socket_fd));
-    PDB_TRY(set_message(arena, call, &headers));
+        PDB_TRY(set_socket(arena, call));
+    PDB_TRY(set_message(arena, call));
     SET(call, CURLOPT_WRITEFUNCTION, on_data);
     SET(call, CURLOPT_WRITEDATA, call);
-    SET(call, CURLOPT_ERRORBUFFER, detail);
+    SET(call, CURLOPT_PRIVATE, call);
+    SET(call, CURLOPT_ERRORBUFFER, call->detail);
+    return NULL;
+}
 
-    CURLcode code = libcurl.curl_easy_perform(call->handle);
+struct pdb_error *pdb_http_conclude(struct pdb_http_call *call, int code)
+{
     libcurl.curl_easy_setopt(call->handle, CURLOPT_ERRORBUFFER, NULL);
     PDB_TRY(call->receive_error);
-    return code == CURLE_OK ? NULL : explain_failure(call, code, detail);
+    return code == CURLE_OK ? NULL : explain_failure(call, (CURLcode)code);
+}
+
+struct pdb_error *pdb_http_perform(struct pdb_arena *arena, struct pdb_http_call *call)
+{
+    PDB_TRY(pdb_http_prepare(arena, call));
+    return pdb_http_conclude(call, (int)libcurl.curl_easy_perform(call->handle));
+}
+
+struct pdb_http_call *pdb_http_call_of(void *handle)
+{
+    char *call = NULL;
+    libcurl.curl_easy_getinfo(handle, CURLINFO_PRIVATE, &call);
+    return (struct pdb_http_call *)call;
 }
 
 long pdb_http_status(const struct pdb_http_call *call)
