@@ -16,6 +16,12 @@ struct pdb_range {
 };
 #define PDB_ALL_TIME ((struct pdb_range){INT64_MIN, INT64_MAX})
 
+/** The number of the step in which a time lies. Steps are counted from the epoch. */
+static inline int64_t pdb_time_step(int64_t time, int64_t step)
+{
+    return time / step - (time % step < 0);
+}
+
 int64_t pdb_time_now(void);
 /** For deadlines and timings: never goes back, and has no fixed origin. */
 int64_t pdb_time_monotonic(void);

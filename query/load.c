@@ -82,6 +82,7 @@ static struct pdb_error *select_side(struct loader *loader, enum side side, cons
         .context = loader->context,
         .window = loader->options->window,
         .allow_rollups = !loader->options->no_rollups && loader->options->aggregate != PDB_AGGREGATE_LAST,
+        .step = loader->needs.step,
         .needs_all_labels = loader->needs.all_labels,
         .needed_labels = loader->needs.labels,
     };
@@ -213,6 +214,21 @@ static struct pdb_error *count_contributors(struct pdb_arena *arena, const pdb_p
     return NULL;
 }
 
+static struct pdb_error *take_group_totals(struct pdb_arena *arena, struct pdb_loaded *loaded)
+{
+    const struct pdb_samples *samples = &loaded->profile->samples;
+    pdb_id *groups, last = 0;
+    PDB_TRY(pdb_groups_of_label_sets(arena, &loaded->profile->catalog, &groups));
+    for (size_t id = 0; id < loaded->profile->catalog.label_sets.len; id++)
+        last = PDB_MAX(last, groups[id]);
+    loaded->group_totals.len = 0;
+    PDB_TRY(PDB_VEC_RESIZE(arena, &loaded->group_totals, last + 1));
+    for (size_t i = 0; i < samples->keys.len && last; i++)
+        loaded->group_totals.items[groups[samples->keys.items[i].label_set]] +=
+            pdb_sum_abs(pdb_samples_row(samples, i)[loaded->metric]);
+    return NULL;
+}
+
 static struct pdb_error *take_totals(struct pdb_arena *arena, struct pdb_loaded *loaded)
 {
     const struct pdb_catalog *catalog = &loaded->profile->catalog;
@@ -238,6 +254,17 @@ static struct pdb_error *take_totals(struct pdb_arena *arena, struct pdb_loaded 
     return NULL;
 }
 
+static struct pdb_error *take_all_totals(const struct loader *loader, struct pdb_loaded *loaded)
+{
+    PDB_TRY(take_totals(loader->context->arena, loaded));
+    /* Unless every piece has a group, a file may have brought the group label along, with any number. */
+    bool has_groups = true;
+    for (enum side side = SOURCES; side < loader->side_count; side++)
+        for (size_t i = 0; i < loader->sides[side].pieces.len; i++)
+            has_groups &= loader->sides[side].pieces.items[i].group != 0;
+    return has_groups ? take_group_totals(loader->context->arena, loaded) : NULL;
+}
+
 static struct pdb_error *refine(struct loader *loader, struct pdb_loaded *loaded)
 {
     struct pdb_context *context = loader->context;
@@ -250,11 +277,11 @@ static struct pdb_error *refine(struct loader *loader, struct pdb_loaded *loaded
     PDB_TRY(pdb_flatten(context, &loader->needs, loaded));
     if (filter)
         PDB_TRY(pdb_filter_add_tag_frames(filter, loaded->profile));
-    PDB_TRY(take_totals(context->arena, loaded));
+    PDB_TRY(take_all_totals(loader, loaded));
     if (filter)
         PDB_TRY(pdb_filter_apply(context, filter, loaded->profile));
     if (filter && filter->relative_percentages)
-        PDB_TRY(take_totals(context->arena, loaded));
+        PDB_TRY(take_all_totals(loader, loaded));
     explain(loader, "filter");
     return NULL;
 }

@@ -26,6 +26,7 @@ struct pdb_needs {
      * any other becomes the number in its samples' PDB_GROUP_LABEL. */
     struct pdb_error *(*classify)(void *argument, const struct pdb_piece *piece, pdb_id *group);
     void *argument;
+    int64_t step; /* Unless it is 0, no piece reaches across a multiple of this duration. */
 };
 
 /** The profiles of one series that went into a result. Files count as one series without labels. */
@@ -37,13 +38,14 @@ struct pdb_contributor {
 };
 
 struct pdb_loaded {
-    struct pdb_profile *profile; /* The report's to change. After filters, equal scopes and samples may repeat. */
-    size_t metric;               /* The column to show. */
-    PDB_VEC(size_t) metrics;     /* The column of each --metric, in order; or just the default. */
-    pdb_sum total;               /* Of `metric`, as pprof defines it: absolute values, before filters. */
-    pdb_sum *totals;             /* The same for every column. */
-    pdb_sum total_divisor;       /* Column 0, signed, over the samples that `total` counts. */
-    int64_t profiles;            /* Not counting the base; nor do the next three. */
+    struct pdb_profile *profile;   /* The report's to change. After filters, equal scopes and samples may repeat. */
+    size_t metric;                 /* The column to show. */
+    PDB_VEC(size_t) metrics;       /* The column of each --metric, in order; or just the default. */
+    pdb_sum total;                 /* Of `metric`, as pprof defines it: absolute values, before filters. */
+    pdb_sum *totals;               /* The same for every column. */
+    pdb_sum total_divisor;         /* Column 0, signed, over the samples that `total` counts. */
+    PDB_VEC(pdb_sum) group_totals; /* Like `total`, by the group that `classify` gave. The last may be missing. */
+    int64_t profiles;              /* Not counting the base; nor do the next three. */
     pdb_sum duration;
     pdb_sum work; /* 0 unless every profile has one. */
     PDB_VEC(struct pdb_contributor) contributors;

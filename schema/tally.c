@@ -35,6 +35,14 @@ struct pdb_error *pdb_tally_add(struct pdb_tally *tally, struct pdb_sample key, 
     return NULL;
 }
 
+void pdb_tally_start_afresh(struct pdb_tally *tally)
+{
+    for (; tally->closed_rows < tally->samples.keys.len; tally->closed_rows++)
+        tally->first_rows.items[tally->samples.keys.items[tally->closed_rows].scope] = 0;
+    pdb_arena_discard(tally->arena, tally->other.slots, tally->other.cap * sizeof *tally->other.slots);
+    tally->other = (struct pdb_index){0};
+}
+
 void pdb_samples_drop_zeros(struct pdb_samples *samples)
 {
     size_t kept = 0;

@@ -9,6 +9,7 @@ struct pdb_tally {
     struct pdb_samples samples;
     pdb_ids first_rows;     /* By scope: its first row, plus one. Most scopes have one label set and need no more. */
     struct pdb_index other; /* The remaining rows. */
+    size_t closed_rows;     /* So many, from the start, are added to no more. */
 };
 
 struct pdb_error *pdb_tally_find_row(struct pdb_tally *tally, struct pdb_sample key, pdb_sum **values);
@@ -25,6 +26,9 @@ static inline struct pdb_error *pdb_tally_row(struct pdb_tally *tally, struct pd
 
 /** Adds a row of values, each times `sign`. */
 struct pdb_error *pdb_tally_add(struct pdb_tally *tally, struct pdb_sample key, const pdb_sum *values, int sign);
+
+/** From now on, keys get new rows. That keeps look-ups cheap where the earlier keys will hardly come again. */
+void pdb_tally_start_afresh(struct pdb_tally *tally);
 
 /** Removes the samples whose values are all 0. Not for a tally that is still in use. */
 void pdb_samples_drop_zeros(struct pdb_samples *samples);

@@ -46,6 +46,7 @@ struct pdb_part_filter {
     size_t series_count;
     struct pdb_range range; /* Of profiles' starts. */
     bool allow_rollups;
+    int64_t step; /* Unless it is 0, no rollup may reach across a multiple of it. */
     /* The sample labels that the parts must hold, as a rollup may omit some. */
     bool needs_all_labels;
     pdb_strs needed_labels;

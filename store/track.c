@@ -103,6 +103,11 @@ static bool has_needed_labels(const struct pdb_part *rollup, const struct pdb_ro
     return true;
 }
 
+static bool fits_step(const struct pdb_part *rollup, int64_t step)
+{
+    return step == 0 || pdb_time_step(rollup->first_time, step) == pdb_time_step(rollup->last_time, step);
+}
+
 /* Of the rollups from `start` on, keeps those that may be used, and appends the rest of the span to the gaps. */
 static struct pdb_error *keep_usable(struct pdb_arena *arena, const struct pdb_rollup_choice *choice,
                                      struct pdb_span rest, size_t start, pdb_parts *parts, spans *gaps)
@@ -111,7 +116,7 @@ static struct pdb_error *keep_usable(struct pdb_arena *arena, const struct pdb_r
     parts->len = start;
     for (size_t i = start; i < end; i++) {
         struct pdb_part rollup = parts->items[i];
-        if (rollup.first_time < rest.first || !has_needed_labels(&rollup, choice))
+        if (rollup.first_time < rest.first || !has_needed_labels(&rollup, choice) || !fits_step(&rollup, choice->step))
             continue;
         parts->items[parts->len++] = rollup;
         if (rollup.first_time > rest.first)
@@ -180,7 +185,7 @@ struct pdb_error *pdb_store_parts(struct pdb_store *store, struct pdb_arena *are
     /* The end of time includes its last instant, so that no profile is out of reach. */
     struct pdb_span span = {filter->range.from, filter->range.to - (filter->range.to < INT64_MAX)};
     struct pdb_rollup_choice choice = {filter->allow_rollups ? PDB_ROLLUP_LEVELS : 0, filter->needs_all_labels,
-                                       filter->needed_labels};
+                                       filter->needed_labels, filter->step};
     struct headers headers = {0};
     pdb_tracks tracks = {0};
     for (size_t i = 0; i < filter->series_count; i++)

@@ -33,6 +33,7 @@ struct pdb_rollup_choice {
     size_t levels; /* The narrowest so many widths; 0 for none. */
     bool needs_all_labels;
     pdb_strs needed_labels;
+    int64_t step; /* As in a part filter. */
 };
 
 /** Appends parts that hold each of the track's profiles in the span exactly once. */

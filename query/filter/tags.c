@@ -6,6 +6,7 @@
 #include "base/interner.h"
 #include "base/units.h"
 #include "query/filter/filter.h"
+#include "query/select/piece.h"
 
 struct expression {
     struct pdb_arena *arena;
@@ -159,7 +160,7 @@ struct pdb_error *pdb_tags_filter_keys(struct pdb_profile *profile, struct pdb_r
             bool matches;
             PDB_TRY(pdb_regex_match(regex, labels.items[i].key, &matches));
             *matched |= matches;
-            if (matches == keep_matching)
+            if (matches == keep_matching || pdb_str_is(labels.items[i].key, PDB_GROUP_LABEL))
                 kept[count++] = labels.items[i];
         }
         catalog->label_sets.items[id] = (struct pdb_labels){kept, count};

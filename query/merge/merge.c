@@ -92,7 +92,8 @@ static struct pdb_error *relabel(struct merger *merger, const struct pdb_piece *
     for (size_t i = 0; i < own.len; i++) {
         bool is_asked_for = pdb_strs_find(spec->labels, own.items[i].key) != PDB_NOWHERE;
         bool is_replaced = (is_asked_for && pdb_labels_find(piece->labels, own.items[i].key)) ||
-                           (spec->mark_as_base && pdb_str_is(own.items[i].key, PDB_BASE_LABEL));
+                           (spec->mark_as_base && pdb_str_is(own.items[i].key, PDB_BASE_LABEL)) ||
+                           pdb_str_is(own.items[i].key, PDB_GROUP_LABEL);
         if ((merger->keeps_all_labels || is_asked_for) && !is_replaced)
             PDB_TRY(add_label(merger, own.items[i]));
     }
@@ -236,6 +237,8 @@ static int compare_by_space(const void *left, const void *right, PDB_UNUSED void
     const struct pdb_piece *a = *(const struct pdb_piece *const *)left, *b = *(const struct pdb_piece *const *)right;
     if (a->part.space != b->part.space)
         return PDB_COMPARE(a->part.space, b->part.space);
+    if (a->group != b->group)
+        return PDB_COMPARE(a->group, b->group);
     return a->part.id != b->part.id ? PDB_COMPARE(a->part.id, b->part.id) : PDB_COMPARE(a, b);
 }
 
@@ -254,6 +257,8 @@ static struct pdb_error *add_pieces(struct merger *merger)
             PDB_TRY(pdb_check_cancelled(context));
         if (i == 0 || visits[i]->part.space != visits[i - 1]->part.space)
             PDB_TRY(enter_catalog(merger, visits[i]));
+        if (i > 0 && visits[i]->group != visits[i - 1]->group && !merger->spec->keeps_duplicates)
+            pdb_tally_start_afresh(&merger->tally);
         PDB_TRY(add_piece(merger, visits[i]));
     }
     const struct pdb_piece *first = pieces->items;

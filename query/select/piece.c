@@ -28,6 +28,16 @@ struct pdb_error *pdb_piece_admits(const struct pdb_piece *piece, struct pdb_lab
     return NULL;
 }
 
+struct pdb_error *pdb_groups_of_label_sets(struct pdb_arena *arena, const struct pdb_catalog *catalog, pdb_id **out)
+{
+    PDB_TRY(PDB_NEW(arena, catalog->label_sets.len, out));
+    for (size_t id = 0; id < catalog->label_sets.len; id++) {
+        const struct pdb_label *group = pdb_labels_find(catalog->label_sets.items[id], PDB_STR(PDB_GROUP_LABEL));
+        (*out)[id] = group ? (pdb_id)group->number : 0;
+    }
+    return NULL;
+}
+
 struct pdb_error *pdb_piece_catalog(struct pdb_store *store, const struct pdb_piece *piece,
                                     const struct pdb_catalog **out)
 {

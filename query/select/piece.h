@@ -41,6 +41,9 @@ struct pdb_error *pdb_piece_narrow(struct pdb_arena *arena, const struct pdb_pie
 /** Whether a sample with these labels counts. Marks the sources that it matches. */
 struct pdb_error *pdb_piece_admits(const struct pdb_piece *piece, struct pdb_labels labels, bool *admits);
 
+/** The group of each of a merged catalog's label sets; 0 for none. */
+struct pdb_error *pdb_groups_of_label_sets(struct pdb_arena *arena, const struct pdb_catalog *catalog, pdb_id **out);
+
 /** The catalog that its samples refer to, valid until the next call. */
 struct pdb_error *pdb_piece_catalog(struct pdb_store *store, const struct pdb_piece *piece,
                                     const struct pdb_catalog **out);

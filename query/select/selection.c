@@ -70,6 +70,7 @@ static struct pdb_error *list_series_parts(struct pdb_selection *selection, pdb_
         .range = pdb_window_range(&selection->window),
         .allow_rollups =
             selection->allow_rollups && !selection->window.last && !count_sources(selection, PDB_SOURCE_ID),
+        .step = selection->step,
         .needs_all_labels = selection->needs_all_labels,
         .needed_labels = selection->needed_labels,
     };

@@ -10,6 +10,7 @@ struct pdb_selection {
     struct pdb_context *context;
     struct pdb_window window;
     bool allow_rollups;
+    int64_t step;          /* Unless it is 0, no rollup may reach across a multiple of it. */
     bool needs_all_labels; /* Rollups must then hold every sample label; otherwise only these: */
     pdb_strs needed_labels;
 
