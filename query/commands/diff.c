@@ -30,7 +30,7 @@ static struct pdb_error *run(struct pdb_context *context)
     const struct pdb_request *request = context->request;
     const struct diff_options *chosen = pdb_request_options(request, &diff_group);
     struct pdb_diff diff = {0};
-    PDB_TRY(pdb_comparison_load(context, &diff.comparison));
+    PDB_TRY(pdb_comparison_load(context, NULL, &diff.comparison));
     PDB_TRY(pdb_diff_compute(context->arena, &diff, pdb_request_options(request, &pdb_node_group), chosen->cum));
 
     bool is_json = pdb_request_format_is(request, "json");

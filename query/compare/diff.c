@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/interner.h"
+#include "query/compare/generated.h"
 
 /** Gives nodes that print alike one id, so that a stack counts once for their common name. */
 static struct pdb_error *rename_nodes(struct pdb_arena *arena, struct pdb_frames *frames,
@@ -10,8 +11,11 @@ static struct pdb_error *rename_nodes(struct pdb_arena *arena, struct pdb_frames
 {
     pdb_id *ids;
     PDB_TRY(PDB_NEW(arena, frames->nodes.len, &ids));
-    for (size_t node = 0; node < frames->nodes.len; node++)
-        PDB_TRY(pdb_intern_str(arena, names, frames->nodes.items[node].label, &ids[node]));
+    for (size_t node = 0; node < frames->nodes.len; node++) {
+        struct pdb_str name;
+        PDB_TRY(pdb_name_without_generated_tail(arena, frames->nodes.items[node].label, &name));
+        PDB_TRY(pdb_intern_str(arena, names, name, &ids[node]));
+    }
     for (size_t i = 1; i < frames->frames.len; i++)
         frames->frames.items[i].node = ids[frames->frames.items[i].node];
     return PDB_VEC_RESIZE(arena, &frames->nodes, names->keys.len);
@@ -30,7 +34,7 @@ static struct pdb_error *add_side(struct pdb_arena *arena, struct pdb_diff *diff
     for (size_t id = 0; id < names->keys.len; id++) {
         struct pdb_change *change = &diff->changes.items[id];
         change->name = names->keys.items[id];
-        *(side == &diff->comparison.base ? &change->base : &change->new) = costs[id];
+        *(side == &diff->comparison.sides[PDB_BEFORE] ? &change->base : &change->new) = costs[id];
     }
     return NULL;
 }
@@ -46,7 +50,7 @@ static int compare_changes(const void *left, const void *right, void *by_cum)
 struct pdb_error *pdb_diff_compute(struct pdb_arena *arena, struct pdb_diff *diff,
                                    const struct pdb_node_options *options, bool by_cum)
 {
-    const struct pdb_side *base = &diff->comparison.base, *new = &diff->comparison.new;
+    const struct pdb_side *base = &diff->comparison.sides[PDB_BEFORE], *new = &diff->comparison.sides[PDB_AFTER];
     struct pdb_str_interner names = {0};
     PDB_TRY(add_side(arena, diff, base, options, &names));
     PDB_TRY(add_side(arena, diff, new, options, &names));

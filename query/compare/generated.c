@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "base/out.h"
+
 static const char *const stems[] = {
     "$$Lambda",
     "LambdaForm$MH",
@@ -51,4 +53,28 @@ struct pdb_error *pdb_name_without_generated_tail(struct pdb_arena *arena, struc
     }
     *out = name;
     return NULL;
+}
+
+static bool is_numbered(struct pdb_str prefix)
+{
+    static const char *const endings[] = {".func", "wrap", "-range", "$", "$_", "#", "."};
+    for (size_t i = 0; i < PDB_COUNT_OF(endings); i++)
+        if (pdb_str_ends_with(prefix, pdb_str_of(endings[i])))
+            return true;
+    return false;
+}
+
+struct pdb_error *pdb_name_without_ordinals(struct pdb_arena *arena, struct pdb_str name, struct pdb_str *out)
+{
+    struct pdb_out text = {.arena = arena};
+    for (size_t at = 0; at < name.len;) {
+        size_t end = at + 1;
+        bool is_number = isdigit((unsigned char)name.data[at]);
+        while (is_number && end < name.len && isdigit((unsigned char)name.data[end]))
+            end++;
+        if (!is_number || !is_numbered(pdb_str_slice(name, 0, at)))
+            pdb_out_str(&text, pdb_str_slice(name, at, end));
+        at = end;
+    }
+    return pdb_out_take(&text, out);
 }
