@@ -21,7 +21,7 @@ enum pdb_topic {
 enum pdb_argument_kind {
     PDB_ARGUMENT_TEXT,
     PDB_ARGUMENT_SOURCE, /* A SOURCE, which may be a path. */
-    PDB_ARGUMENT_GRAPH, /* The id of a compiler graph, or PATH:INDEX. */
+    PDB_ARGUMENT_GRAPH,  /* The id of a compiler graph, or PATH:INDEX. */
     PDB_ARGUMENT_PATH,   /* Files to read, which the CLI uploads to a daemon. */
 };
 

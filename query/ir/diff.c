@@ -148,7 +148,8 @@ static struct pdb_error *choose_drawn(struct pdb_arena *arena, const struct pdb_
         const struct pdb_ir_graph *graph = difference->pairing.graphs[side];
         for (size_t i = 0; i < graph->edges.len; i++) {
             pdb_id ends[] = {graph->edges.items[i].from, graph->edges.items[i].to};
-            if (difference->edge_marks[side][i] == PDB_MARK_NONE || pdb_ir_view_hides(options, graph, ends[0]) || pdb_ir_view_hides(options, graph, ends[1]))
+            if (difference->edge_marks[side][i] == PDB_MARK_NONE || pdb_ir_view_hides(options, graph, ends[0]) ||
+                pdb_ir_view_hides(options, graph, ends[1]))
                 continue;
             for (size_t end = 0; end < PDB_COUNT_OF(ends); end++) {
                 pdb_id node = side == PDB_AFTER ? ends[end] : difference->pairing.partners[side][ends[end]];

@@ -9,7 +9,13 @@
 
 #include "schema/term_text.h"
 
-enum { MAX_LABEL = 48, MAX_TITLE = 200, MAX_TOOLTIP = 2000, MAX_NODES_WITH_TOOLTIPS = 2000 };
+enum {
+    MAX_LABEL = 48,
+    MAX_TITLE = 200,
+    MAX_TOOLTIP = 2000,
+    MAX_NODES_WITH_TOOLTIPS = 2000,
+    MAX_EDGES_WITH_FULL_EFFORT = 200
+};
 #define MAX_TIMEOUT (10 * PDB_MINUTE)
 
 const char *const pdb_drawing_formats[] = {"text", "json", "dot", "svg", "png", NULL};
@@ -179,6 +185,9 @@ static struct pdb_error *write_dot(struct pdb_arena *arena, const struct pdb_dra
     pdb_out_text(out, "\" labelloc=t fontname=Helvetica fontsize=12 nodesep=0.25 ranksep=0.25 pad=0.1 \n"
                       "  node [shape=box fontname=Helvetica fontsize=11 height=0.28 width=0.4 margin=\"0.09,0.03\"]\n"
                       "  edge [fontname=Helvetica fontsize=9 arrowsize=0.6]\n");
+    pdb_out_text(out, "  newrank=true\n"); /* The old ranking fails on some graphs with clusters. */
+    if (drawing->edges.len > MAX_EDGES_WITH_FULL_EFFORT)
+        pdb_out_text(out, "  nslimit=2 mclimit=0.5\n");
     PDB_TRY(write_nodes(&pen, arena, !options->hide_blocks));
     for (size_t i = 0; i < drawing->edges.len; i++)
         write_edge(&pen, &drawing->edges.items[i]);

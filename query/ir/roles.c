@@ -44,5 +44,5 @@ enum pdb_edge_role pdb_edge_role(const struct pdb_ir_graph *graph, const struct 
     if (pdb_str_is(type, "State") || has_class(graph->terms, pdb_ir_node(graph, edge->to), states))
         return PDB_EDGE_STATE;
     bool is_other = pdb_str_is(type, "Association") || pdb_str_is(type, "Guard") || pdb_str_is(type, "Anchor");
-    return is_other ? PDB_EDGE_OTHER : PDB_EDGE_DATA;
+    return is_other && !pdb_str_is(name, "address") ? PDB_EDGE_OTHER : PDB_EDGE_DATA;
 }

@@ -74,7 +74,8 @@ class Dump:
         return self.ref(value.holder) + i32(value.holder.values.index(value.name))
 
     def _class(self, value):
-        return counted(value.name) + (b"\1" + i32(len(value.values)) + self.refs(*value.values) if value.values else b"\0")
+        names = b"\1" + i32(len(value.values)) + self.refs(*value.values) if value.values else b"\0"
+        return counted(value.name) + names
 
     def _field(self, value):
         return self.refs(*value) + i32(8)

@@ -53,7 +53,8 @@ def test_every_version_reads_alike_however_often_the_pool_wraps(profdb, tmp_path
 @pytest.mark.parametrize("version", [2, 3])
 def test_titles_take_arguments(profdb, tmp_path, version):
     dump = Dump(version).graph("%s of %d: 100%%", Graph([]), METHOD, "two").graph("100%% %s", Graph([]))
-    assert [g["name"] for g in graphs(profdb, dump.save(tmp_path / "t.bgv"))] == ["a.b.C.m(I, [J) of two: 100%", "100%% %s"]
+    path = dump.save(tmp_path / "titles.bgv")
+    assert [g["name"] for g in graphs(profdb, path)] == ["a.b.C.m(I, [J) of two: 100%", "100%% %s"]
 
 
 def test_values_print_as_in_java(profdb, tmp_path):
@@ -67,7 +68,8 @@ def test_values_print_as_in_java(profdb, tmp_path):
                (Enum(COLOUR, "GREEN"), "Paint$Colour.GREEN Paint$Colour.GREEN GREEN"),
                (Field(Class("a.b.C"), "f", "int"), "a.b.C.f a.b.C.f C.f")]
     every_length = NodeClass("test.ValueNode", "{p#v/l} {p#v/m} {p#v/s}")
-    nodes = [Node(n, VALUE if n < len(cases) else every_length, {"v": case[0]}) for n, case in enumerate(cases + lengths)]
+    nodes = [Node(n, VALUE if n < len(cases) else every_length, {"v": case[0]})
+             for n, case in enumerate(cases + lengths)]
     path = Dump().graph("g", Graph(nodes)).save(tmp_path / "values.bgv")
     shown = profdb.json("ir", "show", f"{path}:0")["nodes"]
     assert [node["label"] for node in shown] == [text for _, text in cases + lengths]
@@ -98,7 +100,8 @@ def test_hostile_text_stays_text(profdb, tmp_path):
 
 
 def test_joined_and_gzipped_streams(profdb, tmp_path):
-    parts = [Dump(8).group("open").graph("a", halving()).data, compilation(Dump(1)).data, Dump(5).graph("z", halving()).data]
+    parts = [Dump(8).group("open").graph("a", halving()).data, compilation(Dump(1)).data,
+             Dump(5).graph("z", halving()).data]
     (tmp_path / "plain.bgv").write_bytes(b"".join(parts))
     (tmp_path / "members.txt").write_bytes(b"".join(map(gzip.compress, [b"", parts[0][:3], parts[0][3:], *parts[1:]])))
     for name in ("plain.bgv", "members.txt"):
@@ -120,9 +123,10 @@ def test_a_stream_cut_at_any_byte_keeps_its_complete_graphs(profdb, tmp_path):
 
 def test_a_cut_is_a_warning_even_inside_gzip(profdb, tmp_path):
     dump = compilation()
-    (tmp_path / "cut.bgv").write_bytes(dump.data[:dump.graph_ends[2] + 60])
+    length = dump.graph_ends[2] + 60
+    (tmp_path / "cut.bgv").write_bytes(dump.data[:length])
     (tmp_path / "tail.bgv.gz").write_bytes(gzip.compress(dump.data)[:-3])
-    assert b"cut short at byte %d, in graph 3, node 1" % (dump.graph_ends[2] + 60) in profdb.run("ingest", "cut.bgv").stderr
+    assert b"cut short at byte %d, in graph 3, node 1" % length in profdb.run("ingest", "cut.bgv").stderr
     assert b"cut short" in profdb.run("ingest", "tail.bgv.gz").stderr
     assert [len(graphs(profdb, name)) for name in ("cut", "tail")] == [3, 5]
 
@@ -140,7 +144,8 @@ DAMAGE = {
     "slot": (one_value(b"\0\1" + u16(999)).data, r"node 3: byte \d+: pool entry 999 is used but was never defined"),
     "ordinal": (one_value(Enum(COLOUR, "GREEN")).data[:-8] + i32(2, 0), "ordinal 2 of an enum with 2 values"),
     "kind": (one_value(Field(METHOD, "f", "I")).data, 'part 0 of this field cannot be of the kind "method"'),
-    "edge": (Dump().graph("g", Graph([Node(7, DIVIDE, {}, {"y": 8})])).data, 'byte 26: node 7: its edge "y" names node 8'),
+    "edge": (Dump().graph("g", Graph([Node(7, DIVIDE, {}, {"y": 8})])).data,
+             'byte 26: node 7: its edge "y" names node 8'),
     "id": (Dump().graph("g", Graph([Node(7, VALUE)] * 2)).data, "node 7: an earlier node has the same id"),
     "block": (Dump().graph("g", Graph([], [(2, [5], [])])).data, "block 2: it names node 5"),
     "record": (Dump().raw(b"\x77").data, "byte 6: unknown kind of record 0x77"),
@@ -302,7 +307,8 @@ def test_corpus_as_graals_reader_sees_it(profdb, path):
         shown = profdb.json("ir", "show", stored[detail["index"]]["id"])
         assert profdb.text("ir", "show", shown["id"]) == profdb.text("ir", "show", f"{path}:{detail['index']}")
         assert {row["class"]: row["nodes"] for row in shown["classes"]} == detail["node_classes"]
-        assert sum(len(block["successors"]) for block in shown["blocks"]) == expected["graphs"][detail["index"]]["block_edges"]
+        block_edges = sum(len(block["successors"]) for block in shown["blocks"])
+        assert block_edges == expected["graphs"][detail["index"]]["block_edges"]
         nodes = {node["id"]: node for node in shown["nodes"]}
         for sample in detail["sample_nodes"]:
             check_node(nodes[sample["id"]], sample)

@@ -45,7 +45,8 @@ def test_ls_finds_compiled_and_inlined_methods(profdb, tmp_path):
     dump = compilation().group("8:Till::open()").graph("a", Graph([])).close()
     dump.group("TruffleIR::Object#fib()").group("AST").graph("a", Graph([]))
     path = dump.save(tmp_path / "three.bgv")
-    for pattern, indexes in ((r"^shop\.Money\.half$", range(5)), (r"^Till\.open$", [5]), ("^Object#fib$", [6]), ("AST", [])):
+    cases = {r"^shop\.Money\.half$": range(5), r"^Till\.open$": [5], "^Object#fib$": [6], "AST": []}
+    for pattern, indexes in cases.items():
         assert [g["index"] for g in profdb.json("ir", "ls", path, "--method", pattern)["graphs"]] == list(indexes)
 
 
@@ -56,7 +57,8 @@ def test_ls_follows_a_node(cart):
     assert events(4) == [(1, "appears", []), (5, "goes", [])]
     assert events(1) == [(1, "appears", []), (4, "changes", ["stamp: i32 -> i32 [0 - 99]"])]
     assert events(5) == [(1, "appears", []), (5, "changes", ["result (input): 4 -> 7"])]
-    assert cart.text("ir", "ls", "--node", 7).splitlines()[1:] == ["5  7:shop.Cart.total(int)/shifted", "    appears: 7 >>"]
+    assert cart.text("ir", "ls", "--node", 7).splitlines()[1:] == ["5  7:shop.Cart.total(int)/shifted",
+                                                                  "    appears: 7 >>"]
 
 
 def test_show_as_text(cart):
@@ -102,7 +104,8 @@ def test_a_drawing_tells_edges_apart_and_boxes_blocks(cart):
     names = [item["name"] for item in drawn["objects"]]
     blocks = {item["label"]: sorted(names[n] for n in item["nodes"]) for item in drawn["objects"] if "nodes" in item}
     assert blocks == {"B0": ["n0", "n1", "n2"], "B1": ["n3", "n4", "n5"]}
-    styles = {(names[e["tail"]], names[e["head"]]): (e["color"], e.get("style"), e.get("penwidth")) for e in drawn["edges"]}
+    styles = {(names[e["tail"]], names[e["head"]]): (e["color"], e.get("style"), e.get("penwidth"))
+              for e in drawn["edges"]}
     control, data, state = styles["n0", "n5"], styles["n1", "n4"], styles["n2", "n0"]
     assert len({control, data, state}) == 3 and styles["n4", "n5"] == data
     assert len(layout(cart, "show", 1, "--hide-blocks")["objects"]) == 6
@@ -162,7 +165,8 @@ def test_diff_ignores_the_schedule_unless_asked(profdb, tmp_path):
 def test_diff_across_runs_ignores_ids(cart, tmp_path):
     other = Dump().graph("again", halving(True, "i32 [0 - 9]", first_id=100)).save(tmp_path / "other.bgv")
     diff = cart.json("ir", "diff", 1, f"{other}:0")
-    assert (diff["paired_by"], ids(diff["nodes"]["added"]), ids(diff["nodes"]["removed"])) == ("content", [106, 107], [3, 4])
+    assert diff["paired_by"] == "content"
+    assert (ids(diff["nodes"]["added"]), ids(diff["nodes"]["removed"])) == ([106, 107], [3, 4])
     assert [(node["base_id"], node["id"]) for node in diff["nodes"]["changed"]] == [(1, 101)]
     assert len(cart.json("ir", "diff", 1, f"{other}:0", "--pair-by", "id")["nodes"]["added"]) == 6
 
@@ -176,7 +180,8 @@ def test_diff_pairs_look_alikes_by_their_surroundings(profdb, tmp_path, seed):
              for n in range(300)]
     for name in ("a", "b"):
         new_ids = chance.sample(range(1000), len(shape))
-        nodes = [Node(new_ids[n], phi, {"op": f"Op{kind}@{chance.getrandbits(31):08x}"}, {"values": [new_ids[i] for i in inputs]})
+        nodes = [Node(new_ids[n], phi, {"op": f"Op{kind}@{chance.getrandbits(31):08x}"},
+                      {"values": [new_ids[i] for i in inputs]})
                  for n, (kind, inputs) in enumerate(shape)]
         Dump().graph("g", Graph(chance.sample(nodes, len(nodes)))).save(tmp_path / f"{name}.bgv")
     diff = profdb.json("ir", "diff", "a.bgv:0", "b.bgv:0")
@@ -242,8 +247,8 @@ def test_ls_ranks_compilations_by_cost(cart, tmp_path):
     cart.run("ingest", DEPOT, "--time", "2100-01-01")
     cart.run("ingest", depot_profile(tmp_path / "cpu.pb.gz"), "--label", "service_name=depot")
     ranked = cart.json("ir", "ls", "--profile", "depot")["graphs"]
-    assert list({g["method"]: g["cum"] for g in ranked}.items()) == [("depot.Depot.load", 90_000_000),
-                                                                    ("shop.Cart.total", 5_000_000)]
+    assert list({g["method"]: g["cum"] for g in ranked}.items()) == [
+        ("depot.Depot.load", 90_000_000), ("shop.Cart.total", 5_000_000)]
     assert cart.text("ir", "ls", "--profile", "depot", "--limit", 1).splitlines()[2].split() == [
         "20ms", "90ms", "94.74%", "48", "6", "53", "50:depot.Depot.load(int[])"]
 
@@ -253,7 +258,8 @@ def test_the_daemon_gives_the_same_bytes(daemon, profdb, tmp_path):
     compilation().save(tmp_path / "cart.bgv")
     assert daemon.json("ingest", DEPOT)["stored"] == 1
     for command in (["ls", "--node", 33], ["ls", "--profile", profile], ["show", 6, "--format", "dot"],
-                    ["show", f"{DEPOT}:5"], ["diff", "cart.bgv:0", 1], ["search", "Div", "depot-load"], ["diff", 6], ["diff", 1, f"{DEPOT}:5"],
+                    ["show", f"{DEPOT}:5"], ["diff", "cart.bgv:0", 1], ["search", "Div", "depot-load"],
+                    ["diff", 6], ["diff", 1, f"{DEPOT}:5"],
                     ["source", 6, "--source-path", DEPOT_SOURCE, "--profile", profile]):
         assert daemon.text("ir", *command) == profdb.text("ir", *command)
     status, _, body = daemon.request("GET", "/api/v1/ir/show", {"graph": 6, "node": 33, "depth": 0})

@@ -93,8 +93,8 @@ static void test_the_store_stays_sound_when_memory_runs_out(void **state)
         PDB_SCOPED(pdb_arena_release) struct pdb_arena arena = {0};
         struct pdb_dump_receipt receipt;
         pdb_arena_arm_fault(nth);
-        PDB_SCOPED(pdb_error_release) struct pdb_error *err =
-            pdb_dump_ingest(&arena, test->writer, &file, &(struct pdb_dump_entry){0}, &receipt);
+        PDB_SCOPED(pdb_error_release)
+        struct pdb_error *err = pdb_dump_ingest(&arena, test->writer, &file, &(struct pdb_dump_entry){0}, &receipt);
         fired = pdb_arena_disarm_fault();
         assert_int_equal(pdb_error_code(err), fired ? PDB_NO_MEMORY : PDB_OK);
         assert_in_range(pdb_test_select(test, "SELECT count(*) FROM graphs"), !fired, 1);
