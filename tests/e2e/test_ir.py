@@ -57,8 +57,8 @@ def test_ls_follows_a_node(cart):
     assert events(4) == [(1, "appears", []), (5, "goes", [])]
     assert events(1) == [(1, "appears", []), (4, "changes", ["stamp: i32 -> i32 [0 - 99]"])]
     assert events(5) == [(1, "appears", []), (5, "changes", ["result (input): 4 -> 7"])]
-    assert cart.text("ir", "ls", "--node", 7).splitlines()[1:] == ["5  7:shop.Cart.total(int)/shifted",
-                                                                  "    appears: 7 >>"]
+    assert cart.text("ir", "ls", "--node", 7).splitlines()[1:] == [
+        "5  7:shop.Cart.total(int)/shifted", "    appears: 7 >>"]
 
 
 def test_show_as_text(cart):
