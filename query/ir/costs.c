@@ -43,7 +43,7 @@ static void write_plain_name(struct pdb_out *out, struct pdb_str name)
 {
     size_t parameters = pdb_str_find(name, PDB_STR("("));
     for (size_t i = 0; i < name.len && (i < parameters || parameters == 0); i++)
-        pdb_out_char(out, name.data[i] == '/' ? '.' : name.data[i]);
+        pdb_out_char(out, (char)(name.data[i] == '/' ? '.' : name.data[i]));
 }
 
 static struct pdb_error *make_key(struct pdb_out *key, struct pdb_str method, struct pdb_str file, int64_t line,
