@@ -99,7 +99,8 @@ static bool is_ready(void *connection)
 
 static struct pdb_error *account_for(struct connection *connection, size_t memory)
 {
-    size_t total = connection->listener->memory += memory - connection->memory;
+    size_t growth = memory - connection->memory; /* Wraps if it shrinks, and so subtracts. */
+    size_t total = atomic_fetch_add(&connection->listener->memory, growth) + growth;
     connection->memory = memory;
     if (total > MAX_MEMORY && memory > MAX_MEMORY / MAX_CONNECTIONS)
         return pdb_error_new(PDB_TOO_LARGE, "the dumps that are being received need more than %d MiB",

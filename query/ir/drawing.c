@@ -56,6 +56,12 @@ struct pen {
     struct pdb_ir_texts texts;
 };
 
+/** Graphviz then gets fewer rounds, and places the labels of edges last: that turns minutes into seconds. */
+static bool is_large(const struct pdb_drawing *drawing)
+{
+    return drawing->edges.len > MAX_EDGES_WITH_FULL_EFFORT;
+}
+
 /** Cuts a long text between two characters. */
 static void write_clipped(struct pdb_out *out, struct pdb_str text, size_t limit)
 {
@@ -128,7 +134,7 @@ static void write_edge(struct pen *pen, const struct pdb_drawn_edge *drawn)
     pdb_out_text(pen->out, " -> ");
     write_name(pen, drawn->to);
     pdb_out_printf(pen->out, " [color=\"%s\" fontcolor=\"%s\"%s %s=\" ", color, color, edge_styles[role].line,
-                   needs_label(role, name) ? "label" : "tooltip");
+                   !needs_label(role, name) ? "tooltip" : is_large(pen->drawing) ? "xlabel" : "label");
     if (pdb_str_ends_with(name, PDB_STR("Successor")) && name.len > strlen("Successor"))
         name.len -= strlen("Successor");
     if (role != PDB_EDGE_DATA || !pdb_str_is(name, "values"))
@@ -186,8 +192,8 @@ static struct pdb_error *write_dot(struct pdb_arena *arena, const struct pdb_dra
                       "  node [shape=box fontname=Helvetica fontsize=11 height=0.28 width=0.4 margin=\"0.09,0.03\"]\n"
                       "  edge [fontname=Helvetica fontsize=9 arrowsize=0.6]\n");
     pdb_out_text(out, "  newrank=true\n"); /* The old ranking fails on some graphs with clusters. */
-    if (drawing->edges.len > MAX_EDGES_WITH_FULL_EFFORT)
-        pdb_out_text(out, "  nslimit=2 mclimit=0.5\n");
+    if (is_large(drawing))
+        pdb_out_text(out, "  nslimit=2 mclimit=0.5 ranksep=0.45\n");
     PDB_TRY(write_nodes(&pen, arena, !options->hide_blocks));
     for (size_t i = 0; i < drawing->edges.len; i++)
         write_edge(&pen, &drawing->edges.items[i]);

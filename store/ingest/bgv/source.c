@@ -96,13 +96,18 @@ static bool is_cut(void *self)
     return ((struct file_source *)self)->is_inside_member;
 }
 
+static bool is_left_on_disk(const struct pdb_file *file)
+{
+    return file->name.data && !file->bytes.data && file->bytes.len;
+}
+
 struct pdb_error *pdb_bgv_source_of(struct pdb_arena *arena, const struct pdb_file *file, struct pdb_bgv_source *out)
 {
     struct file_source *source;
     PDB_TRY(PDB_NEW(arena, 1, &source));
     *source = (struct file_source){.fd = -1, .unread = file->bytes};
     PDB_TRY(pdb_arena_defer(arena, close_source, source));
-    if (!file->bytes.data && file->bytes.len) {
+    if (is_left_on_disk(file)) {
         source->fd = open(file->name.data, O_RDONLY | O_CLOEXEC);
         if (source->fd < 0)
             return pdb_error_system(errno, "cannot open");
@@ -131,12 +136,12 @@ static bool starts_dump(struct pdb_str head)
 static bool holds_dump(const struct pdb_file *file)
 {
     PDB_SCOPED(pdb_arena_release) struct pdb_arena arena = {0};
-    struct pdb_bgv_source source;
+    struct pdb_bgv_source source = {0};
     char head[HEAD_SIZE];
     size_t filled = 0;
     /* A file that cannot be read is left to the caller, who meets the same error. */
     PDB_SCOPED(pdb_error_release) struct pdb_error *err = pdb_bgv_source_of(&arena, file, &source);
-    for (size_t length = 1; !err && length && filled < sizeof head; filled += err ? 0 : length)
+    for (size_t length = 1; !err && source.read && length && filled < sizeof head; filled += err ? 0 : length)
         err = source.read(source.self, head + filled, sizeof head - filled, &length);
     return starts_dump((struct pdb_str){head, filled});
 }
