@@ -134,7 +134,9 @@ static void write_edge(struct pen *pen, const struct pdb_drawn_edge *drawn)
     pdb_out_text(pen->out, " -> ");
     write_name(pen, drawn->to);
     pdb_out_printf(pen->out, " [color=\"%s\" fontcolor=\"%s\"%s %s=\" ", color, color, edge_styles[role].line,
-                   !needs_label(role, name) ? "tooltip" : is_large(pen->drawing) ? "xlabel" : "label");
+                   !needs_label(role, name) ? "tooltip"
+                   : is_large(pen->drawing) ? "xlabel"
+                                            : "label");
     if (pdb_str_ends_with(name, PDB_STR("Successor")) && name.len > strlen("Successor"))
         name.len -= strlen("Successor");
     if (role != PDB_EDGE_DATA || !pdb_str_is(name, "values"))

@@ -56,7 +56,7 @@ static struct pdb_error *find_node(const struct pdb_ir_graph *graph, struct pdb_
 
 static struct pdb_error *enter_subgraph(struct pdb_arena *arena, struct pdb_str text, struct pdb_ir_graph *graph)
 {
-    pdb_id node = 0;
+    pdb_id node;
     PDB_TRY(find_node(graph, text, &node));
     const struct pdb_term *properties = pdb_term_part(graph->terms, pdb_ir_node(graph, node), PDB_NODE_PROPERTIES);
     for (size_t i = 1; i < properties->part_count; i += 2)
@@ -130,7 +130,7 @@ static struct pdb_error *choose_nodes(struct pdb_context *context, const struct 
     const struct pdb_ir_view_options *view = pdb_request_options(context->request, &pdb_ir_view_group);
     PDB_TRY(PDB_NEW(context->arena, shown->graph->node_count, &shown->visibility));
     for (size_t i = 0; i < options->nodes.len; i++) {
-        pdb_id node = 0;
+        pdb_id node;
         PDB_TRY(find_node(shown->graph, options->nodes.items[i], &node));
         shown->visibility[node] = PDB_CHOSEN;
     }

@@ -136,12 +136,12 @@ static bool starts_dump(struct pdb_str head)
 static bool holds_dump(const struct pdb_file *file)
 {
     PDB_SCOPED(pdb_arena_release) struct pdb_arena arena = {0};
-    struct pdb_bgv_source source = {0};
+    struct pdb_bgv_source source;
     char head[HEAD_SIZE];
     size_t filled = 0;
     /* A file that cannot be read is left to the caller, who meets the same error. */
     PDB_SCOPED(pdb_error_release) struct pdb_error *err = pdb_bgv_source_of(&arena, file, &source);
-    for (size_t length = 1; !err && source.read && length && filled < sizeof head; filled += err ? 0 : length)
+    for (size_t length = 1; !err && length && filled < sizeof head; filled += err ? 0 : length)
         err = source.read(source.self, head + filled, sizeof head - filled, &length);
     return starts_dump((struct pdb_str){head, filled});
 }
