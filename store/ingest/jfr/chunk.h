@@ -37,9 +37,11 @@ struct pdb_jfr_field {
 
 /** A value of a constant pool. */
 struct pdb_jfr_constant {
+    uint64_t key;
     size_t offset;
+    /* For the reader: what it made of the value, and of a method, the line last asked for and its location. */
     bool is_resolved;
-    pdb_id resolved; /* For the reader: what it made of the value. */
+    pdb_id resolved, line, location;
 };
 
 struct pdb_jfr_type {
@@ -50,8 +52,8 @@ struct pdb_jfr_type {
     size_t varints; /* If a value is nothing but so many integers and keys, as a frame is; else 0. */
 
     struct pdb_jfr_chunk *chunk;
-    struct pdb_int_interner keys;
-    PDB_VEC(struct pdb_jfr_constant) constants; /* By index of key. */
+    PDB_VEC(struct pdb_jfr_constant) constants;
+    struct pdb_index index; /* Of the constants, by key. */
 };
 
 struct pdb_jfr_chunk {
@@ -81,3 +83,13 @@ struct pdb_error *pdb_jfr_next_record(struct pdb_cursor *cursor, uint64_t *type_
 /* Both give NULL for an unknown type. */
 struct pdb_jfr_type *pdb_jfr_type_by_id(const struct pdb_jfr_chunk *chunk, uint64_t id);
 struct pdb_jfr_type *pdb_jfr_type_by_name(const struct pdb_jfr_chunk *chunk, struct pdb_str name);
+
+/** Carries on a search of the type's index. NULL if the key is not there. */
+static inline struct pdb_jfr_constant *pdb_jfr_probe_constant(const struct pdb_jfr_type *type, struct pdb_probe *probe,
+                                                              uint64_t key)
+{
+    for (pdb_id id; pdb_probe_next(probe, &id);)
+        if (type->constants.items[id].key == key)
+            return &type->constants.items[id];
+    return NULL;
+}

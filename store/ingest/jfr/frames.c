@@ -61,9 +61,19 @@ static struct pdb_error *find_location(struct pdb_jfr_frames *frames, const stru
     struct pdb_catalog *catalog = &frames->stacks->reading->profile->catalog;
     int64_t number = pdb_jfr_int(frame->values[PDB_JFR_LINE_NUMBER]);
     struct pdb_line line = {.line = number > 0 && number <= INT32_MAX ? number : 0};
-    PDB_TRY(resolve(frames, pdb_jfr_find(frame->values[PDB_JFR_METHOD]), make_function, &line.function));
+    struct pdb_jfr_place method = pdb_jfr_find(frame->values[PDB_JFR_METHOD]);
+    if (method.constant && method.constant->location && method.constant->line == line.line) {
+        *out = method.constant->location;
+        return NULL;
+    }
+    PDB_TRY(resolve(frames, method, make_function, &line.function));
     PDB_TRY(pdb_intern_int(catalog->arena, &frames->lines, pdb_id_pair(line.function, (pdb_id)line.line), out));
-    if (++*out < catalog->locations.len)
+    ++*out;
+    if (method.constant) {
+        method.constant->line = (pdb_id)line.line;
+        method.constant->location = *out;
+    }
+    if (*out < catalog->locations.len)
         return NULL;
     struct pdb_location location = {.line_count = 1};
     PDB_TRY(PDB_COPY(catalog->arena, &line, 1, &location.lines));
@@ -101,7 +111,8 @@ static struct pdb_error *descend(struct pdb_jfr_frames *frames, const struct pdb
         pdb_id location;
         PDB_TRY(pdb_jfr_read(&cursor, type, &frame));
         PDB_TRY(find_location(frames, &frame, &location));
-        PDB_TRY(pdb_catalog_scope(catalog, *scope, location, &step.child));
+        step.child = *scope;
+        PDB_TRY(pdb_stacks_enter(frames->stacks, location, &step.child));
         *last = step;
     }
     *scope = last->child;

@@ -139,10 +139,11 @@ static struct pdb_error *decode_string(struct pdb_arena *arena, struct raw_strin
 
 static struct pdb_jfr_place find_own_constant(struct pdb_jfr_type *type, uint64_t key)
 {
-    pdb_id index = type ? pdb_find_int(&type->keys, key) : PDB_NO_ID;
-    if (index == PDB_NO_ID)
+    if (!type)
         return (struct pdb_jfr_place){0};
-    return (struct pdb_jfr_place){type, type->constants.items[index].offset, &type->constants.items[index]};
+    struct pdb_probe probe = pdb_index_search(&type->index, pdb_hash_int(0, key));
+    struct pdb_jfr_constant *constant = pdb_jfr_probe_constant(type, &probe, key);
+    return constant ? (struct pdb_jfr_place){type, constant->offset, constant} : (struct pdb_jfr_place){0};
 }
 
 static struct pdb_jfr_place find_constant(struct pdb_jfr_type *type, uint64_t key)

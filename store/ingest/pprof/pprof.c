@@ -7,6 +7,7 @@
 
 #include "base/interner.h"
 #include "schema/pprof.pb-c.h"
+#include "store/ingest/descend.h"
 #include "store/ingest/format.h"
 #include "store/ingest/pprof/names.h"
 #include "store/ingest/protobuf.h"
@@ -38,7 +39,7 @@ struct reader {
 
     struct id_map mapping_ids, function_ids, location_ids;
     PDB_VEC(struct pdb_line) lines; /* Of all locations, in order. */
-    struct pdb_index branches;      /* The scopes that do not directly follow their parent. */
+    struct pdb_index branches;
 
     /* Of the present sample. */
     pdb_protobuf_ints stack, values;
@@ -195,27 +196,6 @@ static struct pdb_error *read_header(struct reader *reader)
     return NULL;
 }
 
-/* Moves *scope to its child at this location. A first child is nearly always added right after its parent, and is found
- * there, so only the places where stacks branch need hashing. */
-static inline struct pdb_error *descend(struct reader *reader, pdb_id location, pdb_id *scope)
-{
-    const struct pdb_scope key = {*scope, location}, *scopes = reader->catalog->scopes.items;
-    pdb_id added = (pdb_id)reader->catalog->scopes.len;
-    if (++*scope != added) {
-        if (scopes[*scope].parent == key.parent && scopes[*scope].location == location)
-            return NULL;
-        struct pdb_probe probe;
-        uint64_t hash = pdb_hash_int(0, pdb_id_pair(key.parent, location));
-        PDB_TRY(pdb_index_probe(reader->arena, &reader->branches, hash, &probe));
-        while (pdb_probe_next(&probe, scope))
-            if (scopes[*scope].parent == key.parent && scopes[*scope].location == location)
-                return NULL;
-        pdb_probe_insert(&probe, added);
-    }
-    *scope = added;
-    return PDB_VEC_PUSH(reader->arena, &reader->catalog->scopes, key);
-}
-
 static struct pdb_error *read_label(struct reader *reader, const struct pdb_protobuf_field *field)
 {
     uint64_t fields[LABEL_FIELDS] = {0};
@@ -262,7 +242,7 @@ static struct pdb_error *read_sample(struct reader *reader, struct pdb_str messa
         pdb_id location = find_id(&reader->location_ids, reader->stack.items[i]);
         if (!location)
             return pdb_error_new(PDB_MALFORMED, "it names the unknown location %" PRIu64, reader->stack.items[i]);
-        PDB_TRY(descend(reader, location, &scope));
+        PDB_TRY(pdb_descend(reader->catalog, &reader->branches, location, &scope));
     }
     if (reader->labels.len)
         PDB_TRY(pdb_catalog_label_set(reader->catalog, pdb_labels_sort(reader->labels.items, reader->labels.len),

@@ -1,5 +1,7 @@
 #include "store/ingest/stacks/builder.h"
 
+#include "store/ingest/descend.h"
+
 struct pdb_error *pdb_stacks_add_metric(struct pdb_stacks *stacks, struct pdb_str kind, struct pdb_str name,
                                         struct pdb_str unit)
 {
@@ -34,7 +36,7 @@ struct pdb_error *pdb_stacks_named(struct pdb_stacks *stacks, struct pdb_str nam
 
 struct pdb_error *pdb_stacks_enter(struct pdb_stacks *stacks, pdb_id location, pdb_id *scope)
 {
-    return pdb_catalog_scope(&stacks->reading->profile->catalog, *scope, location, scope);
+    return pdb_descend(&stacks->reading->profile->catalog, &stacks->branches, location, scope);
 }
 
 struct pdb_error *pdb_stacks_thread(struct pdb_stacks *stacks, struct pdb_str name, pdb_id *label_set)

@@ -11,6 +11,7 @@
 struct pdb_stacks {
     struct pdb_reading *reading;
     struct pdb_tally tally;
+    struct pdb_index branches;
     struct pdb_str_interner names;
     pdb_ids named_locations;
     size_t skipped_lines, first_skipped_line;
