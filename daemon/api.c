@@ -4,7 +4,7 @@
 #include "daemon/media.h"
 #include "daemon/protocol.h"
 #include "daemon/routes.h"
-#include "query/context.h"
+#include "query/ingest/outcome.h"
 
 /* Many clients and proxies refuse a longer header. */
 enum { MAX_NOTES_SIZE = 7000, MAX_NOTE_LENGTH = 1000 };
@@ -63,12 +63,29 @@ static struct pdb_error *host_describe(struct pdb_context *context, struct pdb_j
     return NULL;
 }
 
+static void host_ingested(struct pdb_context *context, const struct pdb_outcome *outcome)
+{
+    const struct pdb_exchange *exchange = ((const struct call *)context->host_data)->exchange;
+    struct pdb_counters *counters = &exchange->daemon->counters;
+    counters->doors[PDB_DOOR_API].accepted += outcome->ids.len;
+    counters->doors[PDB_DOOR_API].duplicates += outcome->repeats.len;
+    for (size_t i = 0; i < outcome->warnings.len; i++)
+        pdb_count_repair(counters, PDB_DOOR_API, exchange->path, outcome->warnings.items[i].message);
+    for (size_t i = 0; i < outcome->errors.len; i++) {
+        const struct pdb_remark *remark = &outcome->errors.items[i];
+        struct pdb_error *err = pdb_error_new(pdb_code_from_name(remark->code.data), "%s", remark->message.data);
+        pdb_count_refusal(counters, PDB_DOOR_API, PDB_CAUSE_BY_CODE, exchange->path, err);
+        pdb_error_free(err);
+    }
+}
+
 static const struct pdb_host host = {
     .store = host_store,
     .writer = host_writer,
     .note = host_note,
     .is_cancelled = host_is_cancelled,
     .describe = host_describe,
+    .ingested = host_ingested,
 };
 
 static struct pdb_error *write_answer(void *target, struct pdb_str bytes)

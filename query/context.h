@@ -6,6 +6,8 @@
 #include "store/store.h"
 #include "store/writer.h"
 
+struct pdb_outcome;
+
 struct pdb_host {
     /** The store, inside one snapshot that lasts for the whole command. The host ends it. */
     struct pdb_error *(*store)(struct pdb_context *context, struct pdb_store **out);
@@ -23,6 +25,8 @@ struct pdb_host {
                                     struct pdb_out *out);
     /** In the daemon only, and may be NULL: adds its own state to the answer of `status`, in the request's format. */
     struct pdb_error *(*describe)(struct pdb_context *context, struct pdb_json *json);
+    /** May be NULL: hears what an ingest has stored, repaired and refused. */
+    void (*ingested)(struct pdb_context *context, const struct pdb_outcome *outcome);
 };
 
 enum pdb_exit { PDB_EXIT_DONE, PDB_EXIT_FAILED, PDB_EXIT_USAGE, PDB_EXIT_REGRESSION };

@@ -137,6 +137,8 @@ struct pdb_error *pdb_outcome_report(const struct pdb_outcome *outcome, struct p
 {
     if (outcome->errors.len || outcome->is_interrupted)
         context->exit = PDB_EXIT_FAILED;
+    if (context->host->ingested && !outcome->is_dry_run)
+        context->host->ingested(context, outcome);
     if (context->may_read_disk) /* A daemon's client finds them in the JSON. */
         write_notes(outcome, context);
     if (!pdb_request_format_is(context->request, "json"))
