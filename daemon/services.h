@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/daemon.h"
+#include "daemon/scrape/targets.h"
 
 struct pdb_service {
     /** Finds what is wrong with its options, without opening anything. */
@@ -19,8 +20,8 @@ struct pdb_service {
     void (*describe)(void *state, struct pdb_json *json, struct pdb_out *out);
 };
 
-extern const struct pdb_service pdb_http_service, pdb_bgv_service;
+extern const struct pdb_service pdb_http_service, pdb_bgv_service, pdb_scrape_service;
 extern const struct pdb_option_group pdb_bgv_listener_group;
 
-#define PDB_SERVICES &pdb_http_service, &pdb_bgv_service
-#define PDB_SERVE_GROUPS &pdb_serve_group, &pdb_limits_group, &pdb_bgv_listener_group
+#define PDB_SERVICES &pdb_http_service, &pdb_bgv_service, &pdb_scrape_service
+#define PDB_SERVE_GROUPS &pdb_serve_group, &pdb_limits_group, &pdb_bgv_listener_group, &pdb_scrape_group

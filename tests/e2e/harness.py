@@ -100,6 +100,13 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.03)
+
+
 class Daemon(Profdb):
     """`profdb serve` on the folder's database; as a command line, it asks that daemon."""
 

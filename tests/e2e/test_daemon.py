@@ -11,12 +11,11 @@ import socket
 import stat
 import subprocess
 import tarfile
-import time
 import urllib.parse
 
 import pytest
 
-from harness import Daemon, Profdb, embedded, go_pprof
+from harness import Daemon, Profdb, embedded, go_pprof, wait_until
 from pprof_writer import Profile
 
 SHOP = {"label": "service_name=shop"}
@@ -70,13 +69,6 @@ def begin_upload(daemon, size):
                                  "Expect: 100-continue\r\n\r\n")
     assert connection.recv(100).startswith(b"HTTP/1.1 100")
     return connection
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 @pytest.fixture(scope="module")
