@@ -37,19 +37,25 @@ build() {
     fi
 }
 
-# use_conda_program PROGRAM PACKAGE: puts a peer from conda-forge on PATH. Fails if that takes micromamba and there is none.
-use_conda_program() {
-    local program=$1 package=$2 prefix=$CACHE/${2/=/-}
-    if [[ ! -x $prefix/bin/$program ]]; then
+# conda_prefix PACKAGE: prints the folder of a peer from conda-forge. Fails if that takes micromamba and there is none.
+conda_prefix() {
+    local prefix=$CACHE/${1/=/-}
+    if [[ ! -d $prefix/bin ]]; then
         command -v micromamba >/dev/null || return 1
-        echo "Installing $package from conda-forge into $prefix"
-        micromamba create -y -q -p "$prefix" -c conda-forge "$package" >/dev/null || return 1
+        echo "Installing $1 from conda-forge into $prefix" >&2
+        micromamba create -y -q -p "$prefix" -c conda-forge "$1" >/dev/null || return 1
     fi
-    PATH=$PATH:$prefix/bin
+    echo "$prefix"
 }
 
 # The reference for pprof's reports, and the benchmark's peer.
 use_go() {
+    local prefix
     export CGO_ENABLED=0
-    command -v go >/dev/null || use_conda_program go go=1.26.3
+    command -v go >/dev/null || { prefix=$(conda_prefix go=1.26.3) && PATH=$PATH:$prefix/bin; }
+}
+
+# The last OpenJDK that comes with the Graal compiler.
+use_jdk11() {
+    PROFDB_JDK11=${PROFDB_JDK11:-$(conda_prefix openjdk=11)} && export PROFDB_JDK11
 }
