@@ -7,6 +7,7 @@
 #include "query/merge/levels.h"
 #include "query/merge/merge.h"
 #include "query/merge/subtract.h"
+#include "query/select/detail.h"
 #include "schema/tally.h"
 
 enum side { SOURCES, BASE };
@@ -75,12 +76,22 @@ static struct pdb_error *gather_needs(struct loader *loader)
     return NULL;
 }
 
+/** Without their addresses samples join, which changes whatever cancels or is rounded sample by sample. */
+static bool may_go_by_function(const struct loader *loader)
+{
+    const struct pdb_needs *needs = &loader->needs;
+    bool goes_by_sample = loader->base->base.len || loader->base->normalize || needs->all_metrics ||
+                          loader->options->aggregate == PDB_AGGREGATE_AVG;
+    return needs->only_nodes && !goes_by_sample && pdb_request_suits_functions(loader->context);
+}
+
 static struct pdb_error *select_side(struct loader *loader, enum side side, const pdb_strs *sources)
 {
     struct pdb_selection *selection = &loader->sides[side];
     *selection = (struct pdb_selection){
         .context = loader->context,
         .window = loader->options->window,
+        .by_function = may_go_by_function(loader),
         .allow_rollups = !loader->options->no_rollups && loader->options->aggregate != PDB_AGGREGATE_LAST,
         .step = loader->needs.step,
         .needs_all_labels = loader->needs.all_labels,

@@ -19,6 +19,7 @@ struct pdb_needs {
     bool all_labels;    /* Every sample label. Otherwise labels may be missing, except for: */
     pdb_strs labels;    /* These keys. Where one is a series label, it is copied to the samples and the roster. */
     bool structure;     /* Loops, lines, blocks, entries and summaries. Otherwise there are frames only. */
+    bool only_nodes;    /* It reads locations only as nodes, by the request's options: lines and addresses may go. */
     bool ignore_base;   /* The report loads the base of --base or --diff-base by itself. */
     bool as_pprof_does; /* A lone file is not merged: its order, duplicates and all-zero samples stay. */
 

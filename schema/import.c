@@ -1,5 +1,7 @@
 #include "schema/import.h"
 
+#include <ctype.h>
+
 struct pdb_error *pdb_import_init(struct pdb_import *import, struct pdb_arena *scratch, const struct pdb_catalog *from,
                                   struct pdb_catalog *to)
 {
@@ -19,22 +21,48 @@ struct pdb_error *pdb_import_mapping(struct pdb_import *import, pdb_id mapping, 
     return NULL;
 }
 
-static struct pdb_error *import_function(struct pdb_import *import, pdb_id function, pdb_id *out)
+static bool is_plain(struct pdb_str name)
 {
-    if (function && !import->functions[function])
-        PDB_TRY(
-            pdb_catalog_function(import->to, &import->from->functions.items[function], &import->functions[function]));
-    *out = import->functions[function];
+    return name.len && (isalpha((unsigned char)name.data[0]) || name.data[0] == '_');
+}
+
+/* Reports know a nameless function by its binary and start line, and simplifying can leave nothing of "<init>". */
+static bool keeps_a_name(const struct pdb_function *function)
+{
+    return is_plain(function->name) && (function->system_name.len == 0 || is_plain(function->system_name));
+}
+
+static bool is_known_by_names(const struct pdb_catalog *catalog, const struct pdb_location *location)
+{
+    for (uint32_t i = 0; i < location->line_count; i++)
+        if (!keeps_a_name(&catalog->functions.items[location->lines[i].function]))
+            return false;
+    return location->kind == PDB_FRAME && location->line_count > 0;
+}
+
+static struct pdb_error *import_function(struct pdb_import *import, pdb_id id, pdb_id *out)
+{
+    if (id && !import->functions[id]) {
+        struct pdb_function function = import->from->functions.items[id];
+        if (import->by_function && keeps_a_name(&function))
+            function.start_line = 0;
+        PDB_TRY(pdb_catalog_function(import->to, &function, &import->functions[id]));
+    }
+    *out = import->functions[id];
     return NULL;
 }
 
 static struct pdb_error *copy_location(struct pdb_import *import, pdb_id id)
 {
     struct pdb_location location = import->from->locations.items[id];
+    bool by_names = import->by_function && is_known_by_names(import->from, &location);
+    if (by_names)
+        location = (struct pdb_location){
+            .lines = location.lines, .line_count = location.line_count, .is_inlined = location.is_inlined};
     PDB_TRY(pdb_import_mapping(import, location.mapping, &location.mapping));
     PDB_TRY(PDB_VEC_RESERVE(import->scratch, &import->lines, location.line_count));
     for (uint32_t i = 0; i < location.line_count; i++) {
-        import->lines.items[i] = location.lines[i];
+        import->lines.items[i] = by_names ? (struct pdb_line){0} : location.lines[i];
         PDB_TRY(import_function(import, location.lines[i].function, &import->lines.items[i].function));
     }
     location.lines = import->lines.items;

@@ -9,6 +9,8 @@ struct pdb_import {
     struct pdb_catalog *to;
     /* Set it if `from` repeats no entry and `to` has no scope yet. Scopes then need no look-up. */
     bool scopes_are_new;
+    /* Set it to leave mappings, addresses and line numbers behind, wherever names alone tell frames apart. */
+    bool by_function;
 
     struct pdb_arena *scratch;
     pdb_id *mappings, *functions, *locations, *scopes, *label_sets; /* New id by old id; 0 until imported. */

@@ -30,6 +30,15 @@ static struct pdb_cache_entry *take_entry(struct pdb_cache *cache, int64_t space
     return entry;
 }
 
+static struct pdb_error *name_space(const struct pdb_cache *cache, int64_t space, struct pdb_error *err)
+{
+    int64_t is_outline = 0;
+    if (pdb_error_code(err) == PDB_CORRUPT)
+        pdb_error_free(pdb_db_int(cache->db, PDB_SQL_IS_OUTLINE, PDB_PARAMS(PDB_INT(space)), &is_outline));
+    return pdb_error_wrap(err, "space %" PRId64 "%s", space,
+                          is_outline ? " (`profdb verify rebuild` replaces it)" : "");
+}
+
 struct pdb_error *pdb_cache_get(struct pdb_cache *cache, int64_t space, struct pdb_dictionary **out)
 {
     struct pdb_cache_entry *entry = take_entry(cache, space);
@@ -47,7 +56,7 @@ struct pdb_error *pdb_cache_get(struct pdb_cache *cache, int64_t space, struct p
         err = pdb_dictionary_load(&entry->dictionary, cache->db, cache->codec);
     if (err) {
         drop_entry(&cache->newest);
-        return pdb_error_wrap(err, "space %" PRId64, space);
+        return name_space(cache, space, err);
     }
     entry->transaction = cache->transaction;
     *out = &entry->dictionary;

@@ -89,6 +89,7 @@ static struct pdb_error *try_open_space(struct put *put, const struct pdb_writer
         /* A damaged space is left to `verify`; the service goes on in a new one. */
         PDB_TRY(pdb_error_ignore(err, PDB_CORRUPT));
     }
+    PDB_TRY(pdb_rollups_note_sealing(put->store->db, space));
     return pdb_db_run(put->store->db, PDB_SQL_SEAL_SPACE, PDB_PARAMS(PDB_INT(space)));
 }
 

@@ -45,6 +45,7 @@ struct pdb_part_filter {
     const int64_t *series; /* Ids, rising. */
     size_t series_count;
     struct pdb_range range; /* Of profiles' starts. */
+    bool by_function;       /* Rollups may be outlines, which have no lines or addresses. */
     bool allow_rollups;
     int64_t step; /* Unless it is 0, no rollup may reach across a multiple of it. */
     /* The sample labels that the parts must hold, as a rollup may omit some. */

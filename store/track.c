@@ -6,6 +6,7 @@
 
 #include "base/interner.h"
 #include "store/reader.h"
+#include "store/rollup/outline.h"
 #include "store/rollup/rollup.h"
 
 typedef PDB_VEC(struct pdb_span) spans;
@@ -20,6 +21,7 @@ static struct pdb_track track_of_row(const struct pdb_rows *rows)
         .profiles = pdb_rows_int(rows, 4),
         .starts = {pdb_rows_int(rows, 5), pdb_rows_int(rows, 6)},
         .changed = {pdb_rows_int(rows, 7), pdb_rows_int(rows, 8)},
+        .outline = pdb_rows_int(rows, 9),
     };
 }
 
@@ -128,23 +130,30 @@ static struct pdb_error *keep_usable(struct pdb_arena *arena, const struct pdb_r
     return PDB_VEC_PUSH(arena, gaps, rest);
 }
 
+/* Fills the gaps from *next on with rollups of one width, and appends what those leave of them. */
+static struct pdb_error *fill_gaps(struct pdb_db *db, struct pdb_arena *arena, struct pdb_track track, int64_t width,
+                                   const struct pdb_rollup_choice *choice, spans *gaps, size_t *next, pdb_parts *parts)
+{
+    for (size_t end = gaps->len; *next < end; ++*next) {
+        size_t start = parts->len;
+        PDB_TRY(pdb_track_rollups(db, arena, &track, width, gaps->items[*next], parts));
+        PDB_TRY(keep_usable(arena, choice, gaps->items[*next], start, parts, gaps));
+    }
+    return NULL;
+}
+
 struct pdb_error *pdb_track_parts(struct pdb_db *db, struct pdb_arena *arena, const struct pdb_track *track,
                                   struct pdb_span span, const struct pdb_rollup_choice *choice, pdb_parts *parts)
 {
-    if (choice->levels == 0 || track->profiles < PDB_MIN_ROLLUP_PROFILES)
-        return add_profiles(db, arena, track, span, parts);
-
-    /* A queue: each width takes the gaps that the one before has left. */
-    spans gaps = {0};
+    spans gaps = {0}; /* A queue: each width takes the gaps that the one before has left. */
     size_t next = 0;
-    span = (struct pdb_span){PDB_MAX(span.first, track->starts.first), PDB_MIN(span.last, track->starts.last)};
+    if (choice->levels)
+        span = (struct pdb_span){PDB_MAX(span.first, track->starts.first), PDB_MIN(span.last, track->starts.last)};
     PDB_TRY(PDB_VEC_PUSH(arena, &gaps, span));
-    for (size_t level = choice->levels; level-- > 0;)
-        for (size_t end = gaps.len; next < end; next++) {
-            size_t start = parts->len;
-            PDB_TRY(pdb_track_rollups(db, arena, track, pdb_rollup_widths[level], gaps.items[next], parts));
-            PDB_TRY(keep_usable(arena, choice, gaps.items[next], start, parts, &gaps));
-        }
+    if (choice->allows_outlines && track->outline)
+        PDB_TRY(fill_gaps(db, arena, pdb_track_outlined(*track), PDB_OUTLINE_WIDTH, choice, &gaps, &next, parts));
+    for (size_t level = track->profiles < PDB_MIN_ROLLUP_PROFILES ? 0 : choice->levels; level-- > 0;)
+        PDB_TRY(fill_gaps(db, arena, *track, pdb_rollup_widths[level], choice, &gaps, &next, parts));
     for (; next < gaps.len; next++)
         PDB_TRY(add_profiles(db, arena, track, gaps.items[next], parts));
     return NULL;
@@ -184,8 +193,11 @@ struct pdb_error *pdb_store_parts(struct pdb_store *store, struct pdb_arena *are
         return NULL;
     /* The end of time includes its last instant, so that no profile is out of reach. */
     struct pdb_span span = {filter->range.from, filter->range.to - (filter->range.to < INT64_MAX)};
-    struct pdb_rollup_choice choice = {filter->allow_rollups ? PDB_ROLLUP_LEVELS : 0, filter->needs_all_labels,
-                                       filter->needed_labels, filter->step};
+    struct pdb_rollup_choice choice = {.levels = filter->allow_rollups ? PDB_ROLLUP_LEVELS : 0,
+                                       .allows_outlines = filter->allow_rollups && filter->by_function,
+                                       .needs_all_labels = filter->needs_all_labels,
+                                       .needed_labels = filter->needed_labels,
+                                       .step = filter->step};
     struct headers headers = {0};
     pdb_tracks tracks = {0};
     for (size_t i = 0; i < filter->series_count; i++)

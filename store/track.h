@@ -11,6 +11,7 @@ struct pdb_span {
 
 struct pdb_track {
     int64_t id, series, space, header_id;
+    int64_t outline; /* The space of its outlines, or 0. */
     int64_t profiles;
     struct pdb_span starts;          /* Of its profiles. */
     struct pdb_span changed;         /* Where profiles have come or gone since its rollups were last kept up. */
@@ -31,6 +32,7 @@ struct pdb_error *pdb_track_rollups(struct pdb_db *db, struct pdb_arena *arena, 
 /** Which rollups may stand in for profiles. */
 struct pdb_rollup_choice {
     size_t levels; /* The narrowest so many widths; 0 for none. */
+    bool allows_outlines;
     bool needs_all_labels;
     pdb_strs needed_labels;
     int64_t step; /* As in a part filter. */

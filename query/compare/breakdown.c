@@ -142,7 +142,7 @@ struct pdb_error *pdb_breakdown_load(struct pdb_context *context, const pdb_strs
         return pdb_error_new(PDB_USAGE, "name 1 to %d labels, with commas between them", MAX_KEYS);
     struct builder builder = {.arena = context->arena, .breakdown = out, .text.arena = context->arena};
     PDB_TRY(PDB_NEW(context->arena, out->keys.len, &builder.values));
-    struct pdb_needs needs = {.labels = out->keys, .classify = count_piece, .argument = &builder};
+    struct pdb_needs needs = {.labels = out->keys, .only_nodes = true, .classify = count_piece, .argument = &builder};
     PDB_TRY(pdb_report_load(context, sources, &needs, &out->report));
     PDB_TRY(add_up(&builder));
     PDB_SORT(out->rows.items, out->rows.len, compare_rows, &out->keys);

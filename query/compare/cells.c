@@ -179,6 +179,7 @@ struct pdb_error *pdb_cells_load(struct pdb_context *context, struct pdb_str sou
 
     struct pdb_needs needs = {.all_labels = spec->with_sample_labels && !out->extent.is_stored,
                               .labels = spec->labels,
+                              .only_nodes = spec->only_nodes,
                               .ignore_base = true,
                               .classify = classify,
                               .argument = &sorter,

@@ -33,6 +33,7 @@ struct pdb_grid {
 struct pdb_cell_spec {
     struct pdb_error *(*plan)(void *argument, const struct pdb_extent *extent, struct pdb_grid *out);
     void *argument;
+    bool only_nodes;         /* As in pdb_needs. */
     pdb_strs labels;         /* The samples will carry these, be they their own or their series'. */
     bool with_sample_labels; /* And all others of their own that have a bounded number of values. */
 };

@@ -36,7 +36,7 @@ bool pdb_request_has_base(const struct pdb_request *request)
 static struct pdb_error *load_merged(void *context, PDB_UNUSED enum pdb_side_index side, struct pdb_str source,
                                      const struct pdb_select_options *select, struct pdb_loaded *out)
 {
-    return pdb_load_with(context, &(pdb_strs){&source, 1, 1}, select, &(struct pdb_needs){0}, out);
+    return pdb_load_with(context, &(pdb_strs){&source, 1, 1}, select, &(struct pdb_needs){.only_nodes = true}, out);
 }
 
 static int64_t first_time(const struct pdb_loaded *loaded)

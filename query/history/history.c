@@ -275,7 +275,7 @@ struct pdb_error *pdb_history_load(struct pdb_context *context, struct pdb_str s
     const struct pdb_select_options *select = pdb_request_options(context->request, &pdb_select_group);
     struct builder builder = {
         .context = context, .arena = context->arena, .history = history, .aggregate = select->aggregate};
-    struct pdb_cell_spec spec = {.plan = plan, .argument = &builder};
+    struct pdb_cell_spec spec = {.plan = plan, .argument = &builder, .only_nodes = true};
     if (history->axis.by.len)
         PDB_TRY(PDB_VEC_PUSH(context->arena, &spec.labels, history->axis.by));
     if (history->split.len)

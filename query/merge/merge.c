@@ -24,6 +24,7 @@ struct merger {
     /* Also where the report does not show them. The total adds absolute values, so samples of opposite sign must stay
      * as far apart as their labels keep them; and an average must be rounded alike in every report. */
     bool keeps_all_labels;
+    bool by_function; /* Leave lines and addresses behind, so that the builds of a service share their scopes. */
     struct pdb_profile *result;
     struct pdb_tally tally;
     PDB_VEC(bool) is_on_roster; /* By label set of the result. */
@@ -210,7 +211,8 @@ static struct pdb_error *enter_catalog(struct merger *merger, const struct pdb_p
     PDB_TRY(pdb_piece_catalog(merger->selection->store, piece, &catalog));
     PDB_TRY(pdb_import_init(&merger->import, scratch, catalog, &merger->result->catalog));
     bool may_repeat = piece->file && catalog == &piece->file->profile->catalog;
-    merger->import.scopes_are_new = !may_repeat && merger->result->catalog.scopes.len == 1;
+    merger->import.by_function = merger->by_function;
+    merger->import.scopes_are_new = !may_repeat && !merger->by_function && merger->result->catalog.scopes.len == 1;
     PDB_TRY(PDB_NEW(scratch, catalog->label_sets.len, &merger->relabellings));
     PDB_TRY(PDB_NEW(scratch, merger->tally.samples.width, &merger->positions));
     return PDB_NEW(scratch, merger->tally.samples.width, &merger->feeds);
@@ -287,6 +289,14 @@ static struct pdb_error *begin_result(const struct pdb_selection *selection, con
     return first->mappings.len ? pdb_catalog_mapping(&(*out)->catalog, first->mappings.items, &main_mapping) : NULL;
 }
 
+static bool spans_spaces(const pdb_pieces *pieces)
+{
+    for (size_t i = 1; i < pieces->len; i++)
+        if (pieces->items[i].part.space != pieces->items->part.space)
+            return true;
+    return false;
+}
+
 struct pdb_error *pdb_merge(struct pdb_selection *selection, const struct pdb_merge_spec *spec,
                             struct pdb_profile **out)
 {
@@ -302,6 +312,7 @@ struct pdb_error *pdb_merge(struct pdb_selection *selection, const struct pdb_me
         merger.keeps_all_labels |= spec->columns->metrics.items[column].has_negative;
     }
     merger.keeps_all_labels |= spec->all_labels || averages;
+    merger.by_function = selection->by_function && !averages && spans_spaces(&selection->pieces);
     if (averages)
         PDB_TRY(pdb_levels_weigh(&scratch, &selection->pieces));
     PDB_TRY(begin_result(selection, spec->columns, &merger.result));

@@ -56,7 +56,8 @@ static void apply_options(const struct pdb_request *request, enum pdb_graph_use 
 struct pdb_error *pdb_graph_report_load(struct pdb_context *context, const pdb_strs *sources, enum pdb_graph_use use,
                                         struct pdb_graph_report *out)
 {
-    PDB_TRY(pdb_report_load(context, sources, &(struct pdb_needs){.all_labels = use == PDB_FOR_PICTURE}, &out->report));
+    struct pdb_needs needs = {.all_labels = use == PDB_FOR_PICTURE, .only_nodes = use != PDB_FOR_CALLGRIND};
+    PDB_TRY(pdb_report_load(context, sources, &needs, &out->report));
     out->nodes = *(const struct pdb_node_options *)pdb_request_options(context->request, &pdb_node_group);
     if (use == PDB_FOR_CALLGRIND) {
         out->nodes.granularity = PDB_BY_ADDRESSES;

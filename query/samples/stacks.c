@@ -102,7 +102,7 @@ struct pdb_error *pdb_stacks_load(struct pdb_context *context, const pdb_strs *s
                                   struct pdb_stacks *out)
 {
     struct pdb_arena *arena = context->arena;
-    struct pdb_needs needs = {0};
+    struct pdb_needs needs = {.only_nodes = true};
     PDB_TRY(PDB_VEC_PUSH(arena, &needs.labels, PDB_STR(PDB_BASE_LABEL)));
     PDB_TRY(pdb_report_load(context, sources, &needs, report));
     if (report->options.mean)

@@ -1,5 +1,6 @@
 #include "query/select/selection.h"
 
+#include "query/select/detail.h"
 #include "query/select/files.h"
 #include "query/select/nearby.h"
 
@@ -67,6 +68,7 @@ static struct pdb_error *list_series_parts(struct pdb_selection *selection, pdb_
     struct pdb_part_filter filter = {
         .series = ids.items,
         .series_count = ids.len,
+        .by_function = selection->by_function,
         .range = pdb_window_range(&selection->window),
         .allow_rollups =
             selection->allow_rollups && !selection->window.last && !count_sources(selection, PDB_SOURCE_ID),
@@ -135,6 +137,19 @@ static struct pdb_error *select_stored(struct pdb_selection *selection)
     return NULL;
 }
 
+/** Only the pieces tell whether outlines will do, so at worst it selects twice. */
+static struct pdb_error *select_stored_in_enough_detail(struct pdb_selection *selection)
+{
+    PDB_TRY(select_stored(selection));
+    if (!selection->by_function)
+        return NULL;
+    PDB_TRY(pdb_selection_suits_functions(selection, &selection->by_function));
+    if (selection->by_function)
+        return NULL;
+    selection->pieces.len = 0;
+    return select_stored(selection);
+}
+
 static struct pdb_error *select_paths(struct pdb_selection *selection)
 {
     struct pdb_catalog *shared = NULL;
@@ -167,8 +182,10 @@ struct pdb_error *pdb_select(struct pdb_selection *selection, const pdb_strs *so
         PDB_TRY(pdb_source_parse(context->arena, pdb_context_origin(context),
                                  sources->len ? sources->items[i] : PDB_STR("{}"), &selection->sources.items[i]));
 
-    if (count_sources(selection, PDB_SOURCE_PATH) < selection->sources.len)
-        PDB_TRY(pdb_error_hint_path(selection, select_stored(selection)));
+    size_t paths = count_sources(selection, PDB_SOURCE_PATH);
+    selection->by_function &= paths == 0;
+    if (paths < selection->sources.len)
+        PDB_TRY(pdb_error_hint_path(selection, select_stored_in_enough_detail(selection)));
     for (size_t i = 0; i < sources->len; i++) {
         const struct pdb_source *source = &selection->sources.items[i];
         if (source->kind != PDB_SOURCE_PATH && !source->has_matched)

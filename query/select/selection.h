@@ -9,6 +9,7 @@
 struct pdb_selection {
     struct pdb_context *context;
     struct pdb_window window;
+    bool by_function; /* Lines and addresses may be left out. pdb_select clears it where that could change an answer. */
     bool allow_rollups;
     int64_t step;          /* Unless it is 0, no rollup may reach across a multiple of it. */
     bool needs_all_labels; /* Rollups must then hold every sample label; otherwise only these: */

@@ -18,12 +18,14 @@ CREATE TABLE spaces (
     service TEXT NOT NULL,
     opened INTEGER NOT NULL,
     is_sealed INTEGER NOT NULL DEFAULT 0,
+    is_outline INTEGER NOT NULL DEFAULT 0,
     mappings INTEGER NOT NULL DEFAULT 1,
     functions INTEGER NOT NULL DEFAULT 1,
     locations INTEGER NOT NULL DEFAULT 1,
     scopes INTEGER NOT NULL DEFAULT 1,
     label_sets INTEGER NOT NULL DEFAULT 1
 );
+CREATE INDEX outline_spaces ON spaces (service) WHERE is_outline = 1;
 CREATE UNIQUE INDEX open_spaces ON spaces (service) WHERE is_sealed = 0;
 
 CREATE TABLE mappings (
@@ -79,6 +81,7 @@ CREATE TABLE tracks (
     series INTEGER NOT NULL REFERENCES series,
     space INTEGER NOT NULL REFERENCES spaces,
     header INTEGER NOT NULL REFERENCES headers,
+    outline INTEGER REFERENCES spaces,
     profiles INTEGER NOT NULL DEFAULT 0,
     first_time INTEGER NOT NULL,
     last_time INTEGER NOT NULL,
@@ -89,6 +92,7 @@ CREATE TABLE tracks (
     UNIQUE (series, space, header)
 );
 CREATE INDEX tracks_by_space ON tracks (space);
+CREATE INDEX tracks_by_outline ON tracks (outline) WHERE outline IS NOT NULL;
 CREATE INDEX tracks_by_header ON tracks (header);
 CREATE INDEX tracks_by_changes ON tracks (changes);
 
@@ -117,7 +121,8 @@ CREATE TABLE samples (
     PRIMARY KEY (space, profile)
 );
 
--- A rollup holds exactly the profiles of its track that start from first_time to last_time.
+-- A rollup holds exactly the profiles of its track that start from first_time to last_time. Its space is that of
+-- the track, or of the track's outlines.
 CREATE TABLE rollups (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     space INTEGER NOT NULL,

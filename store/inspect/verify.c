@@ -7,7 +7,7 @@
 #include "store/graphs/check.h"
 #include "store/reader.h"
 #include "store/rollup/blend.h"
-#include "store/rollup/rollup.h"
+#include "store/rollup/outline.h"
 
 static const struct rule {
     enum pdb_sql offenders;
@@ -129,6 +129,42 @@ static bool same_facts(const struct pdb_part *a, const struct pdb_part *b)
 }
 
 /* A rollup less its profiles must leave nothing. */
+static struct pdb_error *compare_rollup(struct pdb_blend *profiles, const struct pdb_part *rollup, bool *is_equal)
+{
+    const struct pdb_catalog *catalog;
+    struct pdb_catalog reduced;
+    struct pdb_samples rest;
+    PDB_TRY(pdb_blend_add(profiles, rollup, -1));
+    PDB_TRY(pdb_store_catalog(profiles->store, rollup->space, &catalog));
+    PDB_TRY(pdb_catalog_init(&reduced, profiles->tally.arena));
+    PDB_TRY(pdb_blend_finish(profiles, catalog, &rollup->omitted_labels, &reduced, &rest));
+    *is_equal = rest.keys.len == 0;
+    return NULL;
+}
+
+/* An outline and its profiles have different spaces, so both are carried into a third. */
+static struct pdb_error *compare_outline(struct pdb_blend *profiles, int64_t space, const struct pdb_part *outline,
+                                         bool *is_equal)
+{
+    struct pdb_store *store = profiles->store;
+    size_t width = profiles->tally.samples.width;
+    struct pdb_blend stored = {.store = store, .tally = {.arena = profiles->tally.arena, .samples.width = width}};
+    const struct pdb_catalog *catalog;
+    struct pdb_catalog common;
+    struct pdb_samples expected, found;
+    PDB_TRY(pdb_catalog_init(&common, profiles->tally.arena));
+    PDB_TRY(pdb_store_catalog(store, space, &catalog));
+    PDB_TRY(pdb_blend_outline(profiles, catalog, &outline->omitted_labels, &common, &expected));
+    PDB_TRY(pdb_blend_add(&stored, outline, 1));
+    PDB_TRY(pdb_store_catalog(store, outline->space, &catalog));
+    PDB_TRY(pdb_blend_outline(&stored, catalog, &outline->omitted_labels, &common, &found));
+    *is_equal = found.keys.len == expected.keys.len;
+    for (size_t i = 0; i < found.keys.len && *is_equal; i++)
+        *is_equal = memcmp(&found.keys.items[i], &expected.keys.items[i], sizeof *found.keys.items) == 0 &&
+                    memcmp(pdb_samples_row(&found, i), pdb_samples_row(&expected, i), width * sizeof(pdb_sum)) == 0;
+    return NULL;
+}
+
 static struct pdb_error *check_rollup(struct pdb_store *store, const struct pdb_track *track,
                                       const struct pdb_part *rollup)
 {
@@ -142,21 +178,16 @@ static struct pdb_error *check_rollup(struct pdb_store *store, const struct pdb_
         return pdb_part_error(pdb_error_new(PDB_CORRUPT, "it does not describe its profiles"), rollup);
 
     struct pdb_blend blend = {.store = store, .tally = {.arena = &arena, .samples.width = track->header->metrics.len}};
-    PDB_TRY(pdb_blend_add(&blend, rollup, 1));
     for (size_t i = 0; i < profiles.len; i++) {
-        struct pdb_error *err = pdb_blend_add(&blend, &profiles.items[i], -1);
+        struct pdb_error *err = pdb_blend_add(&blend, &profiles.items[i], 1);
         if (err) /* A damaged profile has been reported, and leaves nothing to compare with. */
             return pdb_error_ignore(err, PDB_CORRUPT);
     }
 
-    const struct pdb_catalog *catalog;
-    struct pdb_catalog reduced;
-    struct pdb_samples rest;
-    PDB_TRY(pdb_store_catalog(store, track->space, &catalog));
-    PDB_TRY(pdb_catalog_init(&reduced, &arena));
-    PDB_TRY(pdb_blend_finish(&blend, catalog, &rollup->omitted_labels, &reduced, &rest));
-    return rest.keys.len ? pdb_part_error(pdb_error_new(PDB_CORRUPT, "it is not the sum of its profiles"), rollup)
-                         : NULL;
+    bool is_equal;
+    PDB_TRY(rollup->space == track->space ? compare_rollup(&blend, rollup, &is_equal)
+                                          : compare_outline(&blend, track->space, rollup, &is_equal));
+    return is_equal ? NULL : pdb_part_error(pdb_error_new(PDB_CORRUPT, "it is not the sum of its profiles"), rollup);
 }
 
 static struct pdb_error *check_rollups(struct pdb_verification *check, struct pdb_arena *arena,
@@ -166,6 +197,10 @@ static struct pdb_error *check_rollups(struct pdb_verification *check, struct pd
     for (size_t level = 0; level < PDB_ROLLUP_LEVELS; level++)
         PDB_TRY(report(check, pdb_track_rollups(check->store->db, arena, track, pdb_rollup_widths[level], track->starts,
                                                 &rollups)));
+    struct pdb_track outlined = pdb_track_outlined(*track);
+    if (track->outline)
+        PDB_TRY(report(
+            check, pdb_track_rollups(check->store->db, arena, &outlined, PDB_OUTLINE_WIDTH, track->starts, &rollups)));
     for (size_t i = 0; i < rollups.len; i++) {
         PDB_TRY(report(check, check_rollup(check->store, track, &rollups.items[i])));
         check->rollups++;

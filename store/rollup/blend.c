@@ -1,6 +1,7 @@
 #include "store/rollup/blend.h"
 
 #include "base/interner.h"
+#include "schema/import.h"
 #include "store/codec/samples.h"
 
 enum { MAX_LABEL_VALUES = 256 };
@@ -103,4 +104,19 @@ struct pdb_error *pdb_blend_finish(struct pdb_blend *blend, const struct pdb_cat
     if (omitted->len > 0)
         PDB_TRY(omit_labels(blend, catalog, omitted, into));
     return pdb_samples_normalize(blend->tally.arena, &blend->tally.samples, blend->tally.samples.keys.items, out);
+}
+
+struct pdb_error *pdb_blend_outline(struct pdb_blend *blend, const struct pdb_catalog *catalog, const pdb_strs *omitted,
+                                    struct pdb_catalog *into, struct pdb_samples *out)
+{
+    struct pdb_import import;
+    PDB_TRY(pdb_import_init(&import, blend->tally.arena, catalog, into));
+    import.by_function = true;
+    for (size_t i = 0; i < blend->tally.samples.keys.len; i++) {
+        struct pdb_sample *key = &blend->tally.samples.keys.items[i];
+        PDB_TRY(pdb_import_scope(&import, key->scope, &key->scope));
+        if (omitted->len == 0)
+            PDB_TRY(pdb_import_label_set(&import, key->label_set, &key->label_set));
+    }
+    return pdb_blend_finish(blend, catalog, omitted, into, out);
 }

@@ -19,3 +19,6 @@ struct pdb_error *pdb_blend_find_unbounded(const struct pdb_blend *blend, const 
 /** Gives normalized samples without the omitted labels. If there are any, label sets are interned in `into`. */
 struct pdb_error *pdb_blend_finish(struct pdb_blend *blend, const struct pdb_catalog *catalog, const pdb_strs *omitted,
                                    struct pdb_catalog *into, struct pdb_samples *out);
+/** The same without lines and addresses. Every id is then one of `into`. */
+struct pdb_error *pdb_blend_outline(struct pdb_blend *blend, const struct pdb_catalog *catalog, const pdb_strs *omitted,
+                                    struct pdb_catalog *into, struct pdb_samples *out);

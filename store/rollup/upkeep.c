@@ -10,7 +10,7 @@
 #include "store/codec/samples.h"
 #include "store/reader.h"
 #include "store/rollup/blend.h"
-#include "store/rollup/rollup.h"
+#include "store/rollup/outline.h"
 
 enum {
     BLOCK_COST = 64, /* Of finding and opening a block. Each of its samples costs 1. */
@@ -23,6 +23,7 @@ struct upkeep {
     struct pdb_store *store;
     const struct pdb_track *track;
     struct pdb_catalog *catalog;
+    struct pdb_catalog *outline; /* NULL unless outlines are being made. */
     size_t level;
     int64_t spent;
 };
@@ -61,9 +62,18 @@ struct pdb_error *pdb_rollups_note_change(struct pdb_db *db, const struct pdb_tr
         if (dropped)
             changes = PDB_MIN_ROLLUP_PROFILES; /* Enough to have it replaced. */
     }
+    if (track->outline) {
+        PDB_TRY(pdb_outline_drop(db, track));
+        changes = PDB_MIN_ROLLUP_PROFILES;
+    }
     return pdb_db_run(db, PDB_SQL_NOTE_TRACK_CHANGE,
                       PDB_PARAMS(PDB_INT(track->id), PDB_INT(time), PDB_INT(changes),
                                  PDB_INT(CREDIT_FACTOR * cost_of(sample_count))));
+}
+
+struct pdb_error *pdb_rollups_note_sealing(struct pdb_db *db, int64_t space)
+{
+    return pdb_db_run(db, PDB_SQL_MAKE_TRACKS_DUE, PDB_PARAMS(PDB_INT(space), PDB_INT(PDB_MIN_ROLLUP_PROFILES)));
 }
 
 static struct pdb_error *save_rollup(const struct upkeep *upkeep, struct pdb_arena *arena,
@@ -77,16 +87,17 @@ static struct pdb_error *save_rollup(const struct upkeep *upkeep, struct pdb_are
     PDB_TRY(pdb_rollup_pack_facts(arena, rollup, &facts));
     PDB_TRY(pdb_samples_pack(arena, samples, &block));
     PDB_TRY(pdb_block_seal(&upkeep->store->codec, pdb_part_place(rollup), block, &block));
-    PDB_TRY(drop_rollup(db, upkeep->track, rollup->width, bucket, bucket.first, &replaced));
+    if (!upkeep->outline)
+        PDB_TRY(drop_rollup(db, upkeep->track, rollup->width, bucket, bucket.first, &replaced));
     return pdb_db_run(db, PDB_SQL_ADD_ROLLUP,
                       PDB_PARAMS(PDB_INT(rollup->space), PDB_INT(upkeep->track->id), PDB_INT(rollup->width),
                                  PDB_INT(rollup->first_time), PDB_INT(rollup->last_time), PDB_BLOB(facts),
                                  PDB_BLOB(block)));
 }
 
-/* Dropping a label joins samples. That would change a total, which adds absolute values, if their signs differ; and
- * the average of a level, which is rounded sample by sample. */
-static bool may_omit_labels(const struct pdb_header *header)
+/* Dropping a label or an address joins samples. That would change a total, which adds absolute values, if their signs
+ * differ; and the average of a level, which is rounded sample by sample. */
+static bool may_join_samples(const struct pdb_header *header)
 {
     for (size_t i = 0; i < header->metrics.len; i++)
         if (header->metrics.items[i].has_negative || header->metrics.items[i].is_level)
@@ -114,8 +125,13 @@ static struct pdb_error *roll_up(struct upkeep *upkeep, struct pdb_part rollup, 
     }
 
     struct pdb_samples samples;
-    if (may_omit_labels(rollup.header))
+    if (may_join_samples(rollup.header))
         PDB_TRY(pdb_blend_find_unbounded(&blend, upkeep->catalog, &rollup.omitted_labels));
+    if (upkeep->outline) {
+        rollup.space = upkeep->track->outline;
+        PDB_TRY(pdb_blend_outline(&blend, upkeep->catalog, &rollup.omitted_labels, upkeep->outline, &samples));
+        return save_rollup(upkeep, &arena, &rollup, &samples);
+    }
     PDB_TRY(pdb_blend_finish(&blend, upkeep->catalog, &rollup.omitted_labels, upkeep->catalog, &samples));
     bool pays = extends || 100 * cost_of(samples.keys.len) <= MAX_COST_PERCENT * parts_cost;
     return pays ? save_rollup(upkeep, &arena, &rollup, &samples) : NULL;
@@ -128,17 +144,15 @@ static struct pdb_error *keep_up_bucket(struct upkeep *upkeep, const struct pdb_
     bool fits_narrower =
         upkeep->level > 0 &&
         rollup.last_time <= pdb_bucket_around(rollup.first_time, pdb_rollup_widths[upkeep->level - 1]).last;
-    if (count < 2 || rollup.profiles < PDB_MIN_ROLLUP_PROFILES || fits_narrower)
-        return NULL;
-    return roll_up(upkeep, rollup, parts, count);
+    bool may_pay = count > 1 && rollup.profiles >= PDB_MIN_ROLLUP_PROFILES && !fits_narrower;
+    return may_pay || upkeep->outline ? roll_up(upkeep, rollup, parts, count) : NULL;
 }
 
-static struct pdb_error *keep_up_level(struct upkeep *upkeep)
+static struct pdb_error *keep_up_level(struct upkeep *upkeep, struct pdb_span changed)
 {
     PDB_SCOPED(pdb_arena_release) struct pdb_arena arena = {0};
     int64_t width = pdb_rollup_widths[upkeep->level];
-    struct pdb_span span = {pdb_bucket_around(upkeep->track->changed.first, width).first,
-                            pdb_bucket_around(upkeep->track->changed.last, width).last};
+    struct pdb_span span = {pdb_bucket_around(changed.first, width).first, pdb_bucket_around(changed.last, width).last};
     struct pdb_rollup_choice choice = {.levels = upkeep->level + 1};
     pdb_parts parts = {0};
     PDB_TRY(pdb_track_parts(upkeep->store->db, &arena, upkeep->track, span, &choice, &parts));
@@ -153,6 +167,20 @@ static struct pdb_error *keep_up_level(struct upkeep *upkeep)
     return NULL;
 }
 
+static struct pdb_error *add_outlines(struct upkeep *upkeep, struct pdb_track *track)
+{
+    struct pdb_dictionary *dictionary;
+    PDB_TRY(pdb_outline_assign(upkeep->store->db, track));
+    if (!track->outline)
+        return NULL;
+    PDB_TRY(pdb_cache_get(&upkeep->store->cache, track->outline, &dictionary));
+    upkeep->outline = &dictionary->catalog;
+    upkeep->level = PDB_ROLLUP_LEVELS - 1;
+    PDB_TRY(keep_up_level(upkeep, track->starts));
+    /* The next track goes by the stored size of the space. */
+    return pdb_dictionary_save(dictionary, upkeep->store->db, &upkeep->store->codec);
+}
+
 static struct pdb_error *keep_up_track(struct pdb_store *store, struct pdb_track track, int64_t *spent)
 {
     PDB_SCOPED(pdb_arena_release) struct pdb_arena arena = {0};
@@ -161,7 +189,9 @@ static struct pdb_error *keep_up_track(struct pdb_store *store, struct pdb_track
     PDB_TRY(pdb_cache_get(&store->cache, track.space, &dictionary));
     struct upkeep upkeep = {.store = store, .track = &track, .catalog = &dictionary->catalog};
     for (; upkeep.level < PDB_ROLLUP_LEVELS; upkeep.level++)
-        PDB_TRY(keep_up_level(&upkeep));
+        PDB_TRY(keep_up_level(&upkeep, track.changed));
+    if (!track.outline && may_join_samples(track.header))
+        PDB_TRY(add_outlines(&upkeep, &track));
     *spent = upkeep.spent;
     return NULL;
 }
@@ -177,7 +207,7 @@ struct pdb_error *pdb_rollups_keep_up(struct pdb_store *store, enum pdb_upkeep u
         int64_t spent = 0;
         PDB_TRY(skip_damage(keep_up_track(store, tracks.items[i], &spent)));
         PDB_TRY(pdb_db_run(store->db, PDB_SQL_SETTLE_TRACK, PDB_PARAMS(PDB_INT(tracks.items[i].id), PDB_INT(spent))));
-        PDB_TRY(pdb_cache_trim(&store->cache, 1));
+        PDB_TRY(pdb_cache_trim(&store->cache, 2));
     }
     return NULL;
 }
@@ -185,5 +215,6 @@ struct pdb_error *pdb_rollups_keep_up(struct pdb_store *store, enum pdb_upkeep u
 struct pdb_error *pdb_rollups_reset(struct pdb_db *db)
 {
     PDB_TRY(pdb_db_run(db, PDB_SQL_DROP_ROLLUPS, PDB_NO_PARAMS));
-    return pdb_db_run(db, PDB_SQL_UNSETTLE_TRACKS, PDB_NO_PARAMS);
+    PDB_TRY(pdb_db_run(db, PDB_SQL_UNSETTLE_TRACKS, PDB_PARAMS(PDB_INT(PDB_MIN_ROLLUP_PROFILES))));
+    return pdb_db_run(db, PDB_SQL_DROP_OUTLINE_SPACES, PDB_NO_PARAMS);
 }

@@ -6,6 +6,8 @@
 /** Call it for each profile that joins or leaves a track, with the track as it was before. */
 struct pdb_error *pdb_rollups_note_change(struct pdb_db *db, const struct pdb_track *track, int64_t time,
                                           size_t sample_count);
+/** Call it when a space is sealed, so that its tracks get outlines. */
+struct pdb_error *pdb_rollups_note_sealing(struct pdb_db *db, int64_t space);
 
 enum pdb_upkeep {
     PDB_UPKEEP_EARNED, /* Of the tracks whose changes have paid for it. */

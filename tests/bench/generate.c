@@ -134,8 +134,8 @@ static void read_population(struct pdb_arena *arena, char **paths, size_t count,
     must(PDB_NEW(arena, out->catalog.locations.len, &out->callees));
     for (const struct tick *tick = out->ticks.items; tick < out->ticks.items + out->ticks.len; tick++)
         for (size_t depth = 0; depth < tick->stack.len; depth++)
-            must(PDB_VEC_PUSH(arena, &out->callees[tick->stack.items[depth]],
-                              (struct stack){tick->stack.items, depth}));
+            must(
+                PDB_VEC_PUSH(arena, &out->callees[tick->stack.items[depth]], (struct stack){tick->stack.items, depth}));
 }
 
 static pdb_id number_of(struct draft *draft, struct numbering *numbering, pdb_id thing)
@@ -249,9 +249,8 @@ static bool is_own_code(const struct pdb_function *function)
 static uint64_t moved_line(const struct draft *draft, pdb_id function, int64_t line)
 {
     const struct generator *generator = draft->generator;
-    return (uint64_t)line + (is_own_code(&generator->population.catalog.functions.items[function])
-                                 ? generator->build.number
-                                 : 0);
+    return (uint64_t)line +
+           (is_own_code(&generator->population.catalog.functions.items[function]) ? generator->build.number : 0);
 }
 
 static void put_locations(struct draft *draft)
@@ -397,7 +396,8 @@ static void write_service(struct generator *generator, const char *folder, const
         }
         if (!*pod || random_below(generator, 5 * DAY) < replicas * (size_t)interval)
             *pod = ++pod_count;
-        snprintf(path, sizeof path, "%s/%s/v%03u/pod-%04zu/%06zu.pb.gz", folder, name, generator->build.number, *pod, i);
+        snprintf(path, sizeof path, "%s/%s/v%03u/pod-%04zu/%06zu.pb.gz", folder, name, generator->build.number, *pod,
+                 i);
         write_profile(generator, time, path);
     }
 }

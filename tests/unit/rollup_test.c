@@ -22,7 +22,7 @@ struct world {
     uint64_t random;
     int64_t clock;
     PDB_VEC(struct fact) facts;
-    size_t rollups_read, rollups_without_spans;
+    size_t rollups_read, outlines_read, rollups_without_spans;
 };
 
 static uint64_t below(struct world *world, uint64_t limit)
@@ -129,13 +129,17 @@ static struct answer stored_answer(struct world *world, struct pdb_part_filter f
         assert_ok(pdb_store_samples(store, &arena, part, (size_t[]){1}, 1, &samples));
         assert_false(part->is_rollup && !filter.allow_rollups);
         assert_false(part->omitted_labels.len > 0 && part->header->metrics.items[1].has_negative);
+        bool is_outline = catalog->locations.items[1].lines->line == 0;
+        assert_false(is_outline && !filter.by_function);
+        world->outlines_read += is_outline;
         world->rollups_read += part->is_rollup;
         world->rollups_without_spans += part->omitted_labels.len;
         count_profiles(&answer, part->profiles, part->first_time, part->last_time, (int64_t)part->duration);
         for (size_t i = 0; i < samples.keys.len; i++) {
             struct pdb_labels labels = catalog->label_sets.items[samples.keys.items[i].label_set];
-            uint64_t leaf =
-                catalog->locations.items[catalog->scopes.items[samples.keys.items[i].scope].location].offset;
+            const struct pdb_location *place =
+                &catalog->locations.items[catalog->scopes.items[samples.keys.items[i].scope].location];
+            int leaf = catalog->functions.items[place->lines->function].name.data[1] - '0';
             int64_t span = by_span ? pdb_labels_find(labels, PDB_STR("span_id"))->number : 0;
             answer.cpu[leaf][pdb_labels_find(labels, PDB_STR("thread"))->number][span] +=
                 (int64_t)samples.values.items[i];
@@ -159,6 +163,7 @@ static void compare_random_query(struct world *world)
     struct answer expected = expected_answer(world, filter.range, by_span);
     struct answer without = stored_answer(world, filter, by_span);
     filter.allow_rollups = true;
+    filter.by_function = below(world, 2);
     struct answer with = stored_answer(world, filter, by_span);
     assert_memory_equal(&without, &expected, sizeof expected);
     assert_memory_equal(&with, &expected, sizeof expected);
@@ -183,7 +188,7 @@ static void live_through_random_history(struct pdb_test_store *test, uint64_t se
         for (int query = 0; query < QUERIES; query++)
             compare_random_query(&world);
     }
-    assert_true(world.rollups_read > 100 && world.rollups_without_spans > 20);
+    assert_true(world.rollups_read > 100 && world.outlines_read > 20 && world.rollups_without_spans > 20);
     pdb_test_verify(test);
 }
 

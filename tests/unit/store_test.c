@@ -197,12 +197,13 @@ static void test_spaces_are_sealed_when_large_or_old(void **state)
     for (uint64_t leaf = 0; leaf < 2 * 36; leaf++)
         put(test, wide_entry(test, leaf % 2 ? "shop" : "bank", leaf, 1));
     put_durably(test, wide_entry(test, "other", 0, 1));
-    assert_int_equal(pdb_test_select(test, "SELECT count(*) FROM spaces WHERE scopes = 20"), 4);
+    assert_int_equal(pdb_test_select(test, "SELECT count(*) FROM spaces WHERE scopes = 20 AND NOT is_outline"), 4);
 
     limits.space_age = 0;
     pdb_writer_set_limits(test->writer, &limits);
     put_durably(test, wide_entry(test, "other", 0, 1));
-    assert_int_equal(pdb_test_select(test, "SELECT count(*) FROM spaces WHERE service = 'other'"), 2);
+    assert_int_equal(pdb_test_select(test, "SELECT count(*) FROM spaces WHERE service = 'other' AND NOT is_outline"),
+                     2);
     assert_int_equal(stored_cpu(test), 74);
     pdb_test_verify(test);
 }
