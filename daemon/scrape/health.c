@@ -69,6 +69,7 @@ static void write_text(const struct pdb_follower *follower, struct pdb_out *out)
     struct verdict verdict = judge(follower->feeds, follower->feed_count);
     pdb_out_printf(out, "  %-8s", verdict.health);
     pdb_escape_text(out, follower->target.url);
+    pdb_out_char(out, ' ');
     pdb_selector_write(out, follower->target.labels);
     pdb_out_char(out, '\n');
     if (verdict.failed) {

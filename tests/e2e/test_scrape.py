@@ -208,6 +208,7 @@ def test_bad_targets_say_why_and_delay_nobody(tmp_path, serve):
             assert found[name]["health"] == "down" and cause in found[name]["last_error"], found[name]
         assert [service["name"] for service in daemon.json("status")["services"]] == ["good"]
         assert "goroutine: status 500: in use" in daemon.text("status") and "\x1b" not in daemon.text("status")
+        assert f'up      http://{hosts["good"]} good{{instance="{hosts["good"]}"}}\n' in daemon.text("status")
         metrics = Metrics(daemon)
         assert metrics.total("scrape_up") == metrics.total("scrape_up", service_name="good") == 1
         assert metrics.total("refusals_total", door="scrape", cause="too_large") >= 2
