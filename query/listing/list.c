@@ -4,6 +4,7 @@
 #include "base/escape.h"
 #include "query/listing/columns.h"
 #include "query/listing/listings.h"
+#include "query/listing/paired.h"
 #include "query/listing/routines.h"
 
 /* Walks the lines of a routine's range that its file has, and those with a cost outside it. Start it as {routine}. */
@@ -114,6 +115,11 @@ static void note_lines_past_end(struct pdb_context *context, const pdb_routines 
 static struct pdb_error *report_routines(struct pdb_context *context, struct pdb_finder *finder, const void *argument)
 {
     const struct pdb_listing_spec *spec = argument;
+    bool is_paired;
+    PDB_TRY(pdb_paired_list_applies(context, finder, spec, &is_paired));
+    if (is_paired)
+        return pdb_paired_list(context, finder, spec);
+
     struct pdb_listing listing = {.context = context, .finder = finder, .pattern = spec->pattern};
     pdb_routines routines;
     PDB_TRY(pdb_routines_load(&listing, spec->sources, &routines));

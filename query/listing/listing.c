@@ -22,7 +22,8 @@ static struct pdb_error *load(struct pdb_listing *listing, const pdb_strs *sourc
     const struct pdb_loaded *loaded = &listing->report.loaded;
     pdb_builds_start_pass(&listing->builds, pass);
     struct pdb_needs needs = {.classify = pdb_builds_classify, .argument = &listing->builds};
-    needs.ignore_base = pass == PDB_KEEP_CHOSEN_BUILDS && !pdb_builds_keep_base(&listing->builds);
+    needs.ignore_base =
+        listing->is_one_of_two || (pass == PDB_KEEP_CHOSEN_BUILDS && !pdb_builds_keep_base(&listing->builds));
     const struct pdb_report_options *options = pdb_request_options(listing->context->request, &pdb_report_group);
     bool averages = listing->goes_by_sample && options->mean;
     needs.all_labels = averages;
@@ -57,7 +58,7 @@ struct pdb_error *pdb_listing_load(struct pdb_listing *listing, const pdb_strs *
     PDB_TRY(load(listing, sources, PDB_COUNT_BUILDS));
     const struct pdb_catalog *catalog = &listing->report.loaded.profile->catalog;
     if (!memchr(listing->is_listed, true, catalog->functions.len))
-        return pdb_listing_no_match(listing->pattern);
+        return listing->is_one_of_two ? NULL : pdb_listing_no_match(listing->pattern);
 
     bool may_differ;
     PDB_TRY(pdb_builds_may_differ(&listing->builds, catalog, listing->is_listed, &may_differ));

@@ -16,6 +16,7 @@ struct pdb_listing {
     struct pdb_finder *finder;
     struct pdb_str pattern;
     pdb_listing_marker *mark;
+    bool is_one_of_two;  /* A side of a paired listing: it has no base, and may lack the function. */
     bool goes_by_sample; /* The order of samples matters, and --mean divides each by itself. */
 
     struct pdb_regex *regex;

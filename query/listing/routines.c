@@ -107,7 +107,8 @@ static struct pdb_error *add_routine(struct pdb_listing *listing, const struct f
 {
     struct pdb_arena *arena = listing->context->arena;
     const struct pdb_cost *accounts = listing->ledger.accounts.items;
-    struct pdb_routine routine = {first->name, first->file, accounts[first->routine_account], .first_line = INT64_MAX};
+    struct pdb_routine routine = {first->name, first->file, accounts[first->routine_account], .first_line = INT64_MAX,
+                                  .path = first->function->file};
     for (const struct frame *frame = first; frame < end; frame++) {
         struct pdb_cost cost = accounts[frame->line_account];
         if (pdb_cost_is_zero(cost))
@@ -142,5 +143,5 @@ struct pdb_error *pdb_routines_load(struct pdb_listing *listing, const pdb_strs 
         PDB_TRY(pdb_check_cancelled(listing->context));
         PDB_TRY(add_routine(listing, list.items + first, list.items + end, out));
     }
-    return out->len ? NULL : pdb_listing_no_match(listing->pattern);
+    return out->len || listing->is_one_of_two ? NULL : pdb_listing_no_match(listing->pattern);
 }

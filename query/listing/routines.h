@@ -15,6 +15,7 @@ struct pdb_routine {
     struct pdb_cost cost;
     int64_t first_line, last_line;          /* The range to show, margins included. It may pass the end of the file. */
     PDB_VEC(struct pdb_routine_line) lines; /* Those with a cost, rising. */
+    struct pdb_str path;                    /* The file as the profile names it. */
     const struct pdb_source_text *text;     /* NULL without a file. */
 };
 typedef PDB_VEC(struct pdb_routine) pdb_routines;
