@@ -20,8 +20,9 @@ struct pdb_service {
     void (*describe)(void *state, struct pdb_json *json, struct pdb_out *out);
 };
 
-extern const struct pdb_service pdb_http_service, pdb_bgv_service, pdb_scrape_service;
-extern const struct pdb_option_group pdb_bgv_listener_group;
+extern const struct pdb_service pdb_http_service, pdb_bgv_service, pdb_scrape_service, pdb_watch_service;
+extern const struct pdb_option_group pdb_bgv_listener_group, pdb_watch_group;
 
-#define PDB_SERVICES &pdb_http_service, &pdb_bgv_service, &pdb_scrape_service
-#define PDB_SERVE_GROUPS &pdb_serve_group, &pdb_limits_group, &pdb_bgv_listener_group, &pdb_scrape_group
+#define PDB_SERVICES &pdb_http_service, &pdb_bgv_service, &pdb_scrape_service, &pdb_watch_service
+#define PDB_SERVE_GROUPS \
+    &pdb_serve_group, &pdb_limits_group, &pdb_bgv_listener_group, &pdb_scrape_group, &pdb_watch_group

@@ -1,21 +1,13 @@
 /* profdb history */
 #include "query/history/history.h"
 
-static const struct pdb_option options[] = {
-    {.name = "split",
-     .value_name = "LABEL",
-     .parse = pdb_parse_text,
-     .help = "A line for each value of this label, of series or of samples"},
-};
-static const struct pdb_option_group split_group = PDB_OPTION_GROUP("Lines of a history", options, struct pdb_str);
-
 static struct pdb_error *run(struct pdb_context *context)
 {
     const struct pdb_request *request = context->request;
     struct pdb_history history = {
         .function = request->arguments[0].items[0],
         .axis = *(const struct pdb_axis *)pdb_request_options(request, &pdb_axis_group),
-        .split = *(const struct pdb_str *)pdb_request_options(request, &split_group),
+        .split = *(const struct pdb_str *)pdb_request_options(request, &pdb_split_group),
     };
     struct pdb_str source = request->arguments[1].len ? request->arguments[1].items[0] : PDB_STR("{}");
     PDB_TRY(pdb_history_load(context, source, &history));
@@ -41,7 +33,7 @@ const struct pdb_command pdb_history_command = {
                  "profdb history main.checkout shop --format svg -o checkout.svg"},
     .arguments = {{.name = "FUNCTION", .parameter = "function"},
                   {.name = "SOURCE", .parameter = "source", .kind = PDB_ARGUMENT_SOURCE, .is_optional = true}},
-    .groups = {&pdb_axis_group, &split_group, &pdb_per_group, &pdb_node_group, &pdb_select_group, &pdb_filter_group,
+    .groups = {&pdb_axis_group, &pdb_split_group, &pdb_per_group, &pdb_node_group, &pdb_select_group, &pdb_filter_group,
                &pdb_flatten_group, &pdb_symbolize_group},
     .formats = (const char *const[]){"text", "json", "csv", "svg", NULL},
     .run = run,

@@ -12,6 +12,15 @@
 enum { DEFAULT_POINTS = 50 };
 enum mark { IN_STACK = 1, AT_TOP = 2 };
 
+static const struct pdb_option options[] = {
+    {.name = "split",
+     .value_name = "LABEL",
+     .parse = pdb_parse_text,
+     .help = "A line for each value of this label, of series or of samples"},
+};
+
+const struct pdb_option_group pdb_split_group = PDB_OPTION_GROUP("Lines of a history", options, struct pdb_str);
+
 struct slice {
     pdb_id cell;
     struct pdb_point point;
@@ -106,21 +115,23 @@ static struct pdb_error *mark_scopes(struct builder *builder, uint8_t **out)
     return NULL;
 }
 
-static struct pdb_error *read_label(struct pdb_arena *arena, struct pdb_labels labels, struct pdb_str key,
-                                    struct pdb_str *out)
+static struct pdb_error *read_label(struct pdb_arena *arena, struct pdb_labels of_series, struct pdb_labels of_samples,
+                                    struct pdb_str key, struct pdb_str *out)
 {
     struct pdb_short_text buffer;
-    const struct pdb_label *label = key.len ? pdb_labels_find(labels, key) : NULL;
-    return label ? pdb_str_copy(arena, pdb_label_value(label, &buffer), out) : NULL;
+    const struct pdb_label *label = pdb_labels_find(of_series, key);
+    label = label ? label : pdb_labels_find(of_samples, key);
+    return key.len && label ? pdb_str_copy(arena, pdb_label_value(label, &buffer), out) : NULL;
 }
 
 static struct pdb_error *add_slice(struct builder *builder, pdb_id cell, struct pdb_labels labels, struct pdb_cost cost)
 {
     const struct pdb_history *history = builder->history;
     int64_t time = pdb_axis_time(&history->axis, builder->cells.list.items[cell].first_time);
+    struct pdb_labels of_series = builder->cells.list.items[cell].labels;
     struct slice slice = {cell, {.time = time, .cost = cost}};
-    PDB_TRY(read_label(builder->arena, labels, history->axis.by, &slice.point.label));
-    PDB_TRY(read_label(builder->arena, labels, history->split, &slice.point.split));
+    PDB_TRY(read_label(builder->arena, of_series, labels, history->axis.by, &slice.point.label));
+    PDB_TRY(read_label(builder->arena, of_series, labels, history->split, &slice.point.split));
     bool is_off_axis = history->axis.by.len && !slice.point.label.len;
     return is_off_axis ? NULL : PDB_VEC_PUSH(builder->arena, &builder->slices, slice);
 }
@@ -149,7 +160,7 @@ static struct pdb_error *cut_slices(struct builder *builder, const uint8_t *mark
     }
     for (pdb_id cell = 0; cell < cells->list.len; cell++)
         if (!has_samples[cell])
-            PDB_TRY(add_slice(builder, cell, cells->list.items[cell].labels, (struct pdb_cost){0}));
+            PDB_TRY(add_slice(builder, cell, (struct pdb_labels){0}, (struct pdb_cost){0}));
     return NULL;
 }
 

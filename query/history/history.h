@@ -4,6 +4,8 @@
 #include "query/graph/frames.h"
 #include "query/history/axis.h"
 
+extern const struct pdb_option_group pdb_split_group; /* struct pdb_str */
+
 struct pdb_point {
     int64_t time;                /* The start of its step, or of its label value's first profile. */
     struct pdb_str label, split; /* The values of --by and --split. */

@@ -219,6 +219,7 @@ static struct pdb_error *try_shift(struct scan *scan, struct pdb_shift tried)
         PDB_TRY(pdb_finding_describe(&trial, cause, &found.finding));
         found.finding.p *= places;
         found.finding.at = scan->points.items[point].label;
+        found.finding.time = scan->points.items[point].time;
         found.finding.is_past = point + 1 < scan->points.len;
         PDB_TRY(PDB_VEC_PUSH(scan->context->arena, &scan->findings, found));
         settle_followers(scan, cause, &tried);

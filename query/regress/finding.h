@@ -23,6 +23,7 @@ struct pdb_finding {
     struct pdb_pair cost;
     double margin, p;
     struct pdb_str at; /* In a history: the label value or the time at which it starts. */
+    int64_t time;      /* Of that point. */
     bool is_past;      /* That is not the newest point. */
     PDB_VEC(struct pdb_where) where;
     pdb_strs related;

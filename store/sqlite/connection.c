@@ -184,9 +184,10 @@ static struct pdb_error *write_schema(struct pdb_arena *arena, const char *path)
     struct pdb_str script;
     PDB_TRY(pdb_str_format(arena, &script,
                            "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA auto_vacuum = INCREMENTAL;"
-                           "BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d;\n%s\n%s\n%s\nCOMMIT;"
+                           "BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d;\n%s\n%s\n%s\n%s\nCOMMIT;"
                            "PRAGMA journal_mode = WAL;",
-                           APPLICATION_ID, FORMAT_VERSION, pdb_profiles_sql, pdb_artifacts_sql, pdb_graphs_sql));
+                           APPLICATION_ID, FORMAT_VERSION, pdb_profiles_sql, pdb_artifacts_sql, pdb_graphs_sql,
+                           pdb_findings_sql));
     int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, PDB_FILE_MODE);
     if (file < 0)
         return pdb_error_system(errno, "%s", path);

@@ -11,7 +11,7 @@ static void make_text(struct pdb_arena *arena, size_t count, unsigned *seed, str
 {
     *out = (struct pdb_source_text){0};
     for (size_t i = 0; i < count; i++)
-        assert_null(PDB_VEC_PUSH(arena, &out->lines, (struct pdb_str){&"abcd"[rand_r(seed) % 4], 1}));
+        assert_ok(PDB_VEC_PUSH(arena, &out->lines, (struct pdb_str){&"abcd"[rand_r(seed) % 4], 1}));
 }
 
 static size_t longest_common_subsequence(const pdb_strs *a, const pdb_strs *b)
@@ -30,7 +30,7 @@ static size_t align(struct pdb_arena *arena, const struct pdb_source_text texts[
 {
     pdb_alignment rows;
     size_t seen[PDB_SIDES] = {0};
-    assert_null(pdb_align(arena, (const struct pdb_source_text *const[]){&texts[0], &texts[1]}, &rows));
+    assert_ok(pdb_align(arena, (const struct pdb_source_text *const[]){&texts[0], &texts[1]}, &rows));
     for (size_t i = 0; i < rows.len; i++)
         for (size_t s = 0; s < PDB_SIDES; s++) {
             if (!rows.items[i].numbers[s])
@@ -55,7 +55,15 @@ static void test_alignment_keeps_as_many_lines_as_possible(PDB_UNUSED void **sta
     }
     make_text(&arena, 5000, &seed, &texts[0]);
     make_text(&arena, 3000, &seed, &texts[1]);
-    assert_in_range(align(&arena, texts), 2000, 3000);
+    align(&arena, texts);
+
+    /* More edits than are searched at once: every third of 3,000 distinct lines is replaced. */
+    texts[0].lines.len = 3000;
+    for (size_t i = 0; i < 3000; i++) {
+        assert_ok(pdb_str_format(&arena, &texts[0].lines.items[i], "%zu", i));
+        texts[1].lines.items[i] = i % 3 ? texts[0].lines.items[i] : PDB_STR("new");
+    }
+    assert_int_equal(align(&arena, texts), 2000);
 }
 
 static void test_student_agrees_with_closed_forms_and_tables(PDB_UNUSED void **state)
@@ -81,7 +89,7 @@ static void test_only_made_up_numbers_are_dropped(PDB_UNUSED void **state)
     PDB_SCOPED(pdb_arena_release) struct pdb_arena arena = {0};
     for (size_t i = 0; i < PDB_COUNT_OF(cases); i++) {
         struct pdb_str stem;
-        assert_null(pdb_name_without_ordinals(&arena, pdb_str_of(cases[i][0]), &stem));
+        assert_ok(pdb_name_without_ordinals(&arena, pdb_str_of(cases[i][0]), &stem));
         assert_string_equal(stem.data, cases[i][1]);
     }
 }
