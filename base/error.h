@@ -62,6 +62,15 @@ static inline struct pdb_error *pdb_error_first(struct pdb_error *first, struct 
     return first ? first : second;
 }
 
+/** Turns an error with this code into success. */
+static inline struct pdb_error *pdb_error_ignore(struct pdb_error *err, enum pdb_code code)
+{
+    if (pdb_error_code(err) != code)
+        return err;
+    pdb_error_free(err);
+    return NULL;
+}
+
 /** The code's spelling in JSON, such as "invalid_argument". */
 const char *pdb_code_name(enum pdb_code code);
 /** The reverse; PDB_IO for an unknown name. */

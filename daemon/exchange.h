@@ -29,6 +29,7 @@ struct pdb_exchange {
     struct pdb_str path, query; /* As sent, with their escapes. */
     pdb_header_fields headers;
     struct pdb_str body;
+    size_t unpacked; /* Bytes that gzip data in the body has given so far. */
 
     /* Set when it is admitted or refused. */
     bool is_misframed; /* Where its body ends is in doubt, so the connection must not be used again. */

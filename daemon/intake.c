@@ -68,11 +68,18 @@ static struct pdb_error *move_tracing_labels(struct pdb_reading *reading, struct
     return moved.len || has_old_name ? relabel_samples(reading->profile, &moved) : NULL;
 }
 
-static struct pdb_error *check_labels(const struct pdb_limits *limits, struct pdb_labels labels)
+struct pdb_error *pdb_intake_check_label_count(const struct pdb_intake *intake, size_t count)
 {
-    if (labels.len > (size_t)limits->max_labels)
-        return pdb_error_new(PDB_USAGE, "%zu labels are past the daemon's --max-labels of %" PRId64, labels.len,
-                             limits->max_labels);
+    int64_t limit = intake->daemon->config->limits->max_labels;
+    if (count <= (size_t)limit)
+        return NULL;
+    return pdb_error_new(PDB_USAGE, "%zu labels are past the daemon's --max-labels of %" PRId64, count, limit);
+}
+
+static struct pdb_error *check_labels(const struct pdb_intake *intake, struct pdb_labels labels)
+{
+    const struct pdb_limits *limits = intake->daemon->config->limits;
+    PDB_TRY(pdb_intake_check_label_count(intake, labels.len));
     for (size_t i = 0; i < labels.len; i++)
         if (PDB_MAX(labels.items[i].key.len, labels.items[i].text.len) > (size_t)limits->max_label_size)
             return pdb_error_new(PDB_USAGE, "the label %.*s is past the daemon's --max-label-size of %" PRId64 " bytes",
@@ -88,7 +95,7 @@ struct pdb_error *pdb_intake_add(struct pdb_intake *intake, struct pdb_reading *
     struct pdb_statement stated = *statement;
     struct pdb_entry entry;
     intake->cause = PDB_CAUSE_BY_CODE;
-    PDB_TRY(check_labels(daemon->config->limits, stated.labels));
+    PDB_TRY(check_labels(intake, stated.labels));
     PDB_TRY(move_tracing_labels(reading, &stated));
     /* An idle process sends profiles without samples, so the warning about that is not a repair. */
     size_t repairs = reading->warnings.len;

@@ -16,6 +16,8 @@ struct pdb_intake {
     struct pdb_receipt receipt;
 };
 
+/** For refusing early, before labels are sorted. */
+struct pdb_error *pdb_intake_check_label_count(const struct pdb_intake *intake, size_t count);
 /** Makes the reading's entry and holds it to the limits. Labels of spans and traces move from the statement to the
  * samples. Counts the reading's warnings as repairs, and empties them. All readings must share one arena. */
 struct pdb_error *pdb_intake_add(struct pdb_intake *intake, struct pdb_reading *reading,

@@ -2,9 +2,11 @@
 
 #include <strings.h>
 
+#include "daemon/agents/upload.h"
 #include "daemon/media.h"
 #include "daemon/protocol.h"
 #include "daemon/sockets.h"
+#include "daemon/viewers/viewers.h"
 
 struct pdb_error *pdb_routes_admit_get(struct pdb_exchange *exchange)
 {
@@ -22,7 +24,10 @@ static struct pdb_error *answer_health(struct pdb_exchange *exchange, PDB_UNUSED
 static const struct pdb_route health_route = {
     .path = PDB_HEALTH_PATH, .admit = pdb_routes_admit_get, .answer = answer_health};
 
-static const struct pdb_route *const routes[] = {&health_route, &pdb_metrics_route, &pdb_api_route};
+static const struct pdb_route *const routes[] = {
+    &health_route,   &pdb_metrics_route, &pdb_api_route,     &pdb_ingest_route, &pdb_prefixed_ingest_route,
+    &pdb_push_route, &pdb_otlp_route,    &pdb_querier_route, &pdb_render_route,
+};
 
 struct pdb_error *pdb_routes_allow(struct pdb_exchange *exchange, const char *methods)
 {

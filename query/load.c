@@ -8,6 +8,7 @@
 #include "query/merge/merge.h"
 #include "query/merge/subtract.h"
 #include "query/select/detail.h"
+#include "query/select/profile_type.h"
 #include "schema/tally.h"
 
 enum side { SOURCES, BASE };
@@ -143,12 +144,28 @@ static struct pdb_profile *unmerged_file(const struct loader *loader)
     return is_whole && (loader->needs.as_pprof_does || pdb_merge_is_idle(&profile->header)) ? profile : NULL;
 }
 
+/** Keeps the pieces of the profile type, and names its metric as --metric would. */
+static struct pdb_error *choose_type(struct loader *loader, pdb_strs *names)
+{
+    pdb_pieces *pieces = &loader->sides[SOURCES].pieces;
+    PDB_TRY(pdb_pieces_keep_type(pieces, loader->options->profile_type));
+    const struct pdb_header *header = pieces->items->part.header;
+    size_t metric = pdb_profile_type_find(header, loader->options->profile_type);
+    PDB_TRY(PDB_VEC_RESIZE(loader->context->arena, names, 1));
+    return pdb_metric_full_name(loader->context->arena, &header->metrics.items[metric], names->items);
+}
+
 static struct pdb_error *choose_columns(struct loader *loader)
 {
     struct pdb_column_spec spec = {.names = &loader->options->metrics,
                                    .all = loader->needs.all_metrics || loader->needs.as_pprof_does ||
                                           unmerged_file(loader),
                                    .first = loader->needs.first_metric};
+    pdb_strs of_type = {0};
+    if (loader->options->profile_type.len) {
+        PDB_TRY(choose_type(loader, &of_type));
+        spec = (struct pdb_column_spec){.names = &of_type};
+    }
     PDB_TRY(pdb_columns_choose(loader->sides, loader->side_count, &spec, &loader->columns));
     for (enum side side = SOURCES; side < loader->side_count; side++)
         PDB_TRY(sift_side(loader, side));
@@ -284,6 +301,8 @@ static struct pdb_error *refine(struct loader *loader, struct pdb_loaded *loaded
     PDB_TRY(pdb_filter_drop_frames(loaded->profile));
     pdb_filter_blank_urls(loaded->profile);
     explain(loader, "symbolise");
+    if (loader->options->call_site.len)
+        PDB_TRY(pdb_call_site_keep(loaded->profile, &loader->options->call_site));
 
     PDB_TRY(pdb_flatten(context, &loader->needs, loaded));
     if (filter)

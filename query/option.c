@@ -109,12 +109,5 @@ struct pdb_error *pdb_parse_label(const struct pdb_option_value *value, void *fi
     struct pdb_label label = {.text = value->text};
     if (!pdb_str_split(&label.text, '=', &label.key) || label.key.len == 0 || label.text.len == 0)
         return refuse(value, "a label such as host=web-1");
-    pdb_label_list *labels = field;
-    for (size_t i = 0; i < labels->len; i++) {
-        if (pdb_str_equal(labels->items[i].key, label.key)) {
-            labels->items[i] = label;
-            return NULL;
-        }
-    }
-    return PDB_VEC_PUSH(value->arena, labels, label);
+    return pdb_label_list_set(value->arena, field, label.key, label.text);
 }

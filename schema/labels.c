@@ -8,6 +8,17 @@ static int compare_keys(const struct pdb_label *a, const struct pdb_label *b)
     return order ? order : pdb_label_is_number(a) - pdb_label_is_number(b);
 }
 
+struct pdb_error *pdb_label_list_set(struct pdb_arena *arena, pdb_label_list *labels, struct pdb_str key,
+                                     struct pdb_str text)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < labels->len; i++)
+        if (!pdb_str_equal(labels->items[i].key, key))
+            labels->items[kept++] = labels->items[i];
+    labels->len = kept;
+    return text.len ? PDB_VEC_PUSH(arena, labels, (struct pdb_label){.key = key, .text = text}) : NULL;
+}
+
 struct pdb_labels pdb_labels_sort(struct pdb_label *labels, size_t count)
 {
     /* Insertion is stable, and label sets are short. */

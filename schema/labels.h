@@ -26,6 +26,9 @@ static inline bool pdb_label_is_number(const struct pdb_label *label)
     return label->text.len == 0;
 }
 
+/** Gives a key of a series its one value, or removes it if the text is empty. Borrows the strings. */
+struct pdb_error *pdb_label_list_set(struct pdb_arena *arena, pdb_label_list *labels, struct pdb_str key,
+                                     struct pdb_str text);
 /** Sorts by key, text before numbers, and keeps the order of one key's values. Returns the sorted array. */
 struct pdb_labels pdb_labels_sort(struct pdb_label *labels, size_t count);
 /** The first label with this key, or NULL. */

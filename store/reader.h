@@ -22,15 +22,6 @@ struct pdb_error *pdb_store_header(struct pdb_store *store, struct pdb_arena *ar
 /** Names the part in an error about damage. Others pass through. */
 struct pdb_error *pdb_part_error(struct pdb_error *err, const struct pdb_part *part);
 
-/** Turns an error with this code into success. */
-static inline struct pdb_error *pdb_error_ignore(struct pdb_error *err, enum pdb_code code)
-{
-    if (pdb_error_code(err) != code)
-        return err;
-    pdb_error_free(err);
-    return NULL;
-}
-
 /** What a part's checksum starts from. */
 static inline struct pdb_place pdb_part_place(const struct pdb_part *part)
 {

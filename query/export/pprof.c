@@ -7,6 +7,7 @@
 #include "query/export/fit.h"
 #include "query/samples/samples.h"
 #include "schema/pprof.pb-c.h"
+#include "store/ingest/protobuf.h"
 
 struct writer {
     ProtobufCBuffer buffer; /* First, so that protobuf-c's pointer to it is one to the writer. */
@@ -54,21 +55,6 @@ static struct pdb_error *string_index(struct writer *writer, struct pdb_str text
 }
 
 /** Stores in *(void ***)out pointers to `count` blank messages: the shape of a repeated field. */
-static struct pdb_error *new_messages(struct writer *writer, const ProtobufCMessageDescriptor *type, size_t count,
-                                      void *out)
-{
-    char *messages;
-    void **pointers;
-    PDB_TRY(pdb_arena_alloc_raw(writer->arena, count, type->sizeof_message, &messages));
-    PDB_TRY(PDB_NEW(writer->arena, count, &pointers));
-    for (size_t i = 0; i < count; i++) {
-        pointers[i] = messages + i * type->sizeof_message;
-        protobuf_c_message_init(type, pointers[i]);
-    }
-    memcpy(out, &pointers, sizeof pointers);
-    return NULL;
-}
-
 /** A number always gets a unit: without one, a 0 could not be told from no label at all. */
 static struct pdb_error *fill_label(struct writer *writer, const struct pdb_label *label, Pprof__Label *out)
 {
@@ -93,7 +79,8 @@ static struct pdb_error *fill_sample(struct writer *writer, struct pdb_sample ke
 
     struct pdb_labels labels = catalog->label_sets.items[key.label_set];
     if (!writer->labels[key.label_set]) {
-        PDB_TRY(new_messages(writer, &pprof__label__descriptor, labels.len, &writer->labels[key.label_set]));
+        PDB_TRY(pdb_protobuf_new_array(writer->arena, &pprof__label__descriptor, labels.len,
+                                       &writer->labels[key.label_set]));
         for (size_t i = 0; i < labels.len; i++)
             PDB_TRY(fill_label(writer, &labels.items[i], writer->labels[key.label_set][i]));
     }
@@ -162,7 +149,7 @@ static struct pdb_error *write_samples(struct writer *writer)
 static struct pdb_error *fill_mappings(struct writer *writer, Pprof__Profile *out)
 {
     out->n_mapping = writer->profile->catalog.mappings.len - 1;
-    PDB_TRY(new_messages(writer, &pprof__mapping__descriptor, out->n_mapping, &out->mapping));
+    PDB_TRY(pdb_protobuf_new_array(writer->arena, &pprof__mapping__descriptor, out->n_mapping, &out->mapping));
     for (size_t id = 1; id <= out->n_mapping; id++) {
         const struct pdb_mapping *from = &writer->profile->catalog.mappings.items[id];
         Pprof__Mapping *to = out->mapping[id - 1];
@@ -186,7 +173,7 @@ static struct pdb_error *fill_locations(struct writer *writer, Pprof__Profile *o
     const struct pdb_catalog *catalog = &writer->profile->catalog;
     out->n_function = catalog->functions.len - 1;
     out->n_location = catalog->locations.len - 1;
-    PDB_TRY(new_messages(writer, &pprof__location__descriptor, out->n_location, &out->location));
+    PDB_TRY(pdb_protobuf_new_array(writer->arena, &pprof__location__descriptor, out->n_location, &out->location));
     for (size_t id = 1; id <= out->n_location; id++) {
         const struct pdb_location *from = &catalog->locations.items[id];
         Pprof__Location *to = out->location[id - 1];
@@ -195,7 +182,7 @@ static struct pdb_error *fill_locations(struct writer *writer, Pprof__Profile *o
         to->address = pdb_location_address(catalog, from);
         to->is_folded = from->is_folded;
         to->n_line = from->line_count;
-        PDB_TRY(new_messages(writer, &pprof__line__descriptor, to->n_line, &to->line));
+        PDB_TRY(pdb_protobuf_new_array(writer->arena, &pprof__line__descriptor, to->n_line, &to->line));
         for (size_t i = 0; i < to->n_line; i++) {
             if (!from->lines[i].function)
                 out->n_function = catalog->functions.len;
@@ -211,7 +198,7 @@ static struct pdb_error *fill_locations(struct writer *writer, Pprof__Profile *o
 static struct pdb_error *fill_functions(struct writer *writer, Pprof__Profile *out)
 {
     const struct pdb_catalog *catalog = &writer->profile->catalog;
-    PDB_TRY(new_messages(writer, &pprof__function__descriptor, out->n_function, &out->function));
+    PDB_TRY(pdb_protobuf_new_array(writer->arena, &pprof__function__descriptor, out->n_function, &out->function));
     for (size_t id = 1; id <= out->n_function; id++) {
         const struct pdb_function *from = &catalog->functions.items[id < catalog->functions.len ? id : 0];
         Pprof__Function *to = out->function[id - 1];
@@ -235,7 +222,8 @@ static struct pdb_error *fill_header(struct writer *writer, Pprof__Profile *out)
 {
     const struct pdb_header *header = &writer->profile->header;
     out->n_sample_type = header->metrics.len;
-    PDB_TRY(new_messages(writer, &pprof__value_type__descriptor, header->metrics.len + 1, &out->sample_type));
+    PDB_TRY(pdb_protobuf_new_array(writer->arena, &pprof__value_type__descriptor, header->metrics.len + 1,
+                                   &out->sample_type));
     for (size_t i = 0; i < header->metrics.len; i++)
         PDB_TRY(
             fill_value_type(writer, header->metrics.items[i].name, header->metrics.items[i].unit, out->sample_type[i]));

@@ -16,6 +16,10 @@ struct pdb_select_options {
     enum pdb_aggregate aggregate;
     bool no_rollups, explain;
     bool as_pprof; /* Sets as_pprof_does in the needs of every load. */
+
+    /* Not options: see profile_type.h. A type takes the place of `metrics`, and is the only one that is loaded. */
+    struct pdb_str profile_type;
+    pdb_strs call_site;
 };
 
 struct pdb_base_options {

@@ -1,5 +1,6 @@
 #include "store/ingest/entry.h"
 
+#include <inttypes.h>
 #include <xxhash.h>
 
 #include "store/ingest/pprof/names.h"
@@ -64,11 +65,13 @@ static struct pdb_error *set_kind(struct pdb_profile *profile, struct pdb_str ki
     PDB_TRY(PDB_COPY(profile->arena, profile->header.metrics.items, count, &old));
     /* Adding them again settles which are levels. */
     profile->header.metrics.len = profile->samples.width = 0;
+    pdb_str_skip(&kind, PDB_STR("godeltaprof_"));
+    struct pdb_str old_kind = old[count > 1 && pdb_str_is(old[0].name, "cpu")].kind;
     for (size_t i = 0; i < count; i++) {
-        if (!pdb_str_equal(old[i].kind, old[0].kind))
+        if (!pdb_str_equal(old[i].kind, pdb_pprof_metric_kind(old_kind, old[i].name)))
             return pdb_error_new(PDB_USAGE,
                                  PDB_KIND_LABEL " cannot be set, as the profile has metrics of several kinds");
-        PDB_TRY(pdb_profile_add_metric(profile, kind, old[i].name, old[i].unit));
+        PDB_TRY(pdb_profile_add_metric(profile, pdb_pprof_metric_kind(kind, old[i].name), old[i].name, old[i].unit));
         profile->header.metrics.items[i].exponent = old[i].exponent;
         profile->header.metrics.items[i].has_negative = old[i].has_negative;
     }
@@ -95,6 +98,15 @@ static struct pdb_digest digest_of(const struct pdb_input *input, int64_t stated
         digest_add(&digest, input->members.items[i].bytes, 0);
     }
     return digest;
+}
+
+struct pdb_error *pdb_entry_identity(struct pdb_arena *arena, const struct pdb_str *pieces, size_t count,
+                                     struct pdb_str *out)
+{
+    struct pdb_digest digest = {0};
+    for (size_t i = 0; i < count; i++)
+        digest_add(&digest, pieces[i], 0);
+    return pdb_str_format(arena, out, "%016" PRIx64 "%016" PRIx64, digest.high, digest.low);
 }
 
 int64_t pdb_statement_time(const struct pdb_statement *statement, const struct pdb_file *file)

@@ -1,6 +1,7 @@
 /* From a reading to what the writer stores: its labels, its time and its identity. */
 #pragma once
 
+#include "base/time.h"
 #include "store/ingest/format.h"
 #include "store/writer.h"
 
@@ -18,6 +19,14 @@ struct pdb_statement {
     bool may_repeat;         /* It is never a duplicate. */
 };
 
+/** A short identity that stands for these pieces. */
+struct pdb_error *pdb_entry_identity(struct pdb_arena *arena, const struct pdb_str *pieces, size_t count,
+                                     struct pdb_str *out);
+/** False for a time in or before 1970: its sender meant none, or used another unit. */
+static inline bool pdb_time_is_plausible(int64_t time)
+{
+    return time >= 365 * PDB_DAY;
+}
 /** The time of an input that holds none. */
 int64_t pdb_statement_time(const struct pdb_statement *statement, const struct pdb_file *file);
 

@@ -4,11 +4,20 @@
 #include "schema/profile.h"
 #include "store/ingest/input.h"
 
+/** What a Pyroscope agent says beside its payload. Its uploads are read as Pyroscope's viewers expect them. */
+struct pdb_agent_terms {
+    int64_t period;            /* Of a sample of Java Flight Recorder, in nanoseconds. */
+    bool is_dotnet;            /* Its functions may lack ids. */
+    struct pdb_str jfr_labels; /* A LabelsSnapshot message; may be empty. */
+    struct pdb_str jfr_event;  /* Set by the reader: what async-profiler sampled. */
+};
+
 /** One input on its way to a profile. Everything lives in the arena, which has a limit. */
 struct pdb_reading {
     struct pdb_arena *arena;
     struct pdb_input input; /* pdb_read unpacks gzip, and for a text format gives UTF-8 without a byte order mark. */
     int columns;            /* Of folded text: 1 or 2 counts on each line; 0 to detect. */
+    struct pdb_agent_terms *agent; /* NULL unless an agent sent it. */
 
     const struct pdb_format *format; /* NULL to detect it. */
     struct pdb_profile *profile;     /* Empty when the reader starts. It may borrow from the input. */

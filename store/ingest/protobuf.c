@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <limits.h>
 
+#include "base/escape.h"
 #include "base/out.h"
 #include "store/ingest/gzip.h"
 
@@ -152,4 +153,37 @@ struct pdb_error *pdb_protobuf_check(const ProtobufCMessageDescriptor *type, str
 {
     return pdb_error_wrap(check_message((struct pdb_cursor){.bytes = bytes}, type, 0),
                           "the protobuf message is cut short (truncated) or damaged");
+}
+
+struct pdb_error *pdb_protobuf_new(struct pdb_arena *arena, const ProtobufCMessageDescriptor *type, void *out)
+{
+    void *message;
+    PDB_TRY(pdb_arena_alloc_raw(arena, 1, type->sizeof_message, &message));
+    protobuf_c_message_init(type, message);
+    memcpy(out, &message, sizeof message);
+    return NULL;
+}
+
+struct pdb_error *pdb_protobuf_new_array(struct pdb_arena *arena, const ProtobufCMessageDescriptor *type, size_t count,
+                                         void *out)
+{
+    void **pointers;
+    PDB_TRY(PDB_NEW(arena, count, &pointers));
+    for (size_t i = 0; i < count; i++)
+        PDB_TRY(pdb_protobuf_new(arena, type, &pointers[i]));
+    memcpy(out, &pointers, sizeof pointers);
+    return NULL;
+}
+
+struct pdb_error *pdb_protobuf_text(struct pdb_arena *arena, struct pdb_str text, ProtobufCBinaryData *out)
+{
+    struct pdb_out valid = {.arena = arena};
+    for (size_t at = 0, length; at < text.len; at += PDB_MAX(length, 1)) {
+        uint32_t code_point;
+        length = pdb_utf8_decode(pdb_str_slice(text, at, text.len), &code_point);
+        pdb_out_str(&valid, length ? pdb_str_slice(text, at, at + length) : PDB_STR("\xef\xbf\xbd"));
+    }
+    PDB_TRY(pdb_out_take(&valid, &text));
+    *out = pdb_bytes_of_str(text);
+    return NULL;
 }

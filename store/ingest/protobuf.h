@@ -86,3 +86,21 @@ typedef PDB_VEC(uint64_t) pdb_protobuf_ints;
 /** Appends one field of a repeated integer, packed or not. */
 struct pdb_error *pdb_protobuf_append_ints(struct pdb_arena *arena, const struct pdb_protobuf_field *field,
                                            pdb_protobuf_ints *ints);
+
+/** Stores a message of default values in *(void **)out. */
+struct pdb_error *pdb_protobuf_new(struct pdb_arena *arena, const ProtobufCMessageDescriptor *type, void *out);
+/** The same for the array of pointers of a repeated field. */
+struct pdb_error *pdb_protobuf_new_array(struct pdb_arena *arena, const ProtobufCMessageDescriptor *type, size_t count,
+                                         void *out);
+/** For a field that others decode as a string, and refuse unless it is UTF-8: each invalid byte becomes U+FFFD. */
+struct pdb_error *pdb_protobuf_text(struct pdb_arena *arena, struct pdb_str text, ProtobufCBinaryData *out);
+
+static inline struct pdb_str pdb_str_of_bytes(ProtobufCBinaryData bytes)
+{
+    return (struct pdb_str){(const char *)bytes.data, bytes.len};
+}
+
+static inline ProtobufCBinaryData pdb_bytes_of_str(struct pdb_str str)
+{
+    return (ProtobufCBinaryData){str.len, (uint8_t *)str.data};
+}

@@ -13,6 +13,7 @@ enum pdb_jfr_role {
     PDB_JFR_STATE,
     PDB_JFR_DURATION,
     PDB_JFR_SAMPLES,
+    PDB_JFR_CONTEXT,
     PDB_JFR_BYTES,
     PDB_JFR_TLAB_SIZE,
     PDB_JFR_ID,

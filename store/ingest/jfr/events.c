@@ -81,7 +81,10 @@ struct pdb_error *pdb_jfr_events_start(struct pdb_jfr_events *events, struct pdb
     for (size_t i = 0; i < METRICS; i++)
         PDB_TRY(pdb_stacks_add_metric(&events->stacks, pdb_str_of(metrics[i].kind), pdb_str_of(metrics[i].name),
                                       pdb_str_of(metrics[i].unit)));
-    return NULL;
+    if (!reading->agent)
+        return NULL;
+    return pdb_error_wrap(pdb_jfr_contexts_read(reading->arena, reading->agent->jfr_labels, &events->contexts),
+                          "labels");
 }
 
 /* "20 ms"; 0 for a word such as "everyChunk". */
@@ -129,6 +132,9 @@ static struct pdb_error *read_setting(struct pdb_jfr_events *events, const struc
         if (pdb_str_is(name, "event")) {
             events->is_async_profiler = true;
             set_sampler(settings, value);
+            struct pdb_reading *reading = events->stacks.reading;
+            if (reading->agent)
+                PDB_TRY(pdb_str_copy(reading->arena, value, &reading->agent->jfr_event));
         }
     } else if (pdb_str_is(name, "period") && parse_period(value)) {
         events->is_async_profiler = false;
@@ -212,11 +218,35 @@ static struct pdb_error *add(struct pdb_jfr_events *events, struct pdb_sample ke
     return pdb_stacks_add(&events->stacks, key, metric, value);
 }
 
+/* An agent states the period. On the wall clock, the samples of running threads are its CPU profile as well. */
+static struct pdb_error *add_agent_sample(struct pdb_jfr_events *events, const struct rule *rule,
+                                          const struct pdb_jfr_object *event, struct pdb_sample key)
+{
+    struct pdb_str state;
+    PDB_TRY(pdb_jfr_text(event->values[PDB_JFR_STATE], &state));
+    bool is_wall_mode = events->settings.sampler == PDB_JFR_ON_WALL_CLOCK, is_batch = rule->weight == BY_WALL_SAMPLES;
+    bool is_running =
+        is_batch ? is_wall_mode && pdb_str_is(state, "STATE_RUNNABLE") : !pdb_str_is(state, "STATE_SLEEPING");
+    pdb_sum weight =
+        (pdb_sum)events->stacks.reading->agent->period * (is_batch ? pdb_jfr_int(event->values[PDB_JFR_SAMPLES]) : 1);
+    PDB_TRY(add(events, key, is_running ? CPU : NONE, weight));
+    return add(events, key, is_batch || is_wall_mode ? WALL : NONE, weight);
+}
+
 static struct pdb_error *read_event(struct pdb_jfr_events *events, const struct rule *rule,
                                     const struct pdb_jfr_type *type, struct pdb_cursor *record)
 {
     struct pdb_jfr_object event = {0};
     PDB_TRY(pdb_jfr_read(record, type, &event));
+    struct pdb_reading *reading = events->stacks.reading;
+    struct pdb_sample key;
+    PDB_TRY(pdb_jfr_sample_of(&events->frames, &event, &key));
+    PDB_TRY(pdb_jfr_contexts_apply(&events->contexts, &reading->profile->catalog,
+                                   pdb_jfr_int(event.values[PDB_JFR_CONTEXT]), &key.label_set));
+    PDB_TRY(add(events, key, rule->counter, 1));
+    if (reading->agent && (rule->weight == BY_SAMPLER || rule->weight == BY_WALL_SAMPLES))
+        return add_agent_sample(events, rule, &event, key);
+
     enum metric weighted = rule->weighted;
     pdb_sum weight = 0;
     switch (rule->weight) {
@@ -236,9 +266,6 @@ static struct pdb_error *read_event(struct pdb_jfr_events *events, const struct 
     case NO_WEIGHT:
         break;
     }
-    struct pdb_sample key;
-    PDB_TRY(pdb_jfr_sample_of(&events->frames, &event, &key));
-    PDB_TRY(add(events, key, rule->counter, 1));
     return add(events, key, weighted, weight);
 }
 

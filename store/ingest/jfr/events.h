@@ -2,6 +2,7 @@
  * environment variables and command lines that recordings often hold cannot reach the store. */
 #pragma once
 
+#include "store/ingest/jfr/contexts.h"
 #include "store/ingest/jfr/frames.h"
 
 /** The sampling settings. A chunk may rely on those of an earlier one. Periods are nanoseconds, and 0 if not stated. */
@@ -16,6 +17,7 @@ struct pdb_jfr_settings {
 struct pdb_jfr_events {
     struct pdb_stacks stacks;
     struct pdb_jfr_frames frames;
+    struct pdb_jfr_contexts contexts;
     struct pdb_jfr_settings settings;
     bool is_async_profiler; /* Of the present chunk. */
     bool has_guessed_period;

@@ -26,6 +26,7 @@ static const struct {
     {"state", PDB_JFR_STATE},
     {"duration", PDB_JFR_DURATION},
     {"samples", PDB_JFR_SAMPLES},
+    {"contextId", PDB_JFR_CONTEXT},
     {"allocationSize", PDB_JFR_BYTES},
     {"weight", PDB_JFR_BYTES},
     {"size", PDB_JFR_BYTES},

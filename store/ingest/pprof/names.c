@@ -11,7 +11,7 @@ static const struct {
     {"goroutine", "goroutines", "goroutines"},
 };
 
-static struct pdb_str kind_of(const struct pdb_sample_type *types, size_t count)
+struct pdb_str pdb_pprof_kind(const struct pdb_sample_type *types, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         if (pdb_str_is(types[i].name, "wall"))
@@ -24,14 +24,17 @@ static struct pdb_str kind_of(const struct pdb_sample_type *types, size_t count)
     return types[count - 1].name;
 }
 
+struct pdb_str pdb_pprof_metric_kind(struct pdb_str kind, struct pdb_str name)
+{
+    return pdb_str_is(kind, "wall") && pdb_str_is(name, "cpu") ? PDB_STR("process_cpu") : kind;
+}
+
 struct pdb_error *pdb_pprof_add_metrics(struct pdb_profile *profile, const struct pdb_sample_type *types, size_t count)
 {
-    struct pdb_str kind = kind_of(types, count);
-    for (size_t i = 0; i < count; i++) {
-        bool is_cpu_within_wall = pdb_str_is(kind, "wall") && pdb_str_is(types[i].name, "cpu");
-        PDB_TRY(pdb_profile_add_metric(profile, is_cpu_within_wall ? PDB_STR("process_cpu") : kind, types[i].name,
-                                       types[i].unit));
-    }
+    struct pdb_str kind = pdb_pprof_kind(types, count);
+    for (size_t i = 0; i < count; i++)
+        PDB_TRY(
+            pdb_profile_add_metric(profile, pdb_pprof_metric_kind(kind, types[i].name), types[i].name, types[i].unit));
     return NULL;
 }
 

@@ -7,6 +7,10 @@ struct pdb_sample_type {
     struct pdb_str name, unit;
 };
 
+/** The kind that Pyroscope gives a profile with these types. */
+struct pdb_str pdb_pprof_kind(const struct pdb_sample_type *types, size_t count);
+/** That of one of its metrics: the same, except for CPU time within a wall profile. */
+struct pdb_str pdb_pprof_metric_kind(struct pdb_str kind, struct pdb_str name);
 /** Adds a metric for each type, of the kind that Pyroscope gives it. */
 struct pdb_error *pdb_pprof_add_metrics(struct pdb_profile *profile, const struct pdb_sample_type *types, size_t count);
 /** Go's block profiles have the types of its mutex profiles. Gives them their own kind, judging by the innermost frames

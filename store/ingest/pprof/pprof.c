@@ -31,6 +31,7 @@ struct id_map {
 };
 
 struct reader {
+    struct pdb_reading *reading;
     struct pdb_arena *arena;
     struct pdb_profile *profile;
     struct pdb_catalog *catalog;
@@ -95,10 +96,22 @@ static struct pdb_error *read_mapping(struct reader *reader, const Pprof__Mappin
     return PDB_VEC_PUSH(reader->arena, &reader->catalog->mappings, mapping);
 }
 
-static struct pdb_error *read_function(struct reader *reader, struct pdb_str message)
+/* Old .NET agents give no function an id, and refer to each by that of the location in the same place. */
+static struct pdb_error *borrow_location_id(struct reader *reader, size_t index, uint64_t *id)
 {
+    uint64_t fields[LOCATION_ID + 1] = {0};
+    PDB_TRY(pdb_protobuf_read_ints(reader->locations.items[index], fields, PDB_COUNT_OF(fields)));
+    *id = fields[LOCATION_ID];
+    return index ? NULL : pdb_reading_warn(reader->reading, "the functions have no ids, and took the locations'");
+}
+
+static struct pdb_error *read_function(struct reader *reader, size_t index)
+{
+    const struct pdb_agent_terms *agent = reader->reading->agent;
     uint64_t fields[FUNCTION_FIELDS] = {0};
-    PDB_TRY(pdb_protobuf_read_ints(message, fields, FUNCTION_FIELDS));
+    PDB_TRY(pdb_protobuf_read_ints(reader->functions.items[index], fields, FUNCTION_FIELDS));
+    if (fields[FUNCTION_ID] == 0 && agent && agent->is_dotnet && reader->functions.len == reader->locations.len)
+        PDB_TRY(borrow_location_id(reader, index, &fields[FUNCTION_ID]));
     struct pdb_function function = {.start_line = (int64_t)fields[FUNCTION_START_LINE]};
     PDB_TRY(add_id(reader->arena, &reader->function_ids, fields[FUNCTION_ID]));
     PDB_TRY(get_string(reader, (int64_t)fields[FUNCTION_NAME], &function.name));
@@ -149,7 +162,7 @@ static struct pdb_error *read_catalog(struct reader *reader)
 
     PDB_TRY(PDB_VEC_RESERVE(reader->arena, &catalog->functions, reader->functions.len));
     for (size_t i = 0; i < reader->functions.len; i++)
-        PDB_TRY(read_function(reader, reader->functions.items[i]));
+        PDB_TRY(read_function(reader, i));
 
     PDB_TRY(PDB_VEC_RESERVE(reader->arena, &catalog->locations, reader->locations.len));
     PDB_TRY(PDB_VEC_RESERVE(reader->arena, &reader->lines, reader->locations.len * 3 / 2 + 1));
@@ -296,6 +309,7 @@ static bool looks_joined(const struct reader *reader)
 static struct pdb_error *read_pprof(struct pdb_reading *reading)
 {
     struct reader reader = {
+        .reading = reading,
         .arena = reading->arena,
         .profile = reading->profile,
         .catalog = &reading->profile->catalog,

@@ -100,10 +100,10 @@ static bool convert(const struct unit *unit, const cJSON *json, pdb_sum *out)
     return true;
 }
 
-/* An empty stack is an idle thread. */
-static struct pdb_error *add_weight(struct reader *reader, pdb_id scope, pdb_sum weight)
+/* An empty stack is an idle thread, though an agent's sample counts all the same. */
+static struct pdb_error *add_weight(struct reader *reader, pdb_id scope, pdb_sum weight, bool is_sample)
 {
-    if (scope == 0 || weight == 0)
+    if (weight == 0 || (scope == 0 && !(is_sample && reader->stacks.reading->agent)))
         return NULL;
     return pdb_stacks_add(&reader->stacks, (struct pdb_sample){scope, reader->label_set},
                           reader->columns[reader->unit->measure], weight);
@@ -126,7 +126,7 @@ static struct pdb_error *read_sampled(struct reader *reader, const cJSON *profil
             PDB_TRY(find_frame(reader, index, &frame));
             PDB_TRY(pdb_stacks_enter(&reader->stacks, reader->frames.items[frame], &scope));
         }
-        PDB_TRY(add_weight(reader, scope, weight));
+        PDB_TRY(add_weight(reader, scope, weight, true));
     }
     return NULL;
 }
@@ -146,7 +146,7 @@ static struct pdb_error *read_event(struct reader *reader, const cJSON *event, s
     if (at < timeline->now)
         return pdb_error_new(PDB_MALFORMED, "it is earlier than the one before");
     PDB_TRY(find_frame(reader, pdb_cjson_get(event, "frame"), &frame));
-    PDB_TRY(add_weight(reader, timeline->scope, at - timeline->now));
+    PDB_TRY(add_weight(reader, timeline->scope, at - timeline->now, false));
     timeline->now = at;
 
     struct pdb_str type = pdb_cjson_text(event, "type");
