@@ -8,8 +8,9 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from fleets import grown
 from measure import PROFDB, Bench, daemon, measure, remove_database
-from suite_fleet import COUNT, grown_fleet
+from suite_fleet import COUNT
 
 CLIENTS = 32
 QUERY_PAUSE = 0.25  # Seconds between one answer and the next query.
@@ -72,7 +73,7 @@ def peak_memory(pid: int) -> float:
 
 
 def run(bench: Bench) -> None:
-    fleet = grown_fleet()
+    fleet = grown(COUNT)
     database = bench.folder / "files.db"
     ingest = measure([PROFDB, "--db", database, "ingest", fleet, "--path-labels", "{host}/*", "--label",
                       "service_name=shop"], runs=3, before=lambda: remove_database(database))
