@@ -132,6 +132,15 @@ def test_unfinished_last_chunk_is_skipped_with_a_warning(profdb, tmp_path):
     assert stacks(profdb, "a", "--metric", "samples") == {"a.App.main;a.App$In.work": 2, "a.App.main;memcpy": 1}
 
 
+def test_a_half_written_header_does_not_cost_the_chunks_before_it(profdb, tmp_path):
+    whole = recording().bytes()
+    torn = whole[:8] + (68).to_bytes(8, "big") + whole[16:64] + b"\xff" + whole[65:]
+    path = save(tmp_path, "a.jfr", whole + torn)
+    assert f"skipped the last {len(torn)} bytes" in profdb.error("ingest", path, status=0)
+    assert top(profdb, "a", "--metric", "samples")["total"] == top(
+        profdb, save(tmp_path, "b.jfr", whole), "--metric", "samples")["total"] > 0
+
+
 def patched(offset, replacement):
     whole = recording().bytes()
     return whole[:offset] + replacement + whole[offset + len(replacement):]

@@ -56,8 +56,13 @@ static struct pdb_error *read_chunk(struct recording *recording, struct pdb_str 
         return leave_unfinished(recording, rest);
 
     chunk->bytes = pdb_str_slice(*rest, 0, chunk->size);
+    struct pdb_error *err = pdb_jfr_read_tables(chunk);
+    if (pdb_error_code(err) == PDB_MALFORMED && !chunk->is_finished) { /* It died while it rewrote the header. */
+        pdb_error_free(err);
+        return leave_unfinished(recording, rest);
+    }
+    PDB_TRY(err);
     *rest = pdb_str_slice(*rest, chunk->size, rest->len);
-    PDB_TRY(pdb_jfr_read_tables(chunk));
     PDB_TRY(pdb_jfr_events_read(&recording->events, chunk));
     add_time(recording, chunk);
     recording->count++;
