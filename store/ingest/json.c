@@ -88,10 +88,48 @@ static struct pdb_error *explain(struct pdb_str text, size_t offset)
                          depth_at_end(text) ? "cut short (truncated) or damaged" : "not valid");
 }
 
+enum unit { OTHER_UNIT, NUL_UNIT, HIGH_SURROGATE, LOW_SURROGATE };
+enum { ESCAPE_SIZE = sizeof "\\u0000" - 1 };
+
+static enum unit escaped_unit(struct pdb_str text, size_t at)
+{
+    struct pdb_str digits = pdb_str_slice(text, at, at + ESCAPE_SIZE);
+    uint64_t unit;
+    if (digits.len < ESCAPE_SIZE || !pdb_str_skip(&digits, PDB_STR("\\u")) || !pdb_str_to_uint(digits, 16, &unit))
+        return OTHER_UNIT;
+    if (unit < 0xd800 || unit > 0xdfff)
+        return unit ? OTHER_UNIT : NUL_UNIT;
+    return unit < 0xdc00 ? HIGH_SURROGATE : LOW_SURROGATE;
+}
+
+/* JSON may hold half a surrogate pair, as V8's names for regular expressions do, and NUL. cJSON refuses the first and
+ * ends a string at the second, so both become U+FFFD, in a copy. */
+static struct pdb_error *replace_unreadable_escapes(struct pdb_arena *arena, struct pdb_str *text)
+{
+    char *copy = NULL;
+    for (size_t at = 0; at < text->len; at += 2) {
+        const char *backslash = memchr(text->data + at, '\\', text->len - at);
+        if (!backslash)
+            break;
+        at = (size_t)(backslash - text->data);
+        enum unit unit = escaped_unit(*text, at);
+        if (unit == HIGH_SURROGATE && escaped_unit(*text, at + ESCAPE_SIZE) == LOW_SURROGATE) {
+            at += ESCAPE_SIZE;
+        } else if (unit != OTHER_UNIT) {
+            if (!copy)
+                PDB_TRY(PDB_COPY(arena, text->data, text->len, &copy));
+            memcpy(copy + at, "\\ufffd", ESCAPE_SIZE);
+        }
+    }
+    text->data = copy ? copy : text->data;
+    return NULL;
+}
+
 struct pdb_error *pdb_cjson_parse(struct pdb_arena *arena, struct pdb_str text, const cJSON **out)
 {
     /* Each parse writes to a global of cJSON's, the place of the last error. */
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    PDB_TRY(replace_unreadable_escapes(arena, &text));
     const char *end = text.data;
     parsing.arena = arena;
     parsing.error = NULL;

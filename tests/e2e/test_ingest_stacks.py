@@ -117,6 +117,20 @@ def test_perf_without_stacks_or_periods(profdb, tmp_path):
     assert (report["metric"], rows(report)) == ("samples", {"read": (2, 2), "dd": (0, 2), "main": (1, 1), "cc": (0, 1)})
 
 
+def test_perf_of_a_thread_whose_name_ends_in_a_number(profdb, tmp_path):
+    text = "".join(f"{command} 1234 100.{n}: 10 cycles:\n\tff f (/a)\n\n"
+                   for n, command in enumerate(("Worker 2", "Worker 3", "main")))
+    assert stacks(profdb, save(tmp_path, "a", text), "--metric", "cycles") == {"Worker;f": 20, "main;f": 10}
+
+
+@pytest.mark.parametrize("name, read", [
+    ("RegExp: [\ud800-\udbff]", "RegExp: [\ufffd-\ufffd]"), ("a\0b\udc00", "a\ufffdb\ufffd"),
+    ("\ud83d\U0001f680", "\ufffd\U0001f680"), ("\\ud800\\", "\\ud800\\")], ids=["halves", "nul", "pair", "backslash"])
+def test_any_json_string_is_a_name(profdb, tmp_path, name, read):
+    text = json.dumps({"nodes": [{"id": 1, "callFrame": {"functionName": name}, "hitCount": 3}]})
+    assert rows(top(profdb, save(tmp_path, "a", text))) == {read: (3, 3)}
+
+
 def test_perf_data_names_the_conversion(profdb, tmp_path):
     assert "perf script -i" in refusal(profdb, save(tmp_path, "perf.data", b"PERFILE2" + bytes(100)))
 

@@ -40,7 +40,8 @@ static bool parse_columns(struct pdb_str rest, struct pdb_perf_header *out)
     out->has_period = pdb_str_to_uint(word, 10, &out->period);
     if (out->has_period)
         pdb_text_word(&rest, &word);
-    if (word.len > 1 && word.data[word.len - 1] == ':') {
+    /* A time is no event. It stands here if what was taken for the thread is still part of the command. */
+    if (word.len > 1 && word.data[word.len - 1] == ':' && !parse_time(word, &(double){0})) {
         out->event = pdb_str_slice(word, 0, word.len - 1);
         out->rest = rest;
         return true;
