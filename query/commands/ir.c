@@ -51,11 +51,11 @@ const struct pdb_command pdb_ir_diff_command = {
     .name = "ir diff",
     .topic = PDB_TOPIC_COMPILER,
     .summary = "Show the nodes and edges that a phase, or another run, added, removed and changed",
-    .description =
-        "One GRAPH is compared with the phase before it. Of two, the first is the earlier. A drawing shows what "
-        "differs and its neighbourhood.",
+    .description = "GRAPH is compared with the graph BASE, or else with the phase before it. A drawing shows what "
+                   "differs and its neighbourhood.",
     .examples = {"profdb ir diff 12", "profdb ir diff before.bgv:8 after.bgv:8 --format svg -o diff.svg"},
-    .arguments = {{GRAPH_ARGUMENT, .repeats = true}},
+    .arguments = {{.name = "BASE", .parameter = "base", .kind = PDB_ARGUMENT_GRAPH, .is_optional = true},
+                  {GRAPH_ARGUMENT, .repeats = true}},
     .groups = {&pdb_ir_diff_group, &pdb_ir_view_group},
     .formats = pdb_drawing_formats,
     .run = pdb_ir_diff,
@@ -69,7 +69,7 @@ const struct pdb_command pdb_ir_source_command = {
         "The text of the lines is found as for `list`. --from, --to and --last choose among the profiles of --profile.",
     .examples = {"profdb ir source 12 --source-path src", "profdb ir source 12 --profile shop --last 10"},
     .arguments = {{GRAPH_ARGUMENT}},
-    .groups = {&pdb_ir_source_group, &pdb_ir_profile_group, &pdb_select_group, &pdb_node_group},
+    .groups = {&pdb_ir_source_group, &pdb_ir_profile_group, &pdb_select_group, &pdb_source_path_group},
     .run = pdb_ir_source,
     .run_remotely = pdb_finder_run_remotely,
 };

@@ -35,6 +35,11 @@ static const struct pdb_option node_options[] = {
 
 const struct pdb_option_group pdb_node_group = PDB_OPTION_GROUP("Nodes", node_options, struct pdb_node_options);
 
+enum { PATH_OPTIONS = 3 }; /* The last of the table. */
+const struct pdb_option_group pdb_source_path_group = {"Source files",
+                                                       node_options + PDB_COUNT_OF(node_options) - PATH_OPTIONS,
+                                                       PATH_OPTIONS, sizeof(struct pdb_node_options)};
+
 struct pdb_function_names {
     struct pdb_str name, file; /* What the granularity keeps of them. */
     bool is_known;

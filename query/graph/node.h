@@ -29,7 +29,8 @@ struct pdb_node_options {
     bool keep_whole_paths;                 /* Nor is this: file names are cleaned, but not trimmed. */
 };
 
-extern const struct pdb_option_group pdb_node_group;
+/* Both fill the struct above. The second has only the paths, for a command that reads source but counts no nodes. */
+extern const struct pdb_option_group pdb_node_group, pdb_source_path_group;
 
 /** Fields that the granularity does not keep are blank. */
 struct pdb_node {

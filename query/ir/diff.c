@@ -29,13 +29,15 @@ const struct pdb_option_group pdb_ir_diff_group = PDB_OPTION_GROUP("Comparing", 
 
 static struct pdb_error *fetch_phases(struct pdb_context *context, struct pdb_terms *terms, struct pdb_ir_phase *phases)
 {
-    const pdb_strs *graphs = &context->request->arguments[0];
+    /* Over HTTP, the earlier graph is `base`, or the first `graph` of two. */
+    const pdb_strs *base = &context->request->arguments[0], *graphs = &context->request->arguments[1];
     struct pdb_ir_phase *after = &phases[PDB_AFTER];
-    if (graphs->len > PDB_SIDES)
-        return pdb_error_new(PDB_USAGE, "ir diff compares two graphs, not %zu", graphs->len);
+    size_t count = base->len + graphs->len;
+    if (count > PDB_SIDES)
+        return pdb_error_new(PDB_USAGE, "ir diff compares two graphs, not %zu", count);
     PDB_TRY(pdb_ir_fetch_named(context, graphs->items[graphs->len - 1], terms, after));
-    if (graphs->len == PDB_SIDES)
-        return pdb_ir_fetch_named(context, graphs->items[0], terms, &phases[PDB_BEFORE]);
+    if (count == PDB_SIDES)
+        return pdb_ir_fetch_named(context, (base->len ? base : graphs)->items[0], terms, &phases[PDB_BEFORE]);
     if (after->heading.record.previous == PDB_NO_RECORD)
         return pdb_error_new(PDB_NOT_FOUND,
                              "graph %s is the first phase of its group: name a second graph to compare it with",

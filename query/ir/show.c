@@ -167,6 +167,27 @@ static struct pdb_error *count_classes(struct pdb_arena *arena, struct pdb_ir_sh
     return NULL;
 }
 
+static size_t count_deleted(const int64_t *ids, size_t count)
+{
+    size_t deleted = 0;
+    for (size_t i = 0; i < count; i++)
+        deleted += ids[i] != -1 && !pdb_slot_is_used(ids[i]);
+    return deleted;
+}
+
+static size_t count_deleted_references(const struct pdb_ir_graph *graph)
+{
+    size_t deleted = 0;
+    for (size_t i = 0; i < graph->node_count; i++)
+        for (struct pdb_ports ports = {.terms = graph->terms, .node = pdb_ir_node(graph, i)}; pdb_ports_next(&ports);)
+            deleted += count_deleted(ports.slots, ports.slot_count);
+    for (size_t i = 0; i < graph->block_count; i++) {
+        const int64_t *block = pdb_term_at(graph->terms, graph->blocks[i])->numbers;
+        deleted += count_deleted(block + PDB_BLOCK_IDS, (size_t)block[PDB_BLOCK_MEMBER_COUNT]);
+    }
+    return deleted;
+}
+
 static struct pdb_error *draw(struct pdb_context *context, const struct pdb_ir_shown *shown)
 {
     const struct pdb_ir_graph *graph = shown->graph;
@@ -201,6 +222,7 @@ static struct pdb_error *show(struct pdb_context *context, struct pdb_ir_phase *
     if (pdb_drawing_is_wanted(context))
         return draw(context, &shown);
     PDB_TRY(count_classes(context->arena, &shown));
+    shown.deleted_references = count_deleted_references(shown.graph);
     return pdb_request_format_is(context->request, "json") ? pdb_ir_show_json(context, &shown)
                                                            : pdb_ir_show_text(context, &shown);
 }

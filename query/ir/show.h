@@ -15,6 +15,7 @@ struct pdb_ir_shown {
     enum pdb_visibility *visibility;         /* By node. */
     size_t node_count;                       /* Of those that are not hidden, */
     PDB_VEC(struct pdb_class_count) classes; /* and of each of their classes, the largest first. */
+    size_t deleted_references;               /* In the ports and blocks of the whole graph. */
     bool is_summary;
 };
 

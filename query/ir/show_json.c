@@ -203,6 +203,7 @@ struct pdb_error *pdb_ir_show_json(struct pdb_context *context, const struct pdb
     struct pdb_json *json = &writer.json;
     pdb_json_object(json, NULL);
     pdb_ir_json_heading(json, shown->heading);
+    pdb_json_int(json, "deleted_references", shown->deleted_references);
     pdb_json_array(json, "classes");
     for (size_t i = 0; i < shown->classes.len; i++) {
         pdb_json_object(json, NULL);

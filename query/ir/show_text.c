@@ -162,6 +162,8 @@ struct pdb_error *pdb_ir_show_text(struct pdb_context *context, const struct pdb
     pdb_escape_text(context->out, shown->heading->name);
     pdb_out_printf(context->out, "\n%zu nodes, %zu edges, %zu blocks", graph->node_count, graph->edges.len,
                    graph->block_count);
+    if (shown->deleted_references)
+        pdb_out_printf(context->out, "; references to deleted nodes, left out: %zu", shown->deleted_references);
     if (shown->node_count < graph->node_count)
         pdb_out_printf(context->out, "; showing %zu nodes", shown->node_count);
     pdb_out_char(context->out, '\n');

@@ -40,11 +40,12 @@ static struct pdb_error *read_field(struct pdb_cursor *cursor, struct pdb_str *o
 
 static struct pdb_error *open_disk(struct pdb_context *context, struct pdb_source_disk **out)
 {
-    static const struct pdb_node_options defaults;
     const struct pdb_node_options *options = pdb_request_options(context->request, &pdb_node_group);
+    if (!options)
+        options = pdb_request_options(context->request, &pdb_source_path_group);
     if (!context->may_read_disk)
         return pdb_source_disk_confined(context->arena, &context->source_roots, out);
-    return pdb_source_disk_local(context->arena, options ? options : &defaults, out);
+    return pdb_source_disk_local(context->arena, options, out);
 }
 
 static struct pdb_error *note_once(struct pdb_finder *finder, struct pdb_str remark)

@@ -1,6 +1,6 @@
 /* Finds the text of the source files that a profile or a compiler graph names. It looks, in this order, at the text
  * that came with the profile, the stored sources whose selector fits, the files of the user's machine, and the daemon's
- * source roots. It reads --source-path and --trim-path from pdb_node_group, if the command takes that group. */
+ * source roots. The command must take pdb_node_group or pdb_source_path_group. */
 #pragma once
 
 #include "query/context.h"

@@ -249,6 +249,27 @@ def test_sql_sees_everything(profdb, tmp_path):
     assert {query: rows(profdb, f"SELECT {query}") for query in expected} == expected
 
 
+def test_sql_sees_subgraphs(profdb, tmp_path):
+    inner = Graph([Node(9, VALUE, {"v": halving()})], (), {"own": 7})
+    dump = Dump().graph("g", Graph([Node(3, VALUE, {"a": inner, "b": Graph([])})], (), {"c": Graph([])}))
+    profdb.run("ingest", dump.graph("plain", halving()).save(tmp_path / "nested.bgv"))
+    assert rows(profdb, "SELECT * FROM subgraphs") == [
+        (1, 1, None, None, "c"), (1, 2, None, 3, "a"), (1, 3, None, 3, "b"), (1, 4, 2, 9, "v")]
+    assert rows(profdb, "SELECT * FROM subgraph_properties") == [(1, 2, "own", "int", 7)]
+    for view in ("nodes", "edges", "block_edges", "node_properties", "node_frames"):
+        inside = rows(profdb, f"SELECT * FROM subgraph_{view} WHERE graph = 1 AND subgraph = 4")
+        plain = rows(profdb, f"SELECT * FROM graph_{view} WHERE graph = 2")
+        assert inside and [row[2:] for row in inside] == [row[1:] for row in plain]
+
+
+def test_references_to_deleted_nodes_are_counted(profdb, tmp_path):
+    graph = Graph([Node(0, DIVIDE, {}, {"x": -1000000007})], [(0, [0, -1, -1000000004], [])])
+    name = f"{Dump().graph('g', graph).save(tmp_path / 'a.bgv')}:0"
+    shown = profdb.json("ir", "show", name)
+    assert (shown["deleted_references"], shown["edges"], shown["blocks"][0]["nodes"]) == (2, [], [0])
+    assert "deleted nodes, left out: 2" in profdb.text("ir", "show", name)
+
+
 def test_removal_leaves_nothing(profdb, tmp_path):
     path = compilation(Dump().document(vm="one")).save(tmp_path / "cart.bgv")
     for host in "abc":

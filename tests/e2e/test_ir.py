@@ -64,7 +64,7 @@ def test_ls_follows_a_node(cart):
 def test_show_as_text(cart):
     assert cart.text("ir", "show", 1, "--node", 3).splitlines() == [
         "7:shop.Cart.total(int)/parsed",
-        "6 nodes, 6 edges, 2 blocks; showing 2 nodes",
+        "6 nodes, 6 edges, 2 blocks; references to deleted nodes, left out: 1; showing 2 nodes",
         "",
         "3 C(2)  (ConstantNode in B1)  <--",
         "    used by: 4",
@@ -94,7 +94,8 @@ def test_show_chooses_nodes(cart, options, nodes):
     ("show 99", 1, "no graph 99"), ("show cart.bgv:5", 1, "it has 5"), ("show cart.bgv", 2, "PATH:INDEX"),
     ("show 1 --node 99", 1, "no node 99"), ("show 1 --line art.java:9", 1, "no node of this graph"),
     ("show 1 --line 9", 2, "FILE:N"), ("show 1 --subgraph 4", 1, "holds no graph"), ("diff 1", 1, "first phase"),
-    ("diff 1 2 3", 2, "two graphs"), ("ls ./test.db", 1, "not a compiler graph dump"), ("ls @9", 1, "no dump @9")])
+    ("source 1 --noinlines", 2, "unknown option"), ("diff 1 2 3", 2, "two graphs"),
+    ("ls ./test.db", 1, "not a compiler graph dump"), ("ls @9", 1, "no dump @9")])
 def test_mistakes_are_explained(cart, command, status, message):
     assert message in cart.error("ir", *command.split(), status=status)
 
@@ -264,6 +265,9 @@ def test_the_daemon_gives_the_same_bytes(daemon, profdb, tmp_path):
         assert daemon.text("ir", *command) == profdb.text("ir", *command)
     status, _, body = daemon.request("GET", "/api/v1/ir/show", {"graph": 6, "node": 33, "depth": 0})
     assert (status, ids(json.loads(body)["nodes"])) == (200, [33])
+    for earlier in ("base", "graph"):
+        body = daemon.request("GET", "/api/v1/ir/diff", [(earlier, 2), ("graph", 6)])[2]
+        assert body.decode() == profdb.text("ir", "diff", 2, 6, "--json")
     assert daemon.request("GET", "/api/v1/ir/show", {"graph": f"{DEPOT}:5"})[0] in range(400, 500)
     assert daemon.request("POST", "/api/v1/profiles", {"label": "service_name=cart"}, compilation().data)[0] == 200
     assert daemon.json("ir", "rm", "cart", "--yes")["removed"] == 1
