@@ -82,7 +82,7 @@ static struct pdb_error *open_handle(struct pdb_arena *arena, const char *path, 
 {
     struct pdb_out uri = {.arena = arena};
     struct pdb_str text;
-    pdb_out_text(&uri, "file:");
+    pdb_out_text(&uri, path[0] == '/' ? "file:" : "file:./"); /* Or SQLite would take ":memory:" for no file. */
     pdb_escape_url(&uri, pdb_str_of(path));
     pdb_out_printf(&uri, "?%s", parameters);
     PDB_TRY(pdb_out_take(&uri, &text));

@@ -177,3 +177,11 @@ def test_what_a_killed_writer_left(stored, tmp_path):
     (tmp_path / "test.db-new").write_bytes(b"a creation that was cut short")
     assert stored.json("ingest", tmp_path / "bank.pb.gz")["ids"] == [1]
     assert stored.json("verify")["profiles"] == 1
+
+
+@pytest.mark.parametrize("name", [":memory:", "file:a?mode=memory"])
+def test_a_name_that_is_special_to_sqlite_is_a_plain_file(tmp_path, name):
+    profdb = Profdb(tmp_path, "--db", name)
+    profdb.run("ingest", "-", stdin=Profile().add("main", 3).bytes())
+    assert profdb.json("top", "@1")["total"] == 3
+    assert (tmp_path / name).is_file()
