@@ -109,7 +109,7 @@ static struct pdb_error *sift_side(struct loader *loader, enum side side)
     pdb_pieces *pieces = &loader->sides[side].pieces;
     bool only_last = loader->options->aggregate == PDB_AGGREGATE_LAST;
     if (only_last)
-        PDB_TRY(pdb_levels_weigh_last(loader->context->arena, pieces));
+        PDB_TRY(pdb_levels_weigh_last(loader->context->arena, loader->sides[side].store, pieces));
     size_t kept = 0;
     for (size_t i = 0; i < pieces->len; i++) {
         struct pdb_piece *piece = &pieces->items[i];

@@ -228,8 +228,8 @@ static struct pdb_error *weigh(const struct builder *builder, const struct slice
                                 .last_time = cell->last_time};
         PDB_TRY(PDB_VEC_PUSH(&scratch, &pieces, (struct pdb_piece){.part = part}));
     }
-    PDB_TRY(builder->aggregate == PDB_AGGREGATE_LAST ? pdb_levels_weigh_last(&scratch, &pieces)
-                                                     : pdb_levels_weigh(&scratch, &pieces));
+    PDB_TRY(builder->aggregate == PDB_AGGREGATE_LAST ? pdb_levels_weigh_last(&scratch, NULL, &pieces)
+                                                     : pdb_levels_weigh(&scratch, NULL, &pieces));
     long double flat = 0, cum = 0, total = 0;
     for (size_t i = 0; i < count; i++) {
         long double weight = (long double)pieces.items[i].level_weight / PDB_UNIT_WEIGHT;

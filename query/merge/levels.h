@@ -13,11 +13,11 @@
 /** Weights are fixed-point numbers, and this is 1. */
 #define PDB_UNIT_WEIGHT ((pdb_sum)1 << 62)
 
-/** Sets each piece's level_weight. */
-struct pdb_error *pdb_levels_weigh(struct pdb_arena *arena, pdb_pieces *pieces);
+/** Sets each piece's level_weight. The store, which may be NULL, is asked about series that have a single piece. */
+struct pdb_error *pdb_levels_weigh(struct pdb_arena *arena, struct pdb_store *store, pdb_pieces *pieces);
 /** Gives the weight 1 to the newest profile of each series that is alive at the end, and 0 to the rest. No piece may be
  * a rollup. */
-struct pdb_error *pdb_levels_weigh_last(struct pdb_arena *arena, pdb_pieces *pieces);
+struct pdb_error *pdb_levels_weigh_last(struct pdb_arena *arena, struct pdb_store *store, pdb_pieces *pieces);
 
 /** Turns a column of weighted sums into whole values whose total is the rounded true total, so that rare stacks are not
  * all rounded away: the largest remainders round up, and among equal ones the first. */

@@ -314,7 +314,7 @@ struct pdb_error *pdb_merge(struct pdb_selection *selection, const struct pdb_me
     merger.keeps_all_labels |= spec->all_labels || averages;
     merger.by_function = selection->by_function && !averages && spans_spaces(&selection->pieces);
     if (averages)
-        PDB_TRY(pdb_levels_weigh(&scratch, &selection->pieces));
+        PDB_TRY(pdb_levels_weigh(&scratch, selection->store, &selection->pieces));
     PDB_TRY(begin_result(selection, spec->columns, &merger.result));
     PDB_TRY(add_pieces(&merger));
     PDB_TRY(pdb_selection_check_samples(selection));
