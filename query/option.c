@@ -54,6 +54,12 @@ struct pdb_error *pdb_parse_count(const struct pdb_option_value *value, void *fi
     return pdb_str_to_int(value->text, count) && *count >= 0 ? NULL : refuse(value, "a whole number from 0 up");
 }
 
+struct pdb_error *pdb_parse_positive(const struct pdb_option_value *value, void *field)
+{
+    int64_t *count = field;
+    return pdb_str_to_int(value->text, count) && *count > 0 ? NULL : refuse(value, "a whole number from 1 up");
+}
+
 struct pdb_error *pdb_parse_number(const struct pdb_option_value *value, void *field)
 {
     return pdb_str_to_double(value->text, field) ? NULL : refuse(value, "a number");

@@ -59,6 +59,7 @@ pdb_option_parser pdb_parse_texts;    /* pdb_strs: one item each time that it is
 pdb_option_parser pdb_parse_list;     /* pdb_strs: the same, and also split at commas */
 pdb_option_parser pdb_parse_int;      /* int64_t */
 pdb_option_parser pdb_parse_count;    /* int64_t, not negative */
+pdb_option_parser pdb_parse_positive; /* int64_t, from 1 */
 pdb_option_parser pdb_parse_number;   /* double */
 pdb_option_parser pdb_parse_choice;   /* an enum whose values are the indexes of `choices` */
 pdb_option_parser pdb_parse_regex;    /* struct pdb_regex *, unanchored; NULL for an empty text */

@@ -16,7 +16,7 @@ static const struct pdb_option options[] = {
     {.name = "base-to", .value_name = "T", .parse = pdb_parse_time, .field = FIELD(to), .help = "As --to, for BASE"},
     {.name = "base-last",
      .value_name = "N",
-     .parse = pdb_parse_count,
+     .parse = pdb_parse_positive,
      .field = FIELD(last),
      .help = "As --last, for BASE"},
 };
@@ -63,7 +63,7 @@ static struct pdb_error *load_sides(struct pdb_context *context, struct pdb_side
 
     struct pdb_select_options select =
         *(const struct pdb_select_options *)pdb_request_options(request, &pdb_select_group);
-    if (is_own_past && !is_set(&select.window))
+    if (is_own_past && !select.window.from.is_set && !select.window.last)
         select.window.from = base_window.to;
     PDB_TRY(loader.load(loader.argument, PDB_AFTER, new->source, &select, &new->loaded));
 

@@ -2,13 +2,17 @@
 
 #include <unistd.h>
 
+#include "base/escape.h"
+
 enum { MAX_NAMES = 12 };
 
 static void write_some(struct pdb_out *out, pdb_strs *names)
 {
     pdb_strs_sort_unique(names);
-    for (size_t i = 0; i < names->len && i < MAX_NAMES; i++)
-        pdb_out_printf(out, "%s%.*s", i ? ", " : "", PDB_STR_ARG(names->items[i]));
+    for (size_t i = 0; i < names->len && i < MAX_NAMES; i++) {
+        pdb_out_text(out, i ? ", " : "");
+        pdb_escape_text(out, names->items[i]);
+    }
     if (names->len > MAX_NAMES)
         pdb_out_printf(out, " and %zu more", names->len - MAX_NAMES);
 }

@@ -100,6 +100,8 @@ static struct pdb_error *read_key(struct parser *parser, struct pdb_str *key)
     if (at_quote(parser))
         return read_string(parser, key);
     *key = take(parser, plain_name_length(parser->rest));
+    if (key->len && parser->rest.len && memchr(".-/", parser->rest.data[0], 3))
+        return expected(parser, "quotes around a name like \"k8s.zone\"");
     return key->len ? NULL : expected(parser, "a label's name");
 }
 

@@ -19,16 +19,38 @@ static bool is_path(struct pdb_origin origin, struct pdb_str head)
            (pdb_str_find_last(head, '.') != PDB_NOWHERE && names_file(origin, head));
 }
 
+/** The first brace that may open a selector: one like that of "run{1}/" holds nothing of a matcher. */
+static size_t find_selector(struct pdb_str text)
+{
+    for (const char *brace = strchr(text.data, '{'); brace; brace = strchr(brace, '{')) {
+        size_t length = strcspn(brace, "=~\"'`/}");
+        if (length == 1 || brace[length] != '}')
+            return (size_t)(brace - text.data);
+        brace += length;
+    }
+    return text.len;
+}
+
+/** Where the selector starts. A path's own name may hold braces. */
+static struct pdb_error *split(struct pdb_arena *arena, struct pdb_origin origin, struct pdb_str text, size_t *out)
+{
+    *out = text.len;
+    if (is_path(origin, text) && names_file(origin, text))
+        return NULL;
+    struct pdb_str head;
+    PDB_TRY(pdb_str_copy(arena, pdb_str_slice(text, 0, find_selector(text)), &head));
+    *out = is_path(origin, head) ? head.len : pdb_str_find(text, PDB_STR("{"));
+    return NULL;
+}
+
 struct pdb_error *pdb_source_parse(struct pdb_arena *arena, struct pdb_origin origin, struct pdb_str text,
                                    struct pdb_source *out)
 {
     *out = (struct pdb_source){.kind = PDB_SOURCE_PATH};
     PDB_TRY(pdb_str_copy(arena, text, &out->text));
 
-    /* A file's own name may hold braces. */
-    size_t brace = pdb_str_find(text, PDB_STR("{"));
-    if (brace != PDB_NOWHERE && is_path(origin, out->text) && names_file(origin, out->text))
-        brace = PDB_NOWHERE;
+    size_t brace;
+    PDB_TRY(split(arena, origin, out->text, &brace));
     struct pdb_str head, selector = pdb_str_slice(out->text, brace, text.len);
     PDB_TRY(pdb_str_copy(arena, pdb_str_slice(text, 0, brace), &head));
 

@@ -69,6 +69,7 @@ def test_levels_are_absolute(profdb, tmp_path):
 @pytest.mark.parametrize("options, profiles", [
     (["--from", "2026-11-02 02:00", "--base-to", "2026-11-02 01:00"], (1, 1)),
     (["--base-to", "2026-11-02 02:00"], (2, 1)),
+    (["--base-to", "2026-11-02 01:00", "--to", "2026-11-02 02:00"], (1, 1)),
     (["--last", "1", "--base-last", "5"], (2, 1)),
     (["--last", "2", "--base-from", "2026-11-01"], (1, 2)),
 ])

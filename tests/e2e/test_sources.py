@@ -81,6 +81,9 @@ def test_total_of_a_selection(shop, words, total):
     (['shop{host="a"'], 2, "expected a comma or }"),
     (['shop{host="a}'], 2, "closing quote"),
     (['shop{host=~"("}'], 2, "bad pattern"),
+    (["shop{host}"], 2, "expected =, !=, =~ or !~"),
+    (['shop{k8s.zone="eu"}'], 2, "quotes around a name"),
+    (["shop", "--last", "0"], 2, "from 1 up"),
     (["@x"], 2, "as in @12"),
     (["shop", "--focus", "["], 2, "--focus: bad pattern"),
     (["shop", "--from", "soon"], 2, "is not a time"),
@@ -88,6 +91,33 @@ def test_total_of_a_selection(shop, words, total):
 ])
 def test_error_says_what_exists(shop, words, status, hint):
     assert hint in shop.error("top", *words, status=status)
+
+
+def test_a_name_in_an_error_stays_on_its_line(profdb):
+    store(profdb, cpu(0).add("main", 1), service_name="two\nlines")
+    assert profdb.error("top", "shop").endswith("the services are: two\\x0alines\n")
+
+
+def test_braces_in_a_path(profdb):
+    (profdb.folder / "run{1}").mkdir()
+    cpu(0).add("main", 1, rank="1").add("main", 2, rank="2").save(profdb.folder / "run{1}" / "cpu.pb.gz")
+    sources = ["./run{1}", "run{1}/", "./run{1}{}", 'run{1}/{rank="2"}', 'run{1}/cpu.pb.gz{rank!~"2"}']
+    assert [profdb.json("top", source)["total"] for source in sources] == [3, 3, 3, 2, 1]
+
+
+def test_one_round_of_scrapes_adds_up(profdb):
+    for pod, seconds in {"old": (-120, -60), "a": (0, 60, 120), "b": (7, 67, 127)}.items():
+        for second in seconds:
+            heap = Profile([("inuse_space", "bytes")], time=DAY + second * SECOND).add("main", 100)
+            store(profdb, heap, pod=pod)
+
+    def total(*options):
+        return profdb.json("top", "shop", *options)["total"]
+
+    assert total("--last", "2") == 200
+    assert total("--from", "2026-11-02 00:00", "--to", "2026-11-02 00:01") == 200
+    assert total("--from", "2026-11-02 00:02", "--aggregate", "last") == 200
+    assert total("--from", "2026-11-01 23:59", "--to", "2026-11-02 00:00:05") == 100
 
 
 def test_ls(shop):
@@ -129,6 +159,7 @@ def test_rm(profdb):
         store(profdb, cpu(hour).add("main", 1 << hour, endpoint="/a"), host="ab"[hour % 2])
     assert "--yes" in profdb.error("rm", "shop", status=2)
     assert "sample label" in profdb.error("rm", 'shop{endpoint="/a"}', "--yes", status=2)
+    assert "from 1 up" in profdb.error("rm", "shop", "--last", "0", "--yes", status=2)
     assert "is a path" in profdb.error("rm", "./test.db", status=2)
     assert profdb.json("rm", 'shop{host="a"}', "--dry-run")["ids"] == [1, 3]
     assert profdb.json("top", "shop")["total"] == 15
