@@ -34,10 +34,15 @@ static bool accept(struct parser *parser, const char *token)
     return pdb_str_skip(&parser->rest, pdb_str_of(token));
 }
 
+static bool at_one_of(const struct parser *parser, const char *bytes)
+{
+    return parser->rest.len && parser->rest.data[0] && strchr(bytes, parser->rest.data[0]);
+}
+
 static bool at_quote(struct parser *parser)
 {
     skip_spaces(parser);
-    return parser->rest.len && memchr("\"'`", parser->rest.data[0], 3);
+    return at_one_of(parser, "\"'`");
 }
 
 /** Takes `digits` digits, if they are there. */
@@ -100,7 +105,7 @@ static struct pdb_error *read_key(struct parser *parser, struct pdb_str *key)
     if (at_quote(parser))
         return read_string(parser, key);
     *key = take(parser, plain_name_length(parser->rest));
-    if (key->len && parser->rest.len && memchr(".-/", parser->rest.data[0], 3))
+    if (key->len && at_one_of(parser, ".-/"))
         return expected(parser, "quotes around a name like \"k8s.zone\"");
     return key->len ? NULL : expected(parser, "a label's name");
 }
