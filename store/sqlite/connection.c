@@ -96,15 +96,17 @@ static struct pdb_error *open_handle(struct pdb_arena *arena, const char *path, 
     return NULL;
 }
 
-/* Readers coordinate through files beside the database. Where they cannot make those, as on a read-only backup, and no
- * writer has made them, the database is read as a file that does not change. */
+/* Readers coordinate through files beside the database. Where no writer has made those, the database is read as a
+ * file that does not change by one who cannot make them, as on a read-only backup, and by one who cannot write to it,
+ * whose files would lock its owner out. */
 static struct pdb_error *choose_read_mode(struct pdb_arena *arena, const char *path, const char **parameters)
 {
     struct pdb_str log;
     const char *folder;
     PDB_TRY(pdb_str_format(arena, &log, "%s-wal", path));
     PDB_TRY(pdb_path_folder(arena, path, &folder));
-    *parameters = access(log.data, F_OK) != 0 && access(folder, W_OK) != 0 ? "mode=ro&immutable=1" : "mode=ro";
+    bool may_write = access(folder, W_OK) == 0 && access(path, W_OK) == 0;
+    *parameters = !may_write && access(log.data, F_OK) != 0 ? "mode=ro&immutable=1" : "mode=ro";
     return NULL;
 }
 

@@ -1,12 +1,16 @@
 """The database file: status, verify, damage, files that are not ours, and copies."""
 
 import contextlib
+import os
 import shutil
 import sqlite3
+import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
 
-from harness import Daemon, Profdb
+from harness import PROGRAM, Daemon, Profdb, embedded
 from pprof_writer import Profile
 
 SECOND = 10**9
@@ -185,3 +189,19 @@ def test_a_name_that_is_special_to_sqlite_is_a_plain_file(tmp_path, name):
     profdb.run("ingest", "-", stdin=Profile().add("main", 3).bytes())
     assert profdb.json("top", "@1")["total"] == 3
     assert (tmp_path / name).is_file()
+
+
+def test_a_reader_who_cannot_write_leaves_no_files_to_lock_the_owner_out():
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        folder.chmod(0o777)
+        profdb = embedded(folder)
+        profdb.run("ingest", "-", stdin=Profile().add("main", 3).bytes())
+        (folder / "test.db").chmod(0o444)
+        # Root may write to anything, so it reads as another user, who needs a copy of the program.
+        program = shutil.copy(PROGRAM, folder)
+        before = set(folder.iterdir())
+        done = subprocess.run([program, *profdb.options, "ls"], user=65534 if os.geteuid() == 0 else None,
+                              env=profdb.environment(), capture_output=True, check=True)
+        assert b"@1" in done.stdout
+        assert set(folder.iterdir()) == before
