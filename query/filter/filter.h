@@ -26,7 +26,3 @@ struct pdb_error *pdb_filter_add_tag_frames(const struct pdb_filter_options *opt
 /** Applies the other options, with a note for each that matches nothing. */
 struct pdb_error *pdb_filter_apply(struct pdb_context *context, const struct pdb_filter_options *options,
                                    struct pdb_profile *profile);
-
-/** The unit of a numeric label: the first that the profile gives this key; else "bytes" for the keys "request" and
- * "alignment"; else the key itself. It scans every label set, so ask once for each key. */
-struct pdb_str pdb_label_unit(const struct pdb_profile *profile, struct pdb_str key);

@@ -3,35 +3,21 @@
 #include <ctype.h>
 #include <math.h>
 
-#include "base/interner.h"
 #include "base/units.h"
-#include "query/filter/filter.h"
+#include "query/filter/label_units.h"
 #include "query/select/piece.h"
 
 struct expression {
     struct pdb_arena *arena;
-    const struct pdb_profile *profile;
     struct pdb_str key; /* Empty for any. */
 
     bool is_range;
     double low, high;
     struct pdb_str unit;
-    struct pdb_str_interner numeric_keys;
-    pdb_strs key_units; /* By numeric key. */
+    struct pdb_label_units label_units;
 
     PDB_VEC(struct pdb_regex *) patterns;
 };
-
-struct pdb_str pdb_label_unit(const struct pdb_profile *profile, struct pdb_str key)
-{
-    for (size_t id = 0; id < profile->catalog.label_sets.len; id++) {
-        struct pdb_labels labels = profile->catalog.label_sets.items[id];
-        for (size_t i = 0; i < labels.len; i++)
-            if (labels.items[i].unit.len && pdb_str_equal(labels.items[i].key, key))
-                return labels.items[i].unit;
-    }
-    return pdb_str_is(key, "request") || pdb_str_is(key, "alignment") ? PDB_STR("bytes") : key;
-}
 
 /** Reads a whole number followed by the letters of a unit. */
 static bool read_bound(struct pdb_str text, struct pdb_quantity *out)
@@ -79,13 +65,9 @@ static struct pdb_error *parse(struct pdb_str text, struct expression *expressio
 
 static struct pdb_error *number_fits(struct expression *expression, const struct pdb_label *label, bool *fits)
 {
-    pdb_id id;
-    PDB_TRY(pdb_intern_str(expression->arena, &expression->numeric_keys, label->key, &id));
-    if (id == expression->key_units.len)
-        PDB_TRY(
-            PDB_VEC_PUSH(expression->arena, &expression->key_units, pdb_label_unit(expression->profile, label->key)));
-    struct pdb_quantity size =
-        pdb_unit_convert((double)label->number, expression->key_units.items[id], expression->unit);
+    struct pdb_str unit;
+    PDB_TRY(pdb_label_units_find(&expression->label_units, label->key, &unit));
+    struct pdb_quantity size = pdb_unit_convert((double)label->number, unit, expression->unit);
     *fits =
         pdb_str_equal(size.unit, expression->unit) && size.value >= expression->low && size.value <= expression->high;
     return NULL;
@@ -125,7 +107,7 @@ struct pdb_error *pdb_tags_filter_samples(struct pdb_profile *profile, struct pd
                                           bool *matched)
 {
     PDB_SCOPED(pdb_arena_release) struct pdb_arena scratch = {0};
-    struct expression parsed = {.arena = &scratch, .profile = profile};
+    struct expression parsed = {.arena = &scratch, .label_units.profile = profile};
     PDB_TRY(parse(expression, &parsed));
     bool *fits;
     PDB_TRY(PDB_NEW(&scratch, profile->catalog.label_sets.len, &fits));

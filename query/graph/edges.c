@@ -180,8 +180,10 @@ struct pdb_error *pdb_edges_remove_redundant(struct pdb_graph *graph)
     PDB_TRY(PDB_NEW(graph->arena, graph->vertices.len, &search.seen_for));
     for (size_t place = graph->listed.len; place-- > 0;) {
         struct pdb_edge_list in = graph->listed.items[place]->in;
-        for (size_t i = in.len; i-- > 0 && in.items[i]->is_residual;)
-            in.items[i]->is_cut = has_detour(&search, in.items[i]);
+        for (size_t i = in.len; i-- > 0 && in.items[i]->is_residual;) {
+            PDB_TRY(pdb_check_cancelled(graph->context)); /* Each search may cross the whole graph. */
+            in.items[i]->is_cut = in.items[i]->caller->out.len > 1 && has_detour(&search, in.items[i]);
+        }
     }
     return make_lists(graph);
 }

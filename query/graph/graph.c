@@ -149,10 +149,11 @@ static struct pdb_error *trim_for_picture(struct pdb_graph *graph, pdb_sum node_
     return pdb_edges_remove_redundant(graph);
 }
 
-struct pdb_error *pdb_graph_build(struct pdb_arena *arena, const struct pdb_profile *profile,
+struct pdb_error *pdb_graph_build(const struct pdb_context *context, const struct pdb_profile *profile,
                                   const struct pdb_graph_spec *spec, struct pdb_graph *out)
 {
-    *out = (struct pdb_graph){.arena = arena, .profile = profile, .spec = *spec};
+    struct pdb_arena *arena = context->arena;
+    *out = (struct pdb_graph){.context = context, .arena = arena, .profile = profile, .spec = *spec};
     PDB_TRY(pdb_tour_build(arena, profile, &spec->frames, &out->tour));
     PDB_TRY(pdb_vertices_build(out));
     PDB_TRY(list_vertices(out));

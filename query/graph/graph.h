@@ -4,6 +4,7 @@
  * again, each time in one pass. Every order ends in content, never in ids. */
 #pragma once
 
+#include "query/context.h"
 #include "query/graph/tour.h"
 
 enum { PDB_MAX_TAGS_SHOWN = 4 };
@@ -64,6 +65,7 @@ struct pdb_graph {
     size_t candidates;        /* The number listed before node_count applied. */
     struct pdb_str size_unit; /* Of the size tags. */
 
+    const struct pdb_context *context;
     struct pdb_arena *arena;
     const struct pdb_profile *profile;
     struct pdb_graph_spec spec;
@@ -71,7 +73,7 @@ struct pdb_graph {
     PDB_VEC(struct pdb_vertex) vertices; /* By node, or by path in a call tree. */
 };
 
-struct pdb_error *pdb_graph_build(struct pdb_arena *arena, const struct pdb_profile *profile,
+struct pdb_error *pdb_graph_build(const struct pdb_context *context, const struct pdb_profile *profile,
                                   const struct pdb_graph_spec *spec, struct pdb_graph *out);
 
 /** By label, then by whatever else tells two vertices apart. */

@@ -4,6 +4,7 @@
 
 #include "base/interner.h"
 #include "base/units.h"
+#include "query/filter/label_units.h"
 #include "query/load.h"
 
 #define SIZE_KEY PDB_STR("bytes")
@@ -231,7 +232,7 @@ struct pdb_error *pdb_tags_build(struct pdb_graph *graph, size_t count, pdb_sum 
     PDB_SCOPED(pdb_arena_release) struct pdb_arena scratch = {.limit = graph->arena->limit};
     struct tagger tagger = {.graph = graph, .scratch = &scratch, .wanted = count};
     uses all = {0};
-    graph->size_unit = pdb_label_unit(graph->profile, SIZE_KEY);
+    PDB_TRY(pdb_label_units_find(&(struct pdb_label_units){.profile = graph->profile}, SIZE_KEY, &graph->size_unit));
     PDB_TRY(find_uses(&tagger, &all));
     if (all.len)
         PDB_TRY(find_holders(&tagger));

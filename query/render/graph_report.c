@@ -66,7 +66,7 @@ struct pdb_error *pdb_graph_report_load(struct pdb_context *context, const pdb_s
     struct pdb_graph_spec spec = {.frames = pdb_report_frames_spec(&out->report, &out->nodes),
                                   .tag_unit = out->report.unit};
     apply_options(context->request, use, &spec);
-    PDB_TRY(pdb_graph_build(context->arena, out->report.loaded.profile, &spec, &out->graph));
+    PDB_TRY(pdb_graph_build(context, out->report.loaded.profile, &spec, &out->graph));
     if (out->graph.listed.len)
         pdb_report_choose_unit(&out->report, pdb_graph_smallest(&out->graph), use != PDB_FOR_CALLGRIND);
     return pdb_check_cancelled(context);

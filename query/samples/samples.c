@@ -50,16 +50,6 @@ struct pdb_error *pdb_samples_check_output(struct pdb_context *context, size_t i
     return index % SAMPLES_BETWEEN_CHECKS ? NULL : pdb_check_cancelled(context);
 }
 
-struct pdb_error *pdb_label_units_find(struct pdb_label_units *units, struct pdb_str key, struct pdb_str *out)
-{
-    pdb_id id;
-    PDB_TRY(pdb_intern_str(units->profile->arena, &units->keys, key, &id));
-    if (id == units->units.len)
-        PDB_TRY(PDB_VEC_PUSH(units->profile->arena, &units->units, pdb_label_unit(units->profile, key)));
-    *out = units->units.items[id];
-    return NULL;
-}
-
 struct pdb_error *pdb_label_write_json(struct pdb_label_units *units, const struct pdb_label *label,
                                        struct pdb_json *json)
 {

@@ -1,7 +1,7 @@
 /* What the outputs that list samples one by one have in common. */
 #pragma once
 
-#include "base/interner.h"
+#include "query/filter/label_units.h"
 #include "query/render/report.h"
 
 /** Loads every metric and every label. */
@@ -18,14 +18,6 @@ struct pdb_error *pdb_samples_check_stacks(const struct pdb_profile *profile);
 /** Call it for each sample or stack written: it stops a long output that has failed or that nobody waits for. */
 struct pdb_error *pdb_samples_check_output(struct pdb_context *context, size_t index);
 
-/** Remembers the answers of pdb_label_unit. Start it as {.profile = profile}. */
-struct pdb_label_units {
-    const struct pdb_profile *profile;
-    struct pdb_str_interner keys;
-    pdb_strs units;
-};
-
-struct pdb_error *pdb_label_units_find(struct pdb_label_units *units, struct pdb_str key, struct pdb_str *out);
 /** Writes the member "value" and, for a number, "unit". */
 struct pdb_error *pdb_label_write_json(struct pdb_label_units *units, const struct pdb_label *label,
                                        struct pdb_json *json);
