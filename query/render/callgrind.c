@@ -124,6 +124,16 @@ static struct pdb_error *write_block(struct writer *writer, const struct pdb_nod
     return NULL;
 }
 
+/* Readers would take "CPUTIME (sec)" for two events. */
+static void write_event(const struct pdb_report *report, struct pdb_out *out, struct pdb_str text)
+{
+    for (struct pdb_str word; pdb_str_split(&text, ' ', &word);) {
+        pdb_escape_text(out, word);
+        if (text.len)
+            pdb_out_char(out, report->as_pprof_does ? ' ' : '_');
+    }
+}
+
 struct pdb_error *pdb_export_callgrind(struct pdb_context *context, const pdb_strs *sources)
 {
     struct pdb_graph_report view;
@@ -135,9 +145,9 @@ struct pdb_error *pdb_export_callgrind(struct pdb_context *context, const pdb_st
         PDB_TRY(find_places(&writer));
 
     pdb_out_text(context->out, "positions: instr line\nevents: ");
-    pdb_escape_text(context->out, view.report.type);
+    write_event(&view.report, context->out, view.report.type);
     pdb_out_char(context->out, '(');
-    pdb_escape_text(context->out, view.report.unit);
+    write_event(&view.report, context->out, view.report.unit);
     pdb_out_text(context->out, ")\n");
     for (size_t i = 0; i < graph->listed.len && !pdb_out_failed(context->out); i++)
         PDB_TRY(write_block(&writer, i ? graph->listed.items[i - 1]->node : NULL, graph->listed.items[i]));

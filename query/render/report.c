@@ -36,6 +36,9 @@ struct pdb_error *pdb_report_load(struct pdb_context *context, const pdb_strs *s
     PDB_TRY(pdb_load(context, sources, &all_needs, &out->loaded));
 
     out->metric = pdb_loaded_metric(&out->loaded);
+    if (out->loaded.metrics.len > 1)
+        pdb_note(context, "only the first --metric, %.*s, is used; `profdb scopes` shows several side by side",
+                 PDB_STR_ARG(out->metric->name));
     struct pdb_weight total = {out->loaded.total, out->options.mean ? out->loaded.total_divisor : 0};
     out->total = pdb_weight_shown(total);
     struct pdb_str type[] = {pdb_str_of(out->options.mean ? "mean_" : ""), out->metric->name};

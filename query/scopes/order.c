@@ -130,6 +130,9 @@ static struct pdb_error *list_rows(struct sorter *sorter)
         if ((!options->depth || row->depth <= options->depth) && (!options->kinds || options->kinds >> row->kind & 1))
             sheet->shown.items[sheet->shown.len++] = all.items[i];
     }
+    unsigned flat_kinds = 1U << PDB_PLACE_MODULE | 1U << PDB_PLACE_FILE | 1U << PDB_PLACE_CALL;
+    if (!sheet->shown.len && options->kinds & flat_kinds && options->view != PDB_FLAT)
+        pdb_note(sheet->context, "this view has no rows of that kind; try --view flat");
     if (options->kinds && !options->hot_path)
         PDB_SORT(sheet->shown.items, sheet->shown.len, compare_rows, sorter);
     return NULL;

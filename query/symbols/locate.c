@@ -153,6 +153,10 @@ static struct pdb_error *judge_local(struct search *search, struct pdb_str path,
     if (pdb_call_sites_are_bare(sites) && pdb_call_sites_refute(sites))
         return pdb_str_format(search->arena, problem,
                               "%s is another build: its code does not fit the profile's addresses", path.data);
+    if (!pdb_call_sites_are_bare(sites) && 2 * sites.fitting < sites.checked)
+        pdb_note(search->context,
+                 "%s may be another build: the profile has no build id, and its calls are not where this file has them",
+                 path.data);
     accept_file(search, elf);
     return NULL;
 }

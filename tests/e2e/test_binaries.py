@@ -208,6 +208,22 @@ def test_local_binary_needs_the_profiles_build_id_and_is_hidden_from_the_daemon(
     assert daemon.request("GET", "/api/v1/top", {"source": "grid", "binary": native.program})[0] == 403
 
 
+def test_doubtful_local_binary_gives_instructions_with_a_warning(profdb, native, tmp_path):
+    start = symbol(native.program, "sum")[0]
+    profile = Profile()
+    mapping = profile.mapping(str(native.program), 0, 0)
+    caller, callee = (profile.location([(profile.function("sum", "grid.cc"), 1)], start + at, mapping) for at in (1, 2))
+    done = profdb.run("disasm", "sum", profile.add([caller, callee], 10).save(tmp_path / "p.pb.gz"))
+    assert b"ROUTINE" in done.stdout and b"may be another build" in done.stderr
+
+
+@pytest.mark.parametrize("command", ["list", "weblist", "disasm"])
+def test_binary_option_is_said_to_be_ignored_by_the_daemon(daemon, native, tmp_path, command):
+    daemon.run("binaries", "add", native.program)
+    daemon.run("ingest", sampled(tmp_path / "p.pb.gz", native.program, [symbol(native.program, "sum")[0]]))
+    assert b"--binary is ignored" in daemon.run(command, "sum", "grid", "--binary", native.program).stderr
+
+
 def test_a_pipe_named_as_binary_is_not_opened(profdb, native, tmp_path):
     os.mkfifo(tmp_path / "pipe")
     profile = sampled(tmp_path / "p.pb.gz", native.program, [0x1100], named=str(tmp_path / "pipe"))

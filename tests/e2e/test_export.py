@@ -220,3 +220,22 @@ def test_deep_stacks_are_written_unless_they_are_quadratic(profdb, tmp_path):
     (tmp_path / "all.json").write_text(json.dumps({"shared": {"frames": [{"name": "f"}]}, "profiles": [every_level]}))
     for arguments in (["traces"], *(["export", "--format", name] for name in ("pprof", "folded", "speedscope", "raw"))):
         assert "1250025000 frames, and the limit is 250000000" in profdb.error(*arguments, "all.json")
+
+
+def test_a_callgrind_event_is_one_word(profdb, tmp_path):
+    path = Profile([("CPUTIME (sec)", "seconds")]).add("main", 2).save(tmp_path / "p.pb.gz")
+    assert "\nevents: CPUTIME_(sec)(s)\n" in profdb.text("export", path, "--format", "callgrind")
+    assert "\nevents: CPUTIME (sec)(s)\n" in profdb.text("pprof", "-callgrind", path)
+
+
+def test_a_second_metric_is_not_dropped_in_silence(profdb, tmp_path):
+    path = Profile([("wall", "seconds"), ("cpu", "seconds")]).add("main", 3, 2).save(tmp_path / "p.pb.gz")
+    done = profdb.run("export", path, "--format", "folded", "--metric", "wall", "--metric", "cpu")
+    assert done.stdout == b"main 3\n" and b"only the first --metric, wall," in done.stderr
+
+
+def test_each_numeric_key_has_its_own_first_unit(profdb, tmp_path):
+    profile = Profile().add("a", 1, size=1, request=2, depth=3).add("b", 1, wait=(4, "ms"), size=(5, "kb"))
+    tags = profdb.json("tags", profile.save(tmp_path / "p.pb.gz"))["tags"]
+    assert {tag["key"]: {row["unit"] for row in tag["values"]} for tag in tags} == {
+        "size": {"kb"}, "request": {"bytes"}, "depth": {"depth"}, "wait": {"ms"}}

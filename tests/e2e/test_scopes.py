@@ -237,3 +237,8 @@ def test_the_daemon_gives_the_same_bytes(profdb, daemon, example):
     daemon.run("ingest", example)
     for options in (["--view", "flat", "--filter", "self:g"], ["--format", "csv", "--derive", "x=$1/$0"], ["--json"]):
         assert daemon.text("scopes", "@1", *options) == profdb.text("scopes", example, *options)
+
+
+def test_a_kind_that_the_view_lacks_points_to_the_flat_view(profdb, example):
+    assert b"try --view flat" in profdb.run("scopes", example, "--kind", "module").stderr
+    assert not profdb.run("scopes", example, "--kind", "module", "--view", "flat").stderr
