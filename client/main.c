@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "client/heap.h"
 #include "client/interrupt.h"
 #include "client/session.h"
 #include "client/terminal.h"
@@ -27,6 +28,7 @@ static struct pdb_error *run(int argc, char **argv, struct pdb_command_line *lin
 
 int main(int argc, char **argv)
 {
+    pdb_heap_tune();
     occupy_standard_descriptors();
     pdb_interrupt_install();
 

@@ -66,7 +66,11 @@ static struct pdb_error *copy_location(struct pdb_import *import, pdb_id id)
         PDB_TRY(import_function(import, location.lines[i].function, &import->lines.items[i].function));
     }
     location.lines = import->lines.items;
-    return pdb_catalog_location(import->to, &location, &import->locations[id]);
+    if (!import->scopes_are_new)
+        return pdb_catalog_location(import->to, &location, &import->locations[id]);
+    import->locations[id] = (pdb_id)import->to->locations.len;
+    PDB_TRY(PDB_COPY(import->to->arena, import->lines.items, location.line_count, &location.lines));
+    return PDB_VEC_PUSH(import->to->arena, &import->to->locations, location);
 }
 
 struct pdb_error *pdb_import_location(struct pdb_import *import, pdb_id location, pdb_id *out)
@@ -78,7 +82,7 @@ struct pdb_error *pdb_import_location(struct pdb_import *import, pdb_id location
 }
 
 /** Copies a scope whose parent has been imported. */
-static struct pdb_error *copy_scope(struct pdb_import *import, pdb_id id)
+static inline struct pdb_error *copy_scope(struct pdb_import *import, pdb_id id)
 {
     struct pdb_catalog *to = import->to;
     struct pdb_scope scope = import->from->scopes.items[id];
@@ -98,6 +102,23 @@ struct pdb_error *pdb_import_new_scope(struct pdb_import *import, pdb_id scope)
         PDB_TRY(PDB_VEC_PUSH(import->scratch, path, at));
     while (path->len)
         PDB_TRY(copy_scope(import, path->items[--path->len]));
+    return NULL;
+}
+
+struct pdb_error *pdb_import_scopes(struct pdb_import *import, const pdb_id *scopes, size_t count)
+{
+    size_t total = import->from->scopes.len;
+    const struct pdb_scope *from = import->from->scopes.items;
+    bool *is_wanted;
+    PDB_TRY(PDB_NEW(import->scratch, total, &is_wanted));
+    for (size_t i = 0; i < count; i++)
+        is_wanted[scopes[i]] = true;
+    for (size_t id = total - 1; id > 0; id--)
+        is_wanted[from[id].parent] |= is_wanted[id];
+    for (pdb_id id = 1; id < total; id++)
+        if (is_wanted[id] && !import->scopes[id])
+            PDB_TRY(copy_scope(import, id));
+    pdb_arena_discard(import->scratch, is_wanted, total * sizeof *is_wanted);
     return NULL;
 }
 

@@ -7,7 +7,7 @@
 struct pdb_import {
     const struct pdb_catalog *from;
     struct pdb_catalog *to;
-    /* Set it if `from` repeats no entry and `to` has no scope yet. Scopes then need no look-up. */
+    /* Set it if `from` repeats no entry and `to` has no scope yet. Scopes and locations then need no look-up. */
     bool scopes_are_new;
     /* Set it to leave mappings, addresses and line numbers behind, wherever names alone tell frames apart. */
     bool by_function;
@@ -31,6 +31,8 @@ struct pdb_error *pdb_import_mapping(struct pdb_import *import, pdb_id mapping, 
 struct pdb_error *pdb_import_location(struct pdb_import *import, pdb_id location, pdb_id *out);
 struct pdb_error *pdb_import_label_set(struct pdb_import *import, pdb_id label_set, pdb_id *out);
 struct pdb_error *pdb_import_new_scope(struct pdb_import *import, pdb_id scope);
+/** Imports many scopes in two passes over all, which is faster than one by one. import->scopes then has their ids. */
+struct pdb_error *pdb_import_scopes(struct pdb_import *import, const pdb_id *scopes, size_t count);
 
 /** Called for every sample, and most often for a scope that is already there. */
 static inline struct pdb_error *pdb_import_scope(struct pdb_import *import, pdb_id scope, pdb_id *out)

@@ -2,6 +2,7 @@
 #include "query/merge/merge.h"
 
 #include "query/merge/levels.h"
+#include "query/merge/pool.h"
 #include "schema/canonical.h"
 #include "schema/import.h"
 #include "schema/tally.h"
@@ -31,6 +32,7 @@ struct merger {
 
     struct pdb_arena *scratch; /* Emptied for each catalog. */
     struct pdb_import import;
+    struct pdb_pool pool;
     struct relabelling *relabellings;
     struct pdb_samples samples;
     pdb_label_list labels;
@@ -170,34 +172,85 @@ static inline struct pdb_error *add_row(const struct feed *feeds, size_t count, 
     return NULL;
 }
 
-static struct pdb_error *add_piece(struct merger *merger, const struct pdb_piece *piece)
+/** Some samples of the piece at hand that have one label set. */
+struct run {
+    size_t first, end;
+    pdb_id label_set; /* In the result. */
+};
+
+/* Nearly all the samples of a long range pass through here, so it goes column by column and has no branch. */
+static struct pdb_error *add_to_pool(const struct merger *merger, struct run run)
+{
+    const struct pdb_sample *keys = merger->samples.keys.items;
+    size_t feed_count = merger->samples.width, width = merger->pool.width;
+    bool overflows = false;
+    for (size_t f = 0; f < feed_count; f++) {
+        pdb_sum *values = merger->samples.values.items + f, *sums = merger->pool.sums + merger->feeds[f].column;
+        for (size_t i = run.first; i < run.end && merger->feeds[f].factor != 1; i++)
+            overflows |= __builtin_mul_overflow(values[i * feed_count], merger->feeds[f].factor, &values[i * feed_count]);
+        for (size_t i = run.first; i < run.end; i++) {
+            pdb_sum *sum = &sums[keys[i].scope * width];
+            overflows |= __builtin_add_overflow(*sum, values[i * feed_count], sum);
+        }
+    }
+    return overflows ? too_large() : NULL;
+}
+
+static struct pdb_error *add_to_tally(struct merger *merger, struct run run)
 {
     const struct pdb_samples *samples = &merger->samples;
+    for (size_t i = run.first; i < run.end; i++) {
+        if (pdb_samples_is_zero(samples, i))
+            continue;
+        struct pdb_sample key = {.label_set = run.label_set};
+        pdb_sum *sums;
+        PDB_TRY(pdb_import_scope(&merger->import, samples->keys.items[i].scope, &key.scope));
+        PDB_TRY(merger->spec->keeps_duplicates
+                    ? pdb_samples_append(merger->tally.arena, &merger->tally.samples, key, &sums)
+                    : pdb_tally_row(&merger->tally, key, &sums));
+        PDB_TRY(add_row(merger->feeds, samples->width, pdb_samples_row(samples, i), sums));
+    }
+    return NULL;
+}
+
+static struct pdb_error *add_piece(struct merger *merger, const struct pdb_piece *piece)
+{
     size_t feed_count;
     PDB_TRY(plan_feeds(merger, piece, &feed_count));
     PDB_TRY(pdb_piece_samples(merger->selection->store, merger->scratch, piece, merger->positions, feed_count,
                               &merger->samples));
     PDB_TRY(add_roster(merger, piece));
 
-    for (size_t i = 0; i < samples->keys.len; i++) {
-        struct pdb_sample key = samples->keys.items[i];
-        struct relabelling *relabelling = &merger->relabellings[key.label_set];
-        if (relabelling->piece != piece) {
-            PDB_TRY(
-                relabel(merger, piece, merger->import.from->label_sets.items[key.label_set], &relabelling->label_set));
-            relabelling->piece = piece;
-        }
-        if (relabelling->label_set == PDB_NO_ID || pdb_samples_is_zero(samples, i))
-            continue;
-        key.label_set = relabelling->label_set;
-        pdb_sum *sums;
-        PDB_TRY(pdb_import_scope(&merger->import, key.scope, &key.scope));
-        PDB_TRY(merger->spec->keeps_duplicates
-                    ? pdb_samples_append(merger->tally.arena, &merger->tally.samples, key, &sums)
-                    : pdb_tally_row(&merger->tally, key, &sums));
-        PDB_TRY(add_row(merger->feeds, feed_count, pdb_samples_row(samples, i), sums));
+    const struct pdb_sample *keys = merger->samples.keys.items;
+    size_t count = merger->samples.keys.len;
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        pdb_id own = keys[first].label_set;
+        while (end < count && keys[end].label_set == own)
+            end++;
+        struct relabelling *relabelling = &merger->relabellings[own];
+        if (relabelling->piece != piece)
+            PDB_TRY(relabel(merger, piece, merger->import.from->label_sets.items[own], &relabelling->label_set));
+        relabelling->piece = piece;
+        struct run run = {first, end, relabelling->label_set};
+        if (run.label_set != PDB_NO_ID)
+            PDB_TRY(pdb_pool_takes(&merger->pool, run.label_set) ? add_to_pool(merger, run) : add_to_tally(merger, run));
     }
     return NULL;
+}
+
+/** Adds pieces of one catalog and one group. */
+static struct pdb_error *add_batch(struct merger *merger, const struct pdb_piece *const *pieces, size_t count)
+{
+    int64_t profiles = 0;
+    for (size_t i = 0; i < count && !pieces[i]->file; i++) /* The samples of files keep their order. */
+        profiles += pieces[i]->part.profiles;
+    PDB_TRY(pdb_pool_open(&merger->pool, &merger->import, merger->tally.samples.width, profiles));
+    for (size_t i = 0; i < count; i++) {
+        if (i % 64 == 0)
+            PDB_TRY(pdb_check_cancelled(merger->selection->context));
+        PDB_TRY(add_piece(merger, pieces[i]));
+    }
+    return pdb_pool_drain(&merger->pool, &merger->import, &merger->tally);
 }
 
 static struct pdb_error *enter_catalog(struct merger *merger, const struct pdb_piece *piece)
@@ -254,14 +307,14 @@ static struct pdb_error *add_pieces(struct merger *merger)
         visits[i] = &pieces->items[i];
     PDB_SORT(visits, pieces->len, compare_by_space, NULL);
 
-    for (size_t i = 0; i < pieces->len; i++) {
-        if (i % 64 == 0)
-            PDB_TRY(pdb_check_cancelled(context));
+    for (size_t i = 0, end = 0; i < pieces->len; i = end) {
+        while (end < pieces->len && visits[end]->part.space == visits[i]->part.space && visits[end]->group == visits[i]->group)
+            end++;
         if (i == 0 || visits[i]->part.space != visits[i - 1]->part.space)
             PDB_TRY(enter_catalog(merger, visits[i]));
         if (i > 0 && visits[i]->group != visits[i - 1]->group && !merger->spec->keeps_duplicates)
             pdb_tally_start_afresh(&merger->tally);
-        PDB_TRY(add_piece(merger, visits[i]));
+        PDB_TRY(add_batch(merger, visits + i, end - i));
     }
     const struct pdb_piece *first = pieces->items;
     bool is_one_profile = pieces->len == 1 && first->part.profiles == 1 && first->residues.len == 0;
