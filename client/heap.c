@@ -1,4 +1,5 @@
-/* Left alone, glibc returns that memory to the kernel each time, and page faults are then a quarter of a short query. */
+/* Left alone, glibc returns that memory to the kernel each time, and page faults are then a quarter of a short query.
+ */
 #include "client/heap.h"
 
 #include <malloc.h>
@@ -9,7 +10,7 @@
 
 enum {
     HUGE_PAGE = 2 << 20,
-    KEPT_FREE = 32 << 20, /* In each thread's heap. */
+    KEPT_FREE = 32 << 20,  /* In each thread's heap. */
     OWN_MAPPING = 4 << 20, /* A block of this size grows without a copy, and goes back as soon as it is freed. */
 };
 
@@ -19,7 +20,8 @@ void pdb_heap_tune(void)
     mallopt(M_TRIM_THRESHOLD, KEPT_FREE);
     mallopt(M_TOP_PAD, KEPT_FREE);
 
-    /* Makes the heap grow now, so that it can be given huge pages. The block stays, to fill the room below the first. */
+    /* Makes the heap grow now, so that it can be given huge pages. The block stays, to fill the room below the first.
+     */
     char *start = sbrk(0);
     static void *volatile filler;
     filler = malloc(HUGE_PAGE - (uintptr_t)start % HUGE_PAGE);

@@ -13,7 +13,7 @@ struct pdb_serve_options {
 };
 
 struct pdb_limits {
-    int64_t max_body, max_pending, max_answer, max_query_memory; /* Bytes. */
+    int64_t max_body, max_pending, max_answer, max_query_memory, cache_size; /* Bytes. */
     int64_t max_connections, workers;
     int64_t max_wait, idle_timeout, stop_timeout;
     /* For agents and scrapes. */

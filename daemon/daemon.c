@@ -77,12 +77,16 @@ static struct pdb_error *start(struct life *life)
     struct pdb_daemon *daemon = &life->daemon;
     const char *database = daemon->config->database;
     size_t workers = (size_t)daemon->config->limits->workers;
+    size_t cache_size = PDB_MIN((size_t)daemon->config->limits->cache_size, SIZE_MAX / 3);
+    struct pdb_writer_limits writer_limits = pdb_writer_default_limits;
+    writer_limits.cache_size = 3 * cache_size; /* It has every service's open space, and their indexes. */
+    pdb_writer_set_limits(daemon->writer, &writer_limits);
     raise_descriptor_limit();
     PDB_TRY(watch_signals(life));
     PDB_TRY(pdb_active_series_new(daemon->arena, daemon->config->limits, &daemon->active_series));
     PDB_TRY(pdb_workers_reserve_threads(2 * workers));
-    PDB_TRY(pdb_lane_init(&daemon->queries, daemon->arena, &daemon->loop, database, workers));
-    PDB_TRY(pdb_lane_init(&daemon->writes, daemon->arena, &daemon->loop, database, workers));
+    PDB_TRY(pdb_lane_init(&daemon->queries, daemon->arena, &daemon->loop, database, cache_size, workers));
+    PDB_TRY(pdb_lane_init(&daemon->writes, daemon->arena, &daemon->loop, database, cache_size, workers));
     for (size_t i = 0; i < PDB_COUNT_OF(services); i++)
         PDB_TRY(services[i]->start(daemon, &life->states[i]));
     PDB_TRY(pdb_writer_announce(daemon->writer, daemon->addresses.items[0].data));

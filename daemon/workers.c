@@ -11,6 +11,7 @@ struct pdb_worker {
     struct pdb_lane *lane;
     struct pdb_job *job;
     const char *database;
+    size_t cache_size;
     struct pdb_store *store; /* Opened on first use. */
     bool has_snapshot;
     SLIST_ENTRY(pdb_worker) link;
@@ -32,7 +33,7 @@ static void close_store(void *object)
 }
 
 struct pdb_error *pdb_lane_init(struct pdb_lane *lane, struct pdb_arena *arena, uv_loop_t *loop, const char *database,
-                                size_t workers)
+                                size_t cache_size, size_t workers)
 {
     lane->loop = loop;
     STAILQ_INIT(&lane->waiting);
@@ -40,7 +41,8 @@ struct pdb_error *pdb_lane_init(struct pdb_lane *lane, struct pdb_arena *arena, 
     for (size_t i = 0; i < workers; i++) {
         struct pdb_worker *worker;
         PDB_TRY(PDB_NEW(arena, 1, &worker));
-        *worker = (struct pdb_worker){.work.data = worker, .lane = lane, .database = database};
+        *worker =
+            (struct pdb_worker){.work.data = worker, .lane = lane, .database = database, .cache_size = cache_size};
         PDB_TRY(pdb_arena_defer(arena, close_store, worker));
         SLIST_INSERT_HEAD(&lane->idle, worker, link);
     }
@@ -49,8 +51,10 @@ struct pdb_error *pdb_lane_init(struct pdb_lane *lane, struct pdb_arena *arena, 
 
 struct pdb_error *pdb_worker_store(struct pdb_worker *worker, struct pdb_store **out)
 {
-    if (!worker->store)
+    if (!worker->store) {
         PDB_TRY(pdb_store_open(worker->database, &worker->store));
+        pdb_store_set_cache_size(worker->store, worker->cache_size);
+    }
     if (!worker->has_snapshot)
         PDB_TRY(pdb_store_begin(worker->store));
     worker->has_snapshot = true;

@@ -26,7 +26,7 @@ struct pdb_lane {
 struct pdb_error *pdb_workers_reserve_threads(size_t count);
 /** The workers, and their stores, go with the arena. */
 struct pdb_error *pdb_lane_init(struct pdb_lane *lane, struct pdb_arena *arena, uv_loop_t *loop, const char *database,
-                                size_t workers);
+                                size_t cache_size, size_t workers);
 void pdb_lane_submit(struct pdb_lane *lane, struct pdb_job *job);
 
 /** The worker's own store, inside a snapshot that lasts until the job has run. */

@@ -187,7 +187,8 @@ static struct pdb_error *add_to_pool(const struct merger *merger, struct run run
     for (size_t f = 0; f < feed_count; f++) {
         pdb_sum *values = merger->samples.values.items + f, *sums = merger->pool.sums + merger->feeds[f].column;
         for (size_t i = run.first; i < run.end && merger->feeds[f].factor != 1; i++)
-            overflows |= __builtin_mul_overflow(values[i * feed_count], merger->feeds[f].factor, &values[i * feed_count]);
+            overflows |=
+                __builtin_mul_overflow(values[i * feed_count], merger->feeds[f].factor, &values[i * feed_count]);
         for (size_t i = run.first; i < run.end; i++) {
             pdb_sum *sum = &sums[keys[i].scope * width];
             overflows |= __builtin_add_overflow(*sum, values[i * feed_count], sum);
@@ -233,7 +234,8 @@ static struct pdb_error *add_piece(struct merger *merger, const struct pdb_piece
         relabelling->piece = piece;
         struct run run = {first, end, relabelling->label_set};
         if (run.label_set != PDB_NO_ID)
-            PDB_TRY(pdb_pool_takes(&merger->pool, run.label_set) ? add_to_pool(merger, run) : add_to_tally(merger, run));
+            PDB_TRY(pdb_pool_takes(&merger->pool, run.label_set) ? add_to_pool(merger, run)
+                                                                 : add_to_tally(merger, run));
     }
     return NULL;
 }
@@ -308,7 +310,8 @@ static struct pdb_error *add_pieces(struct merger *merger)
     PDB_SORT(visits, pieces->len, compare_by_space, NULL);
 
     for (size_t i = 0, end = 0; i < pieces->len; i = end) {
-        while (end < pieces->len && visits[end]->part.space == visits[i]->part.space && visits[end]->group == visits[i]->group)
+        while (end < pieces->len && visits[end]->part.space == visits[i]->part.space &&
+               visits[end]->group == visits[i]->group)
             end++;
         if (i == 0 || visits[i]->part.space != visits[i - 1]->part.space)
             PDB_TRY(enter_catalog(merger, visits[i]));
