@@ -25,9 +25,9 @@ static struct pdb_error *order_samples(struct pdb_arena *arena, const struct pdb
         places[id] = places[scopes[id].parent];
         places[scopes[id].parent] += count;
     }
-    for (size_t i = 0; i < profile->samples.keys.len; i++)
+    for (pdb_id i = 0; i < profile->samples.keys.len; i++)
         if (counts(profile, spec, i))
-            tour->legs.items[places[keys[i].scope]++].sample = i;
+            tour->legs.items[places[keys[i].scope]++] = (struct pdb_leg){.sample = i, .scope = keys[i].scope};
     return NULL;
 }
 
@@ -38,9 +38,10 @@ struct guide {
     pdb_ids unseen;
 };
 
-static struct pdb_error *add_leg(struct guide *guide, pdb_id scope, struct pdb_tour *tour, struct pdb_leg *leg)
+static struct pdb_error *add_leg(struct guide *guide, struct pdb_tour *tour, struct pdb_leg *leg)
 {
     const struct pdb_scope *scopes = guide->table.catalog->scopes.items;
+    pdb_id scope = leg->scope;
     for (; guide->depths[scope] == PDB_NO_ID; scope = scopes[scope].parent)
         PDB_TRY(PDB_VEC_PUSH(guide->arena, &guide->unseen, scope));
     uint32_t depth = leg->kept = guide->depths[scope];
@@ -65,7 +66,7 @@ struct pdb_error *pdb_tour_build(struct pdb_arena *arena, const struct pdb_profi
 {
     size_t scope_count = profile->catalog.scopes.len;
     struct guide guide = {.arena = arena};
-    *out = (struct pdb_tour){0};
+    *out = (struct pdb_tour){.samples = &profile->samples};
     PDB_TRY(pdb_node_table_init(&guide.table, arena, &profile->catalog, spec->options));
     PDB_TRY(PDB_NEW(arena, scope_count, &guide.depths));
     PDB_TRY(order_samples(arena, profile, spec, guide.depths, out));
@@ -74,7 +75,11 @@ struct pdb_error *pdb_tour_build(struct pdb_arena *arena, const struct pdb_profi
     guide.depths[0] = 0;
     for (size_t i = 0; i < out->legs.len; i++) {
         struct pdb_leg *leg = &out->legs.items[i];
-        PDB_TRY(add_leg(&guide, profile->samples.keys.items[leg->sample].scope, out, leg));
+        if (i + PDB_LEGS_AHEAD < out->legs.len) {
+            __builtin_prefetch(&guide.depths[leg[PDB_LEGS_AHEAD].scope]);
+            __builtin_prefetch(&profile->catalog.scopes.items[leg[PDB_LEGS_AHEAD].scope]);
+        }
+        PDB_TRY(add_leg(&guide, out, leg));
     }
     pdb_arena_discard(arena, guide.depths, scope_count * sizeof *guide.depths);
     out->nodes = guide.table.nodes;

@@ -10,10 +10,14 @@
 /** The way to one sample: go up to the depth `kept`, then down through `added` more steps. */
 struct pdb_leg {
     uint32_t kept, added;
-    size_t sample;
+    pdb_id sample, scope;
 };
 
+/** The tour meets samples and scopes in no order of theirs, so it asks for their memory this many legs early. */
+enum { PDB_LEGS_AHEAD = 12 };
+
 struct pdb_tour {
+    const struct pdb_samples *samples;
     pdb_nodes nodes;
     PDB_VEC(struct pdb_step) steps;
     PDB_VEC(struct pdb_leg) legs; /* For the samples that count. */
@@ -27,5 +31,7 @@ struct pdb_error *pdb_tour_build(struct pdb_arena *arena, const struct pdb_profi
 /** The index may also be the number of legs: that leg, which has no sample, returns to the root. */
 static inline struct pdb_leg pdb_tour_leg(const struct pdb_tour *tour, size_t index)
 {
+    if (index + PDB_LEGS_AHEAD < tour->legs.len)
+        __builtin_prefetch(pdb_samples_row(tour->samples, tour->legs.items[index + PDB_LEGS_AHEAD].sample));
     return index < tour->legs.len ? tour->legs.items[index] : (struct pdb_leg){0};
 }
