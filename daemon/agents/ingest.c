@@ -125,9 +125,11 @@ static struct pdb_error *read_parts(struct pdb_ingest_call *call, const struct f
 {
     struct pdb_upload *upload = call->upload;
     PDB_TRY(pdb_body_split(upload->exchange, &upload->arena, upload->body, &call->parts));
-    for (struct pdb_file *part = call->parts.items; part && part < call->parts.items + call->parts.len; part++)
+    for (size_t i = 0; i < call->parts.len; i++) {
+        struct pdb_file *part = &call->parts.items[i];
         PDB_TRY(pdb_error_wrap(pdb_body_unpack(upload->exchange, &upload->arena, &part->bytes), "the part %.*s",
                                PDB_STR_ARG(part->name)));
+    }
     if (!find_part(call, format->part))
         return pdb_error_new(PDB_MALFORMED, "the multipart body has no part named %s", format->part);
     call->payload = pdb_ingest_part(call, format->part);

@@ -9,7 +9,7 @@
 struct delivery {
     struct pdb_upload *upload;
     const Otlp__ExportRequest *request;
-    struct pdb_str digest; /* Of the request: it stands for the bytes of each of its profiles. */
+    struct pdb_str digest; /* Of the request. Its profiles have no bytes of their own to be known by. */
     size_t profiles, rejected;
     struct pdb_error *first_error;
     enum pdb_cause first_cause;
@@ -25,8 +25,10 @@ static struct pdb_error *add_profile(struct delivery *delivery, const struct pdb
     struct pdb_arena *arena = &delivery->upload->arena;
     pdb_otlp_readings readings = {0};
     PDB_TRY(pdb_otlp_read(arena, source, &readings));
-    for (struct pdb_otlp_reading *each = readings.items; each && each < readings.items + readings.len; each++) {
+    for (size_t i = 0; i < readings.len; i++) {
+        struct pdb_otlp_reading *each = &readings.items[i];
         struct pdb_statement statement = {.labels = each->labels, .identity = delivery->digest};
+        /* Its number tells it from the request's other profiles. */
         PDB_TRY(pdb_str_format(arena, &each->reading.input.file.bytes, "%zu", delivery->profiles));
         PDB_TRY(pdb_upload_add(delivery->upload, &each->reading, statement));
     }

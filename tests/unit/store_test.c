@@ -254,6 +254,25 @@ static void test_a_put_without_memory_fails_alone(void **state)
     pdb_test_verify(test);
 }
 
+static void test_profiles_put_together_are_stored_together(void **state)
+{
+    struct pdb_test_store *test = *state;
+    bool fired = true;
+    for (unsigned nth = 1; fired; nth++) {
+        struct pdb_receipt receipts[2];
+        struct pdb_receipt neighbour = put(test, wide_entry(test, "neighbour", nth, 1));
+        const struct pdb_entry entries[] = {wide_entry(test, "shop", 1, 60), wide_entry(test, "geo", 1, 40)};
+
+        pdb_arena_arm_fault(nth);
+        struct pdb_error *err = pdb_writer_put_all(test->writer, entries, PDB_COUNT_OF(entries), receipts);
+        fired = pdb_arena_disarm_fault();
+        assert_fails(err, fired ? PDB_NO_MEMORY : PDB_OK, "");
+        assert_ok(pdb_writer_sync(test->writer, &neighbour));
+        assert_int_equal(stored_cpu(test), nth + (fired ? 0 : 100));
+    }
+    pdb_test_verify(test);
+}
+
 static void test_a_commit_without_memory_loses_the_whole_group(void **state)
 {
     struct pdb_test_store *test = *state;
@@ -371,6 +390,7 @@ int main(void)
         store_test(test_spaces_are_sealed_when_large_or_old),
         store_test(test_removal_takes_what_only_it_used_and_ids_are_not_reused),
         store_test(test_a_put_without_memory_fails_alone),
+        store_test(test_profiles_put_together_are_stored_together),
         store_test(test_a_commit_without_memory_loses_the_whole_group),
         store_test(test_writing_resumes_after_the_disk_refused),
         store_test(test_threads_share_the_writer),
