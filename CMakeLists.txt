@@ -39,11 +39,9 @@ target_include_directories(pdb PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(pdb SYSTEM PUBLIC ${ON_DEMAND_INCLUDE_DIRS})
 target_link_libraries(pdb PUBLIC pdb_generated PkgConfig::LINKED ${IBERTY} Threads::Threads ${CMAKE_DL_LIBS} m)
 
-if(EXISTS ${PROJECT_SOURCE_DIR}/client/main.c)
 add_executable(profdb client/main.c)
 target_link_libraries(profdb PRIVATE pdb)
 install(TARGETS profdb)
-endif()
 
 include(CTest)
 if(BUILD_TESTING)

@@ -33,19 +33,3 @@ file(CONFIGURE OUTPUT ${GENERATED_DIR}/embedded.c CONTENT "${definitions}" @ONLY
 
 add_library(pdb_generated STATIC ${GENERATED_DIR}/embedded.c ${GENERATED_SOURCES})
 target_include_directories(pdb_generated SYSTEM PUBLIC ${GENERATED_DIR})
-
-# Lists every `const struct pdb_<kind> pdb_<name>_<kind> = ` under a folder as rows of ROW(name).
-function(list_rows kind folder)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c)
-  set(rows "")
-  foreach(path ${sources})
-    file(STRINGS ${path} lines REGEX "^const struct pdb_${kind} pdb_[a-z_0-9]+ =")
-    foreach(line ${lines})
-      string(REGEX REPLACE "^const struct pdb_${kind} (pdb_[a-z_0-9]+) =.*" "ROW(\\1)\n" row "${line}")
-      string(APPEND rows "${row}")
-    endforeach()
-  endforeach()
-  file(CONFIGURE OUTPUT ${GENERATED_DIR}/${kind}_rows.def CONTENT "${rows}" @ONLY)
-endfunction()
-list_rows(command query)
-list_rows(format store/ingest)
