@@ -30,8 +30,8 @@ void pdb_cell_add(struct pdb_cell *sum, const struct pdb_cell *part)
 int64_t pdb_step_for(const struct pdb_cell *spans, size_t count, int64_t limit)
 {
     static const int64_t steps[] = {
-        PDB_SECOND,   10 * PDB_SECOND, PDB_MINUTE, 5 * PDB_MINUTE, 10 * PDB_MINUTE, PDB_HOUR,      3 * PDB_HOUR,
-        6 * PDB_HOUR, 12 * PDB_HOUR,   PDB_DAY,    7 * PDB_DAY,    32 * PDB_DAY,    384 * PDB_DAY,
+        PDB_SECOND,   10 * PDB_SECOND, PDB_MINUTE, 10 * PDB_MINUTE, PDB_HOUR,     3 * PDB_HOUR,
+        6 * PDB_HOUR, 12 * PDB_HOUR,   PDB_DAY,    7 * PDB_DAY,     32 * PDB_DAY, 384 * PDB_DAY,
     };
     size_t level = 0;
     for (; level + 1 < PDB_COUNT_OF(steps); level++) {

@@ -5,8 +5,8 @@ import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
+from fleets import grown
 from measure import BUILD, PROFDB, Bench, against, measure
-from suite_fleet import grown_fleet
 
 SEED = 1001  # Seeds below 1000 are for tuning, and their results are never reported.
 
@@ -47,7 +47,7 @@ def evaluate(bench: Bench) -> None:
 
 
 def time_against_pprof(bench: Bench) -> None:
-    fleet = grown_fleet()
+    fleet = grown(10_000)
     profdb: list[str | Path] = [PROFDB, "--db", bench.folder / "fleet.db"]
     measure([*profdb, "ingest", fleet, "--path-labels", "{host}/*", "--label", "service_name=shop"], runs=1)
     ours = measure([*profdb, "regress", 'shop{host=~"host-00[0-4]"}', 'shop{host=~"host-00[5-9]"}', "--json"], runs=11)

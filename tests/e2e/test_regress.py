@@ -186,7 +186,8 @@ def recorded_fixture(tmp_path_factory):
 def test_recorded_releases(recorded):
     assert verdicts(recorded.json("regress", shop("1.0.0"), shop("1.1.0"))) == [("moved", "main.routes.func2")]
     finding, = recorded.json("regress", shop("1.1.0"), shop("1.2.0"), status=3)["findings"]
-    assert (finding["name"], finding["line"], finding["where"]) == ("main.auditDigest", 125, {"endpoint": ["/checkout"]})
+    assert (finding["name"], finding["line"]) == ("main.auditDigest", 125)
+    assert finding["where"] == {"endpoint": ["/checkout"]}
     assert {"main.checkout", "crypto/sha256.Sum256"} <= set(finding["related"])
     assert ["1600" in row["text"] for row in finding["excerpt"] if row["change"] != "same"] == [False, True]
     assert places(recorded.json("regress", "shop", "--by", "version", status=3)) == [

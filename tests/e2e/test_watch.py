@@ -74,7 +74,8 @@ def test_a_regression_is_posted_once_across_restarts(profdb, tmp_path, webhook):
         assert metrics(daemon)["profdb_rule_failures_total"] == 0
         assert [row["name"] for row in daemon.json("findings", 's{v="2"}')["findings"]] == ["tax"]
         assert "hash is slower at 3" in daemon.text("findings", "--last", 1)
-    assert [(post["id"], post["name"], post["at"], post["line"]) for status, post in webhook.posts if status == 204] == [
+    accepted = [post for status, post in webhook.posts if status == 204]
+    assert [(post["id"], post["name"], post["at"], post["line"]) for post in accepted] == [
         (1, "tax", "2", 60), (2, "hash", "3", 70)]
 
 
