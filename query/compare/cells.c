@@ -48,6 +48,8 @@ static struct pdb_error *describe(struct sorter *sorter, const struct pdb_piece 
 {
     const struct pdb_part *part = &piece->part;
     *out = (struct pdb_cell){.labels = piece->labels,
+                             .series = part->series,
+                             .header = part->header,
                              .first_time = part->first_time,
                              .last_time = part->last_time,
                              .coverage = {.profiles = part->profiles, .duration = part->duration, .work = part->work}};

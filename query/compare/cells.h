@@ -10,6 +10,8 @@
 struct pdb_cell {
     struct pdb_labels labels; /* Of its first profile's series. */
     pdb_id run;               /* Numbers that series; for files, their folder. */
+    int64_t series;           /* Its id in the store; 0 for files. */
+    const struct pdb_header *header;
     int64_t first_time, last_time;
     struct pdb_coverage coverage; /* Its total is from before the filters. */
 };

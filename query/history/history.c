@@ -220,16 +220,20 @@ static struct pdb_error *weigh(const struct builder *builder, const struct slice
     PDB_SCOPED(pdb_arena_release) struct pdb_arena scratch = {0};
     const struct pdb_cell *cells = builder->cells.list.items;
     pdb_pieces pieces = {0};
+    struct pdb_store *store = NULL;
+    if (builder->cells.extent.is_stored)
+        PDB_TRY(builder->context->host->store(builder->context, &store));
     for (size_t i = 0; i < count; i++) {
         const struct pdb_cell *cell = &cells[slices[i].cell];
-        struct pdb_part part = {.series = builder->cells.extent.is_stored ? cell->run : 0,
+        struct pdb_part part = {.series = cell->series,
+                                .header = cell->header,
                                 .profiles = cell->coverage.profiles,
                                 .first_time = cell->first_time,
                                 .last_time = cell->last_time};
         PDB_TRY(PDB_VEC_PUSH(&scratch, &pieces, (struct pdb_piece){.part = part}));
     }
-    PDB_TRY(builder->aggregate == PDB_AGGREGATE_LAST ? pdb_levels_weigh_last(&scratch, NULL, &pieces)
-                                                     : pdb_levels_weigh(&scratch, NULL, &pieces));
+    PDB_TRY(builder->aggregate == PDB_AGGREGATE_LAST ? pdb_levels_weigh_last(&scratch, store, &pieces)
+                                                     : pdb_levels_weigh(&scratch, store, &pieces));
     long double flat = 0, cum = 0, total = 0;
     for (size_t i = 0; i < count; i++) {
         long double weight = (long double)pieces.items[i].level_weight / PDB_UNIT_WEIGHT;

@@ -78,6 +78,12 @@ def test_levels_are_those_of_top(profdb):
     assert points(profdb, "f", "s", "--step", "1h", "--aggregate", "last", keys=("cum",)) == [(350,), (700,)]
 
 
+def test_levels_of_hosts_scraped_in_turn_add_up(profdb):
+    for minute, host in ((0, "x"), (1, "y"), (60, "x"), (61, "y")):
+        ingest(profdb, minute, 1, host, 100, 0, [("inuse_space", "bytes")], period_type=("space", "bytes"))
+    assert points(profdb, "f", "s", "--step", "1h", keys=("cum",)) == [(200,), (200,)]
+
+
 @pytest.mark.parametrize("step", ["1h", "90m", "1d"])
 def test_rollups_stay_inside_their_steps(profdb, tmp_path, step):
     Fleet(tmp_path).release(1, hosts="a", profiles=200, step=HOUR // 40).store(profdb)
