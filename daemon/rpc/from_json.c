@@ -182,7 +182,8 @@ static size_t token_length(struct pdb_str text)
         return PDB_MIN(length + 1, text.len);
     }
     if (text.data[0] == '-' || pdb_is_digit(text.data[0]))
-        while (length < text.len && (pdb_is_digit(text.data[length]) || memchr(".eE+-", text.data[length], 5)))
+        while (length < text.len &&
+               (pdb_is_digit(text.data[length]) || (text.data[length] && strchr(".eE+-", text.data[length]))))
             length++;
     return length;
 }

@@ -133,7 +133,7 @@ static struct pdb_error *add_children(struct builder *builder, struct box parent
 static struct pdb_error *add_number(struct builder *builder, pdb_flame_level *numbers, pdb_sum value)
 {
     /* The sum of the sides must fit too. */
-    if (pdb_sum_abs(value) > INT64_MAX / builder->side_count)
+    if (pdb_sum_abs(value) > (builder->side_count == 1 ? INT64_MAX : INT64_MAX / PDB_MAX_SIDES))
         return pdb_error_new(PDB_TOO_LARGE,
                              "the total does not fit in the protocol's 64 bits; ask for a shorter range");
     return PDB_VEC_PUSH(builder->arena, numbers, (int64_t)value);

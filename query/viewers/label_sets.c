@@ -34,16 +34,16 @@ struct pdb_error *pdb_label_sets_of_samples(struct pdb_label_sets *sets, struct 
                                             const struct pdb_samples *samples, pdb_id **out)
 {
     struct pdb_int_interner seen = {0};
-    pdb_ids ids = {0};
+    pdb_id *ids; /* For each of those. */
+    PDB_TRY(PDB_NEW(scratch, samples->keys.len, &ids));
     PDB_TRY(PDB_NEW(scratch, samples->keys.len, out));
     for (size_t i = 0; i < samples->keys.len; i++) {
         pdb_id own = samples->keys.items[i].label_set, index;
+        size_t known = seen.keys.len;
         PDB_TRY(pdb_intern_int(scratch, &seen, own, &index));
-        if (index == ids.len) {
-            PDB_TRY(PDB_VEC_RESIZE(scratch, &ids, index + 1));
-            PDB_TRY(pdb_label_sets_add(sets, common, catalog->label_sets.items[own], &ids.items[index]));
-        }
-        (*out)[i] = ids.items[index];
+        if (index == known)
+            PDB_TRY(pdb_label_sets_add(sets, common, catalog->label_sets.items[own], &ids[index]));
+        (*out)[i] = ids[index];
     }
     return NULL;
 }
