@@ -209,6 +209,8 @@ static struct pdb_error *try_shift(struct scan *scan, struct pdb_shift tried)
     size_t point = tried.after.first;
     double places = (double)scan->points.len - 1;
     rules.alpha /= places;
+    /* A run does not differ from itself, and a cycle comes round on both sides. */
+    scan->evidence.unrest_passes = scan->source.cells.extent.runs.len == 1 || tried.is_cyclic;
     PDB_TRY(open_trial(scan, &tried, &trial));
     PDB_TRY(pdb_trial_run(&trial, rules));
     for (size_t i = 0; i < trial.detection.causes.len; i++) {

@@ -32,9 +32,10 @@ struct pdb_evidence {
     PDB_VEC(struct pdb_call) calls;
     struct pdb_int_interner call_keys;
 
-    double quantum; /* What one sample adds to a cost; 1 if that is not known. */
-    bool is_share;  /* The denominator is the total. */
-    bool is_level;  /* The profiles of one run repeat its samples. */
+    double quantum;     /* What one sample adds to a cost; 1 if that is not known. */
+    bool is_share;      /* The denominator is the total. */
+    bool is_level;      /* The profiles of one run repeat its samples. */
+    bool unrest_passes; /* What makes the profiles of a run differ says nothing of a lasting gap between the sides. */
 };
 
 struct pdb_error *pdb_evidence_init(struct pdb_evidence *evidence, struct pdb_arena *arena);

@@ -278,7 +278,7 @@ static struct pdb_noise noise_of(const struct estimator *estimator, size_t funct
         *variance =
             (struct pdb_variance){fmax(factor * (within.linear + per_run * between->weights[0]), within.linear),
                                   fmax(factor * (within.square + per_run * between->weights[1]), within.square)};
-        if (between->own == 0 && !estimator->evidence->is_level) {
+        if (between->own == 0 && !estimator->evidence->is_level && !estimator->evidence->unrest_passes) {
             variance->linear += lasting_part * side->observations * fmax(within.linear - sampling, 0);
             variance->square += lasting_part * side->observations * within.square;
         }

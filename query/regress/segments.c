@@ -115,6 +115,27 @@ static struct pdb_error *fit_step(const struct series *series, size_t phase_coun
     return NULL;
 }
 
+/** What is left of a point's swing once the mean cycle is subtracted, if the cycle is in proportion to the level. */
+static double widening_at(const struct series *series, const struct step_fit *fit, double level, size_t point)
+{
+    double swing = mean_of(fit->phases[series->timeline->phases[point]]) - level;
+    return swing * ((level + (point < fit->at ? 0 : fit->height)) / series->mean - 1);
+}
+
+/** A step may widen the cycle in proportion, or leave it alone. Subtracts as much of that widening as fits best. */
+static void remove_widening(struct series *series, const struct step_fit *fit, double level)
+{
+    const struct pdb_timeline *timeline = series->timeline;
+    double *values = series->values, products = 0, squares = 0;
+    for (size_t i = 0; i < timeline->points; i++) {
+        double widening = widening_at(series, fit, level, i);
+        products += series->weights[i] * widening * (values[i] - level - (i < fit->at ? 0 : fit->height));
+        squares += series->weights[i] * widening * widening;
+    }
+    for (size_t i = 0; i < timeline->points && products > 0; i++)
+        values[i] -= fmin(products / squares, 1) * widening_at(series, fit, level, i);
+}
+
 /** Subtracts the cycle if it explains far more than so many levels would by chance. */
 static struct pdb_error *remove_cycle(struct series *series)
 {
@@ -132,6 +153,7 @@ static struct pdb_error *remove_cycle(struct series *series)
     double level = series->mean - cyclic.height * (double)(timeline->points - cyclic.at) / (double)timeline->points;
     for (size_t i = 0; i < timeline->points; i++)
         series->values[i] += level - mean_of(cyclic.phases[timeline->phases[i]]);
+    remove_widening(series, &cyclic, level);
     return weigh(series, (double)timeline->points / fmax(freedom, 1));
 }
 

@@ -159,6 +159,14 @@ def test_change_points_in_time(profdb, fleet, factor, expected):
     assert places(profdb.json("regress", "fleet/1", "--step", "2h")) == expected
 
 
+@pytest.mark.parametrize("growth", [1, 1.4, 1.8])
+def test_the_cycle_of_a_single_run_hides_no_step(profdb, fleet, growth):
+    expected = [("slower", "tax", "2025-11-04T02:00:00Z")] if growth > 1 else []
+    for hour in range(96):
+        fleet.release(1, scaled("tax", daily(hour) * (growth if hour >= 50 else 1)), hosts="a", profiles=1)
+    assert places(profdb.json("regress", "fleet/1", "--step", "1h")) == expected
+
+
 def test_markdown_keeps_names_as_text(profdb, fleet):
     fleet.release(1, replaced("tax", "a|<b>")).release(2, scaled("a|", 2, replaced("tax", "a|<b>")))
     text = profdb.text("regress", "fleet/1", "fleet/2", "--format", "markdown", status=3)
