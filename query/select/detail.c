@@ -39,13 +39,11 @@ static bool may_cancel(const struct pdb_header *header)
 struct pdb_error *pdb_selection_suits_functions(const struct pdb_selection *selection, bool *suits)
 {
     const struct pdb_filter_options *filter = pdb_request_options(selection->context->request, &pdb_filter_group);
-    const struct pdb_header *last = NULL;
     bool needs_addresses = false;
     for (size_t i = 0; i < selection->pieces.len && !needs_addresses; i++) {
         const struct pdb_header *header = selection->pieces.items[i].part.header;
-        if (header == last)
+        if (i > 0 && header == selection->pieces.items[i - 1].part.header)
             continue;
-        last = header;
         /* If the first profile has no mapping, a later one's locations must name the program. */
         bool names_program = header->mappings.len && !selection->pieces.items->part.header->mappings.len;
         needs_addresses = names_program || may_cancel(header);
