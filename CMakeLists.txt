@@ -13,7 +13,9 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_definitions(_GNU_SOURCE)
 add_link_options(-Wl,--as-needed)
 if(PROFDB_SANITIZE)
-  add_compile_options(-fsanitize=${PROFDB_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  # Instrumented code draws false reports of this kind; the ordinary build still makes the check.
+  add_compile_options(-Wno-maybe-uninitialized)
+  add_compile_options(-O1 -g1 -fsanitize=${PROFDB_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${PROFDB_SANITIZE})
 endif()
 set(PROFDB_WARNINGS -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla

@@ -21,7 +21,7 @@ static struct pdb_error *find_label(struct census *census, struct pdb_str name, 
 {
     pdb_id id;
     PDB_TRY(pdb_intern_str(census->arena, &census->names, name, &id));
-    if (id == census->labels.len)
+    if (id >= census->labels.len)
         PDB_TRY(PDB_VEC_PUSH(census->arena, &census->labels, (struct label){.name = census->names.keys.items[id]}));
     *out = &census->labels.items[id];
     return NULL;
@@ -94,7 +94,7 @@ static void write_json_label(struct pdb_json *json, const struct label *label)
 static struct pdb_error *write_one(struct pdb_context *context, struct census *census, struct pdb_str name)
 {
     pdb_id id = pdb_find_str(&census->names, name);
-    if (id == PDB_NO_ID) {
+    if (id >= census->labels.len) {
         struct pdb_str known;
         PDB_TRY(pdb_list_some(census->arena, &census->names.keys, &known));
         return pdb_error_new(PDB_NOT_FOUND, "there is no label %s; the labels are: %s", name.data, known.data);

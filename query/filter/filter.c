@@ -71,7 +71,7 @@ static bool starts_like_url(struct pdb_str text)
 {
     size_t length = 0;
     while (length < text.len && (isalpha((unsigned char)text.data[length]) ||
-                                 (length > 0 && memchr("0123456789+-.", text.data[length], 13))))
+                                 (length > 0 && text.data[length] && strchr("0123456789+-.", text.data[length]))))
         length++;
     return length > 0 && length < text.len && text.data[length] == ':';
 }

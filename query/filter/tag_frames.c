@@ -64,7 +64,7 @@ static struct pdb_error *graft(struct grafting *grafting, pdb_id root, pdb_id *s
     pdb_id copy = root;
     for (pdb_id at = *scope; at; at = catalog->scopes.items[at].parent) {
         pdb_id known = pdb_find_int(&grafting->grafts, pdb_id_pair(root, at));
-        if (known != PDB_NO_ID) {
+        if (known < grafting->copies.len) {
             copy = grafting->copies.items[known];
             break;
         }

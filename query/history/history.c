@@ -173,7 +173,7 @@ static struct pdb_error *date_labels(struct builder *builder)
     for (size_t i = 0; i < builder->slices.len; i++) {
         pdb_id id;
         PDB_TRY(pdb_intern_str(builder->arena, &labels, slices[i].point.label, &id));
-        if (id == times.len)
+        if (id >= times.len)
             PDB_TRY(PDB_VEC_PUSH(builder->arena, &times, INT64_MAX));
         times.items[id] = PDB_MIN(times.items[id], slices[i].point.time);
     }
