@@ -62,7 +62,7 @@ static struct pdb_error *note(struct census *census, struct member member)
 static bool has_room(const struct census *census, struct member member, int64_t limit)
 {
     pdb_id pool = pdb_find_int(&census->pool_ids, member.pool);
-    return pool == PDB_NO_ID || census->pool_sizes.items[pool] < limit ||
+    return pool >= census->pool_sizes.len || census->pool_sizes.items[pool] < limit ||
            pdb_find_int(&census->member_ids, member.hash) != PDB_NO_ID;
 }
 
