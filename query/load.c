@@ -86,13 +86,13 @@ static bool may_go_by_function(const struct loader *loader)
     return needs->only_nodes && !goes_by_sample && pdb_request_suits_functions(loader->context);
 }
 
-static struct pdb_error *select_side(struct loader *loader, enum side side, const pdb_strs *sources)
+static struct pdb_error *select_side(struct loader *loader, enum side side, const pdb_strs *sources, bool by_function)
 {
     struct pdb_selection *selection = &loader->sides[side];
     *selection = (struct pdb_selection){
         .context = loader->context,
         .window = loader->options->window,
-        .by_function = may_go_by_function(loader),
+        .by_function = by_function,
         .allow_rollups = !loader->options->no_rollups && loader->options->aggregate != PDB_AGGREGATE_LAST,
         .step = loader->needs.step,
         .needs_all_labels = loader->needs.all_labels,
@@ -101,6 +101,26 @@ static struct pdb_error *select_side(struct loader *loader, enum side side, cons
     if (sources->len == 0)
         return pdb_error_new(PDB_USAGE, "%s needs a SOURCE", loader->context->request->command->name);
     return pdb_select(selection, sources);
+}
+
+static bool names_program(const struct pdb_selection *selection)
+{
+    return selection->pieces.len && selection->pieces.items->part.header->mappings.len;
+}
+
+/** The sides come to share their binaries, so if one needs addresses, both do. So does a base that names the program.
+ * Only a side without files goes by function, so no pipe is read twice. */
+static struct pdb_error *select_sides(struct loader *loader, const pdb_strs *sources)
+{
+    const struct pdb_selection *sides = loader->sides;
+    PDB_TRY(select_side(loader, SOURCES, sources, may_go_by_function(loader)));
+    if (loader->side_count == 1)
+        return NULL;
+    const pdb_strs *base = loader->base->base.len ? &loader->base->base : &loader->base->diff_base;
+    PDB_TRY(select_side(loader, BASE, base, sides[SOURCES].by_function));
+    if (sides[BASE].by_function && names_program(&sides[BASE]) && !names_program(&sides[SOURCES]))
+        PDB_TRY(select_side(loader, BASE, base, false));
+    return sides[SOURCES].by_function && !sides[BASE].by_function ? select_side(loader, SOURCES, sources, false) : NULL;
 }
 
 /** Keeps the pieces that the report, and --aggregate last, want. */
@@ -331,9 +351,7 @@ struct pdb_error *pdb_load_with(struct pdb_context *context, const pdb_strs *sou
         .step_start = pdb_time_monotonic(),
     };
     PDB_TRY(gather_needs(&loader));
-    PDB_TRY(select_side(&loader, SOURCES, sources));
-    if (loader.side_count > 1)
-        PDB_TRY(select_side(&loader, BASE, loader.base->base.len ? &loader.base->base : &loader.base->diff_base));
+    PDB_TRY(select_sides(&loader, sources));
     PDB_TRY(choose_columns(&loader));
     explain(&loader, "select");
 

@@ -90,7 +90,7 @@ static struct pdb_error *list_headers(struct chooser *chooser)
                 PDB_TRY(PDB_VEC_PUSH(arena, &chooser->headers, pieces->items[i].part.header));
         }
     }
-    return NULL;
+    return chooser->headers.items ? NULL : pdb_error_new(PDB_NOT_FOUND, "there are no profiles");
 }
 
 /** An error that ends with the metrics to choose from: those of this name, or all if it is NULL. */

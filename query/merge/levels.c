@@ -155,33 +155,15 @@ struct pdb_error *pdb_levels_weigh_last(struct pdb_arena *arena, struct pdb_stor
     return NULL;
 }
 
-struct remainder {
-    uint64_t size;
-    size_t sample;
-};
-
-static int compare_remainders(const void *left, const void *right, PDB_UNUSED void *context)
+void pdb_levels_round(struct pdb_samples *samples, size_t column)
 {
-    const struct remainder *a = left, *b = right;
-    return a->size != b->size ? PDB_COMPARE(b->size, a->size) : PDB_COMPARE(a->sample, b->sample);
-}
-
-struct pdb_error *pdb_levels_round(struct pdb_samples *samples, size_t column)
-{
-    PDB_SCOPED(pdb_arena_release) struct pdb_arena scratch = {0};
-    struct remainder *remainders;
-    PDB_TRY(PDB_NEW(&scratch, samples->keys.len, &remainders));
-    pdb_sum left_over = 0;
+    /* A little over a half, because weights are rounded down. */
+    pdb_sum carry = PDB_UNIT_WEIGHT / 2 + PDB_UNIT_WEIGHT / 1024;
     for (size_t i = 0; i < samples->keys.len; i++) {
         pdb_sum *value = &pdb_samples_row(samples, i)[column];
-        pdb_sum remainder = *value & (PDB_UNIT_WEIGHT - 1);
-        *value = (*value - remainder) / PDB_UNIT_WEIGHT;
-        remainders[i] = (struct remainder){(uint64_t)remainder, i};
-        left_over += remainder;
+        pdb_sum fraction = *value & (PDB_UNIT_WEIGHT - 1);
+        carry += fraction;
+        *value = (*value - fraction) / PDB_UNIT_WEIGHT + carry / PDB_UNIT_WEIGHT;
+        carry %= PDB_UNIT_WEIGHT;
     }
-    PDB_SORT(remainders, samples->keys.len, compare_remainders, NULL);
-    size_t rounded_up = (size_t)((left_over + PDB_UNIT_WEIGHT / 2) / PDB_UNIT_WEIGHT);
-    for (size_t i = 0; i < rounded_up; i++)
-        pdb_samples_row(samples, remainders[i].sample)[column]++;
-    return NULL;
 }

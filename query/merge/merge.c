@@ -22,9 +22,9 @@ struct relabelling {
 struct merger {
     struct pdb_selection *selection;
     const struct pdb_merge_spec *spec;
-    /* Also where the report does not show them. The total adds absolute values, so samples of opposite sign must stay
-     * as far apart as their labels keep them; and an average must be rounded alike in every report. */
-    bool keeps_all_labels;
+    /* Some value is negative. The total adds absolute values, so samples then keep all their labels, and equal ones
+     * must meet whichever spaces they are in. */
+    bool may_cancel;
     bool by_function; /* Leave lines and addresses behind, so that the builds of a service share their scopes. */
     struct pdb_profile *result;
     struct pdb_tally tally;
@@ -97,7 +97,7 @@ static struct pdb_error *relabel(struct merger *merger, const struct pdb_piece *
         bool is_replaced = (is_asked_for && pdb_labels_find(piece->labels, own.items[i].key)) ||
                            (spec->mark_as_base && pdb_str_is(own.items[i].key, PDB_BASE_LABEL)) ||
                            pdb_str_is(own.items[i].key, PDB_GROUP_LABEL);
-        if ((merger->keeps_all_labels || is_asked_for) && !is_replaced)
+        if ((spec->all_labels || merger->may_cancel || is_asked_for) && !is_replaced)
             PDB_TRY(add_label(merger, own.items[i]));
     }
     for (size_t i = 0; i < piece->labels.len; i++)
@@ -315,7 +315,7 @@ static struct pdb_error *add_pieces(struct merger *merger)
             end++;
         if (i == 0 || visits[i]->part.space != visits[i - 1]->part.space)
             PDB_TRY(enter_catalog(merger, visits[i]));
-        if (i > 0 && visits[i]->group != visits[i - 1]->group && !merger->spec->keeps_duplicates)
+        if (i > 0 && visits[i]->group != visits[i - 1]->group && !merger->spec->keeps_duplicates && !merger->may_cancel)
             pdb_tally_start_afresh(&merger->tally);
         PDB_TRY(add_batch(merger, visits + i, end - i));
     }
@@ -329,7 +329,7 @@ static struct pdb_error *round_averages(const struct merger *merger)
     PDB_TRY(pdb_profile_make_canonical(merger->result));
     for (size_t column = 0; column < merger->result->samples.width; column++)
         if (is_averaged(merger, column))
-            PDB_TRY(pdb_levels_round(&merger->result->samples, column));
+            pdb_levels_round(&merger->result->samples, column);
     return NULL;
 }
 
@@ -365,9 +365,8 @@ struct pdb_error *pdb_merge(struct pdb_selection *selection, const struct pdb_me
     bool averages = false;
     for (size_t column = 0; column < spec->columns->metrics.len; column++) {
         averages |= is_averaged(&merger, column);
-        merger.keeps_all_labels |= spec->columns->metrics.items[column].has_negative;
+        merger.may_cancel |= spec->columns->metrics.items[column].has_negative;
     }
-    merger.keeps_all_labels |= spec->all_labels || averages;
     merger.by_function = selection->by_function && !averages && spans_spaces(&selection->pieces);
     if (averages)
         PDB_TRY(pdb_levels_weigh(&scratch, selection->store, &selection->pieces));

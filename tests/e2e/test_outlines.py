@@ -6,6 +6,7 @@ import sqlite3
 import pytest
 
 from harness import ROOT, embedded
+from pprof_writer import Profile
 
 FLEET = ROOT / "deploy" / "fleet"
 VERSIONS = ["1.0.0", "1.1.0", "1.2.0"]
@@ -65,6 +66,15 @@ def test_history_and_differences_are_those_of_the_files(stored):
     assert stored.json(*history) == stored.json(*history, "--no-rollups")
 
 
+def test_samples_of_one_step_cancel_across_spaces(profdb, tmp_path):
+    for second, value in enumerate((10, -10)):
+        for hour in (1, 2):
+            profile = Profile(time=(3600 * hour + second) * 10**9).add("a", value).add("b", 5)
+            profdb.run("ingest", profile.save(tmp_path / f"{hour}-{second}.pb.gz"), "--label", "service_name=shop")
+        change(profdb, "UPDATE spaces SET opened = 0")
+    assert profdb.text("history", "b", "shop", "--step", "1h").count("100.00%") == 2
+
+
 def test_outlines_follow_removals_and_go_with_their_profiles(profdb):
     store_a_space_for_each_version(profdb)
     assert count(profdb, "spaces WHERE is_outline") == 1
@@ -74,6 +84,22 @@ def test_outlines_follow_removals_and_go_with_their_profiles(profdb):
     profdb.run("rm", 'shop{version!="1.2.0"}', "--yes")
     assert (count(profdb, "spaces"), count(profdb, "rollups")) == (1, 0)
     profdb.run("verify")
+
+
+def test_both_sides_of_a_difference_keep_the_binary_that_one_needs(profdb, tmp_path):
+    paths = [tmp_path / "0.pb.gz", tmp_path / "1.pb.gz", tmp_path / "2.folded"]
+    for version in (0, 1):
+        profile = Profile([("samples", "count")], time=10**18 + version)
+        mapping = profile.mapping(f"/release{version}/app", 0x1000, 0x9000, build_id="abcd")
+        profile.add([profile.location([(profile.function("work"), 3)], 0x1100, mapping)], 10 + version)
+        profile.save(paths[version])
+    paths[2].write_text("work 12\n")
+    for version, path in enumerate(paths):
+        profdb.run("ingest", path, "--label", "service_name=shop", "--label", f"version={version}")
+        change(profdb, "UPDATE spaces SET opened = 0")
+    for version, words in ((1, ["top", "--focus", "release1"]), (2, ["top"])):
+        stored = profdb.text(*words, f'shop{{version="{version}"}}', "--diff-base", 'shop{version="0"}')
+        assert stored == profdb.text(*words, paths[version], "--diff-base", paths[0])
 
 
 @pytest.mark.parametrize("damage", [
@@ -89,3 +115,15 @@ def test_damaged_outlines_are_found_and_rebuilt(profdb, damage):
     profdb.run("verify")
     assert count(profdb, "rollups") == 6
     assert profdb.text("top", "shop") == profdb.text("top", *files(*VERSIONS))
+
+
+def test_calls_keep_the_addresses_by_which_a_binary_without_a_build_id_is_judged(profdb, tmp_path):
+    for version in (0, 1):
+        profile = Profile(time=10**18 + version)
+        mapping = profile.mapping("/gone/app", 0x1000, 0x9000)
+        caller = profile.location([(profile.function("main"), 3)], 0x1100, mapping)
+        stack = [caller, profile.location([], 0x1200, mapping)]
+        profdb.run("ingest", profile.add(stack, 10).save(tmp_path / f"{version}.pb.gz"), "--label", "service_name=shop")
+        change(profdb, "UPDATE spaces SET opened = 0")
+    assert count(profdb, "rollups") == 1
+    assert b"rollups 0," in profdb.run("top", "shop", "--explain").stderr

@@ -67,3 +67,14 @@ def test_a_negative_sample_cancels_one_that_a_rollup_holds_without_its_label(pro
     profdb.run("ingest", tmp_path / "in", "--label", "service_name=shop")
     assert profdb.json("status")["rollups"] == 1
     assert profdb.json("top", "shop")["total"] == 95
+
+
+def test_an_average_is_rounded_alike_where_a_rollup_has_left_a_label_out(profdb, tmp_path):
+    for number in range(20):
+        profile = Profile(time=(START + number) * 10**9).add("f", 3, span_id=f"f{number}")
+        profile.add("g", 1, span_id=f"g{number}").save(tmp_path / "in" / f"{number}.pb.gz")
+    profdb.run("ingest", tmp_path / "in", "--label", "service_name=shop")
+    assert profdb.json("status")["rollups"] == 1
+    words = ["top", "--aggregate", "avg"]
+    assert profdb.text(*words, "shop") == profdb.text(*words, tmp_path / "in")
+    assert [(row["name"], row["flat"]) for row in profdb.json(*words, "shop")["rows"]] == [("f", 3), ("g", 1)]
