@@ -229,8 +229,12 @@ def test_each_release_lists_with_its_own_text(request, tmp_path, way):
         answer = profdb.json(command, "f", "app")
         assert (answer["total"], costs(answer["routines"][0])) == (6, {3: (6, 6)})
         assert "2 of 3 profiles" in answer["note"]
-    done = profdb.run("list", "f", 'app{version="3"}', "--diff-base", 'app{version="1"}')
+    done = profdb.run("list", "f", 'app{version="3"}', "--base", 'app{version="1"}')
     assert b"4ns      3:new 3" in done.stdout and b"not subtracted" in done.stderr
+    paired = profdb.text("list", "f", 'app{version="3"}', "--diff-base", 'app{version="1"}')
+    rows = [line.split() for line in paired.splitlines()]
+    assert ["1ns", "1ns", ".", ".", "3", "-", "old", "3"] in rows
+    assert [".", ".", "4ns", "4ns", "3", "+", "new", "3"] in rows
 
 
 def test_builds_without_stored_source_are_told_apart_by_where_functions_start(profdb, tmp_path):

@@ -45,7 +45,7 @@ def test_the_examples_on_the_recorded_fleet(profdb):
 
 def test_every_documented_column_exists(stored):
     tables = re.findall(r"^\| `(\w+)` \| (?:stored|unpacked) \| .* \| (.*) \|$", SCHEMA, re.M)
-    assert len(tables) == 12
+    assert len(tables) == 13
     for table, columns in tables:
         assert stored.json("sql", f"SELECT {columns} FROM {table}")["columns"] == re.findall(r"\w+", columns)
 
