@@ -125,6 +125,7 @@ static void sum_functions(const struct trial *trial, pdb_id through, double sums
     const struct pdb_call *calls = trial->evidence.calls.items;
     double cum[CALLS] = {0};
     memset(sums, 0, FUNCTIONS * sizeof *sums);
+    memset(is_through, 0, CALLS * sizeof *is_through);
     is_through[0] = through == 0;
     for (size_t at = 1; at < trial->calls; at++)
         is_through[at] = is_through[calls[at].parent] || calls[at].function == through;
@@ -210,8 +211,11 @@ static struct pdb_error *observe(const struct trial *trial, size_t side, const d
         if (mean > 30)
             count = fmax(rint(mean + sqrt(mean) * normal()), 0);
         else
-            for (wait -= mean; wait < 0; wait -= log(uniform()))
-                count++;
+            wait -= mean;
+        while (wait < 0) {
+            wait -= log(uniform());
+            count++;
+        }
         out->denominator = out->total += count;
         if (count > 0)
             PDB_TRY(PDB_VEC_PUSH(trial->arena, &out->calls, (struct pdb_amount){trial->places[side][at], count}));

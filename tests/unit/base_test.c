@@ -38,7 +38,7 @@ static void test_interners_number_keys_in_order_of_arrival(void **state)
     struct pdb_str_interner names = {0};
     assert_int_equal(pdb_find_int(&numbers, 7), PDB_NO_ID);
     for (uint64_t i = 0; i < 6000; i++) {
-        pdb_id id;
+        pdb_id id = PDB_NO_ID;
         assert_ok(pdb_intern_int(*state, &numbers, (i % 3000) << 40, &id));
         assert_int_equal(id, i % 3000);
         struct pdb_short_text name = pdb_sum_text(i % 3000, 0);
