@@ -2,17 +2,20 @@
  * early. Under AddressSanitizer every allocation counts as large, so that overruns are seen. */
 #include "base/arena.h"
 
+#include <malloc.h>
 #include <stdalign.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #ifdef __SANITIZE_ADDRESS__
 enum { LARGE_SIZE = 1 };
 #else
 enum { LARGE_SIZE = 4096 };
 #endif
-enum { MIN_CHUNK_SIZE = 16 << 10, MAX_CHUNK_SIZE = 256 << 10, ALIGNMENT = alignof(max_align_t) };
+enum { MIN_CHUNK_SIZE = 16 << 10, MAX_CHUNK_SIZE = 256 << 10, HUGE_SIZE = 4 << 20, ALIGNMENT = alignof(max_align_t) };
 
 struct pdb_arena_block {
     struct pdb_arena_block *previous, *next;
@@ -61,12 +64,23 @@ static void link_block(struct pdb_arena *arena, struct pdb_arena_block *block)
         block->next->previous = block;
 }
 
+/** Faults and TLB misses otherwise make large tables cost more for each item than small ones. The advice covers all of
+ * the block's mapping, which could not grow in place once split. */
+static void ask_for_huge_pages(struct pdb_arena_block *block, size_t size)
+{
+    if (size < HUGE_SIZE)
+        return;
+    size_t lead = (uintptr_t)block % (size_t)getpagesize();
+    madvise((char *)block - lead, lead + malloc_usable_size(block), MADV_HUGEPAGE);
+}
+
 static struct pdb_error *add_block(struct pdb_arena *arena, size_t size, bool zeroed, char **out)
 {
     PDB_TRY(check_growth(arena, size));
     struct pdb_arena_block *block = zeroed ? calloc(1, sizeof *block + size) : malloc(sizeof *block + size);
     if (!block)
         return pdb_error_no_memory();
+    ask_for_huge_pages(block, size);
     block->previous = NULL;
     block->next = arena->blocks;
     link_block(arena, block);
@@ -138,6 +152,7 @@ struct pdb_error *pdb_arena_grow(struct pdb_arena *arena, void *memory, size_t o
         struct pdb_arena_block *block = realloc(block_of(old), sizeof *block + new_size);
         if (!block)
             return pdb_error_no_memory();
+        ask_for_huge_pages(block, new_size);
         link_block(arena, block);
         arena->size += new_size - old_size;
         grown = block->data;
