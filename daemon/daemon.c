@@ -84,11 +84,9 @@ static struct pdb_error *start(struct life *life)
     raise_descriptor_limit();
     PDB_TRY(watch_signals(life));
     PDB_TRY(pdb_active_series_new(daemon->arena, daemon->config->limits, &daemon->active_series));
-    /* Most writers are waiting for a commit, and the more there are, the more profiles share it. */
-    size_t writers = 2 * workers;
-    PDB_TRY(pdb_workers_reserve_threads(workers + writers));
+    PDB_TRY(pdb_workers_reserve_threads(2 * workers));
     PDB_TRY(pdb_lane_init(&daemon->queries, daemon->arena, &daemon->loop, database, cache_size, workers));
-    PDB_TRY(pdb_lane_init(&daemon->writes, daemon->arena, &daemon->loop, database, cache_size, writers));
+    PDB_TRY(pdb_lane_init(&daemon->writes, daemon->arena, &daemon->loop, database, cache_size, workers));
     for (size_t i = 0; i < PDB_COUNT_OF(services); i++)
         PDB_TRY(services[i]->start(daemon, &life->states[i]));
     PDB_TRY(pdb_writer_announce(daemon->writer, daemon->addresses.items[0].data));
