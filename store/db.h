@@ -25,7 +25,8 @@ struct pdb_rows {
     struct pdb_error *error;
 };
 
-/** Bound bytes must outlive the rows. Loop on pdb_rows_next, then return pdb_rows_finish. */
+/** Bound bytes must outlive the rows. Loop on pdb_rows_next, then return pdb_rows_finish. PostgreSQL's rows are
+ * all in memory at once. */
 struct pdb_error *pdb_db_query(struct pdb_db *db, enum pdb_sql sql, struct pdb_params params, struct pdb_rows *out);
 /** The same for a row that other data refers to: steps to it, and is PDB_CORRUPT if there is none. */
 struct pdb_error *pdb_db_query_row(struct pdb_db *db, enum pdb_sql sql, struct pdb_params params, struct pdb_rows *out);
@@ -34,29 +35,48 @@ bool pdb_rows_next(struct pdb_rows *rows);
 /** Closes the rows and tells whether they ended in failure. */
 struct pdb_error *pdb_rows_finish(struct pdb_rows *rows);
 void pdb_rows_close(struct pdb_rows *rows);
+bool pdb_rows_is_null(const struct pdb_rows *rows, int column);
+/** NULL reads as 0. */
 int64_t pdb_rows_int(const struct pdb_rows *rows, int column);
 /** Text or a blob, valid until the next row. */
 struct pdb_str pdb_rows_bytes(const struct pdb_rows *rows, int column);
 
-/** Runs a statement to its end. */
+/** Runs a statement to its end. In a transaction on PostgreSQL it does not wait for the server: a failure may then be
+ * reported by any later call, at the latest by pdb_db_commit. There, a transaction does not outlive a failure. */
 struct pdb_error *pdb_db_run(struct pdb_db *db, enum pdb_sql sql, struct pdb_params params);
 /** The same, giving the first column of the first row (as of RETURNING id), or 0 if there is none. */
 struct pdb_error *pdb_db_int(struct pdb_db *db, enum pdb_sql sql, struct pdb_params params, int64_t *out);
 /** Runs an INSERT of one row and gives its id, at less cost than RETURNING. */
 struct pdb_error *pdb_db_insert(struct pdb_db *db, enum pdb_sql sql, struct pdb_params params, int64_t *id);
 
-enum pdb_db_mode { PDB_DB_READ, PDB_DB_WRITE };
+/** Says that this query will soon be made, with no change in between, so that PostgreSQL can answer many in one trip.
+ * Only a hint. */
+void pdb_db_expect(struct pdb_db *db, enum pdb_sql sql, struct pdb_params params);
 
-/** Refuses, untouched, a file that is not ours or is newer than this program. A missing or empty one is PDB_NOT_FOUND.
- * Only the holder of the lock may write. */
-struct pdb_error *pdb_db_open(const char *path, enum pdb_db_mode mode, struct pdb_db **out);
+/** Names a statement that is made at run time, in the engine's dialect, for as long as the connection is open. */
+struct pdb_error *pdb_db_define(struct pdb_db *db, struct pdb_str text, enum pdb_sql *out);
+
+enum pdb_db_mode {
+    PDB_DB_READ,
+    PDB_DB_READ_REPLICA, /* Of a cluster's hosts, prefers a standby. */
+    PDB_DB_WRITE,
+};
+
+/** Opens a file or a cluster (store/location.h). Refuses, untouched, a database that is not ours or is newer than this
+ * program. A missing or empty one is PDB_NOT_FOUND. Only the holder of a file's lock may write to it. */
+struct pdb_error *pdb_db_open(const char *location, enum pdb_db_mode mode, struct pdb_db **out);
 void pdb_db_close(struct pdb_db *db);
-/** Refuses what pdb_db_open would, as far as the file's header tells, and leaves no trace. */
+bool pdb_db_is_cluster(const struct pdb_db *db);
+/** Refuses what pdb_db_open would, as far as a file's header tells, and leaves no trace. */
 struct pdb_error *pdb_db_check_file(const char *path);
-/** Puts a database without data in place of a missing or empty file, in one step. For the holder of the lock. */
-struct pdb_error *pdb_db_create(const char *path);
-/** Fails if the format is not this program's. Inside a transaction, it also fixes the state that is seen. */
-struct pdb_error *pdb_db_check_format(struct pdb_db *db);
+/** Puts a database without data in place of a missing or empty one, in one step. For the holder of a file's lock. */
+struct pdb_error *pdb_db_create(const char *location);
+
+/** Starts a transaction, and fails if the format is not this program's. A reader then sees one state of the database;
+ * a writer has it to itself. A lost connection to a cluster is made again here. */
+struct pdb_error *pdb_db_begin(struct pdb_db *db);
+/** Returns once the changes are durable. After a failure on a cluster, they may or may not have been made. */
+struct pdb_error *pdb_db_commit(struct pdb_db *db);
 /** Ends the transaction, if there is one, and drops its changes. */
 void pdb_db_roll_back(struct pdb_db *db);
 

@@ -53,11 +53,7 @@ struct pdb_db *pdb_store_db(struct pdb_store *store)
 struct pdb_error *pdb_store_begin(struct pdb_store *store)
 {
     store->cache.transaction++;
-    PDB_TRY(pdb_db_run(store->db, PDB_SQL_BEGIN_READ, PDB_NO_PARAMS));
-    struct pdb_error *err = pdb_db_check_format(store->db);
-    if (err)
-        pdb_db_roll_back(store->db);
-    return pdb_error_wrap(err, "%s", store->path);
+    return pdb_error_wrap(pdb_db_begin(store->db), "%s", store->path);
 }
 
 void pdb_store_end(struct pdb_store *store)

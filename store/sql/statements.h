@@ -1,4 +1,8 @@
-/* Every SQL statement, by name. The .def files hold rows of PDB_SQL(NAME, "text"), one file for each subject. */
+/* Every SQL statement, by name. The .def files hold rows of PDB_SQL(NAME, "text"), one file for each subject.
+ *
+ * Both engines run the same text. Where they differ, PDB_DIALECTS("for SQLite", "for PostgreSQL") stands for all of it
+ * or for a piece. PostgreSQL gets ?1 as $1, typed by the value that is first bound to it, and `main.` left out. Its
+ * columns are all bigint or bytea, so text is compared and sorted by its bytes there too. */
 #pragma once
 
 enum pdb_sql {

@@ -48,11 +48,22 @@ static struct pdb_error *check_version(int64_t version)
     return NULL;
 }
 
-struct pdb_error *pdb_db_check_format(struct pdb_db *db)
+static struct pdb_error *check_format(struct pdb_db *db)
 {
     int64_t version;
     PDB_TRY(pdb_db_int(db, PDB_SQL_FORMAT_VERSION, PDB_NO_PARAMS, &version));
     return check_version(version);
+}
+
+struct pdb_error *pdb_db_begin(struct pdb_db *db)
+{
+    if (db->writes)
+        return pdb_db_run(db, PDB_SQL_BEGIN_WRITE, PDB_NO_PARAMS);
+    PDB_TRY(pdb_db_run(db, PDB_SQL_BEGIN_READ, PDB_NO_PARAMS));
+    struct pdb_error *err = check_format(db); /* The first read fixes the state that is seen. */
+    if (err)
+        pdb_db_roll_back(db);
+    return err;
 }
 
 /* Reads the bytes themselves, as the first statement would already put files beside a stranger's database. */
@@ -124,7 +135,7 @@ static struct pdb_error *open_file(struct pdb_db *db, const char *path, enum pdb
 
     const char *parameters = "mode=rw";
     PDB_TRY(pdb_path_resolve(&arena, path, &path));
-    if (mode == PDB_DB_READ)
+    if (mode != PDB_DB_WRITE)
         PDB_TRY(choose_read_mode(&arena, path, &parameters));
     PDB_TRY(open_handle(&arena, path, parameters, &db->handle));
     return check_header(db->handle);
@@ -133,12 +144,12 @@ static struct pdb_error *open_file(struct pdb_db *db, const char *path, enum pdb
 static struct pdb_error *attach_file(struct pdb_db *db, const char *path, enum pdb_db_mode mode)
 {
     PDB_TRY(open_file(db, path, mode));
-    if (mode == PDB_DB_READ)
-        return pdb_db_check_format(db);
+    if (mode != PDB_DB_WRITE)
+        return check_format(db);
 
     /* The log may hold a newer format than the header shows, and closing would copy it into the file. */
     sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
-    PDB_TRY(pdb_db_check_format(db));
+    PDB_TRY(check_format(db));
     sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
     db->writes = true;
     return pdb_sqlite_execute(db->handle, writer_settings);

@@ -4,6 +4,7 @@
 #include "store/sqlite/connection.h"
 
 static const char *const statement_texts[PDB_SQL_COUNT] = {
+#define PDB_DIALECTS(sqlite, postgres) sqlite
 #define PDB_SQL(name, text) [PDB_SQL_##name] = (text),
 #include "store/sql/all.def"
 #undef PDB_SQL
@@ -153,4 +154,18 @@ void pdb_db_roll_back(struct pdb_db *db)
 {
     if (!sqlite3_get_autocommit(db->handle))
         pdb_error_free(pdb_db_run(db, PDB_SQL_ROLL_BACK, PDB_NO_PARAMS));
+}
+
+void pdb_db_expect(PDB_UNUSED struct pdb_db *db, PDB_UNUSED enum pdb_sql sql, PDB_UNUSED struct pdb_params params)
+{
+}
+
+bool pdb_db_is_cluster(PDB_UNUSED const struct pdb_db *db)
+{
+    return false;
+}
+
+struct pdb_error *pdb_db_commit(struct pdb_db *db)
+{
+    return pdb_db_run(db, PDB_SQL_COMMIT, PDB_NO_PARAMS);
 }
