@@ -1,10 +1,20 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+pkg_check_modules(LIBPQ REQUIRED IMPORTED_TARGET libpq)
+
+# The suites with the label "database" are run on each engine. They are those that show a sign of storing anything,
+# less those that choose their engines themselves.
+function(label_if_it_stores name path signs)
+  file(READ ${path} text)
+  if(text MATCHES "${signs}" AND NOT text MATCHES "pytestmark = (sqlite_only|own_engines)")
+    set_tests_properties(${name} PROPERTIES LABELS database)
+  endif()
+endfunction()
 
 # Each unit/*_test.c is a cmocka program; the other files there are their shared support.
 file(GLOB SUPPORT_SOURCES CONFIGURE_DEPENDS unit/*.c)
 list(FILTER SUPPORT_SOURCES EXCLUDE REGEX "_test\\.c$")
 add_library(test_support STATIC ${SUPPORT_SOURCES})
-target_link_libraries(test_support PUBLIC pdb PkgConfig::CMOCKA)
+target_link_libraries(test_support PUBLIC pdb PkgConfig::CMOCKA PkgConfig::LIBPQ)
 
 file(GLOB UNIT_TESTS CONFIGURE_DEPENDS unit/*_test.c)
 foreach(path ${UNIT_TESTS})
@@ -12,6 +22,7 @@ foreach(path ${UNIT_TESTS})
   add_executable(${name} ${path})
   target_link_libraries(${name} PRIVATE test_support)
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  label_if_it_stores(${name} ${path} "store_support")
 endforeach()
 
 # Each bench/*.c is a tool of the benchmark.
@@ -32,4 +43,5 @@ foreach(path ${END_TO_END_TESTS})
   set_tests_properties(${name} PROPERTIES
                        ENVIRONMENT "PROFDB_PROGRAM=${PROJECT_BINARY_DIR}/profdb;PROFDB_SANITIZE=${PROFDB_SANITIZE}"
                        TIMEOUT 900)
+  label_if_it_stores(${name} ${path} "\"(ingest|serve|web)\"|[dD]aemon")
 endforeach()

@@ -1,6 +1,16 @@
 import pytest
 
+import postgres
 from harness import Daemon, embedded
+
+
+@pytest.fixture(autouse=True)
+def drop_databases():
+    """Those of fixtures with a wider scope were made before, and stay."""
+    before = set(postgres.databases)
+    yield
+    for key in set(postgres.databases) - before:
+        postgres.drop(key)
 
 
 @pytest.fixture

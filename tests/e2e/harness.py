@@ -7,6 +7,7 @@ import os
 import shutil
 import signal
 import socket
+import sqlite3
 import subprocess
 import time
 import urllib.parse
@@ -14,6 +15,8 @@ from decimal import Decimal
 from pathlib import Path
 
 import pytest
+
+import postgres
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = os.environ.get("PROFDB_PROGRAM", str(ROOT / "build" / "profdb"))
@@ -24,9 +27,19 @@ SANITIZED = bool(os.environ.get("PROFDB_SANITIZE"))
 # A sanitizer's report must not pass for the status 1 of a clean refusal.
 CRASHED = 99
 
+ON_POSTGRES = os.environ.get("PROFDB_ENGINE") == "postgresql"
+
+# The mark of a suite that uses both engines whichever is chosen, and so need not run twice.
+own_engines = pytest.mark.skipif(not postgres.IS_INSTALLED, reason="PostgreSQL 15 is not installed")
+
+
+def sqlite_only(why):
+    """The mark of a test that means nothing on PostgreSQL."""
+    return pytest.mark.skipif(ON_POSTGRES, reason=f"SQLite only: {why}")
+
 
 def environment(**extra):
-    clean = {key: value for key, value in os.environ.items() if not key.startswith("PROFDB_")}
+    clean = {key: value for key, value in os.environ.items() if not key.startswith(("PROFDB_", "PG"))}
     sanitizers = {name: f"exitcode={CRASHED}" for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS")}
     return {**clean, **sanitizers, "TZ": "UTC", **extra}
 
@@ -89,9 +102,32 @@ class Profdb:
         return self.run(*arguments, status=status, **options).stderr.decode()
 
 
+def database_of(folder):
+    """What --db takes for this folder's database, on the chosen engine. It starts without tables."""
+    return postgres.database(folder) if ON_POSTGRES else folder / "test.db"
+
+
+def sql(database, statement):
+    """Runs a statement on the stored tables, behind the program's back, and gives its rows as lists."""
+    if str(database).startswith("postgresql:"):
+        return postgres.sql(database, statement)
+    with contextlib.closing(sqlite3.connect(f"file:{database}?mode=rw", uri=True)) as connection, connection:
+        return [list(row) for row in connection.execute(statement)]
+
+
+def count(folder, rows):
+    """The number of `rows` in the folder's database, such as "spaces WHERE is_outline = 1"."""
+    return sql(database_of(folder), f"SELECT count(*) FROM {rows}")[0][0]
+
+
+def is_created(folder):
+    """Whether anything has made the folder's database."""
+    return count(folder, "pg_stat_user_tables") > 0 if ON_POSTGRES else database_of(folder).exists()
+
+
 def embedded(folder):
-    """The command line on a database in this folder."""
-    return Profdb(folder, "--db", folder / "test.db")
+    """The command line on the folder's database."""
+    return Profdb(folder, "--db", database_of(folder))
 
 
 def free_port():
@@ -108,18 +144,18 @@ def wait_until(condition):
 
 
 class Daemon(Profdb):
-    """`profdb serve` on the folder's database; as a command line, it asks that daemon."""
+    """`profdb serve` on the folder's database, or on another; as a command line, it asks that daemon."""
 
-    def __init__(self, folder, *serve_options):
+    def __init__(self, folder, *serve_options, database=None):
         self.socket = folder / "test.sock"
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.log = folder / "daemon.log"
         super().__init__(folder, "--server", f"unix:{self.socket}")
         listen = ["--socket", self.socket, "--listen", f"127.0.0.1:{self.port}"]
+        command = Profdb(folder, "--db", database or database_of(folder)).command("serve", *listen, *serve_options)
         with self.log.open("ab") as log:
-            self.process = subprocess.Popen(embedded(folder).command("serve", *listen, *serve_options), stdout=log,
-                                            stderr=log, cwd=folder, env=self.environment())
+            self.process = subprocess.Popen(command, stdout=log, stderr=log, cwd=folder, env=self.environment())
         self._wait_until_ready()
 
     def _wait_until_ready(self):

@@ -2,11 +2,49 @@
 
 #include <ftw.h>
 #include <inttypes.h>
+#include <libpq-fe.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "store/inspect/user_query.h"
 #include "store/inspect/verify.h"
+
+bool pdb_test_is_on_postgres(void)
+{
+    return getenv("PROFDB_TEST_SERVER") != NULL;
+}
+
+void pdb_test_sqlite_only(const char *why)
+{
+    if (!pdb_test_is_on_postgres())
+        return;
+    print_message("SKIPPED [1] unit: SQLite only: %s\n", why); /* As pytest says it, for tests/run to count. */
+    skip();
+}
+
+/* Gives the first value, or INT64_MIN if there is none. */
+static int64_t ask_postgres(const char *url, const char *statement)
+{
+    int64_t value = INT64_MIN;
+    PGconn *connection = PQconnectdb(url);
+    PGresult *result = PQexec(connection, statement);
+    assert_string_equal(PQerrorMessage(connection), "");
+    if (PQntuples(result) > 0)
+        assert_true(pdb_str_to_int(pdb_str_of(PQgetvalue(result, 0, 0)), &value));
+    PQclear(result);
+    PQfinish(connection);
+    return value;
+}
+
+/* The database is named after the folder. */
+static void change_database(struct pdb_test_store *test, const char *verb)
+{
+    struct pdb_str url;
+    struct pdb_str statement;
+    assert_ok(pdb_str_format(&test->arena, &url, "%s/postgres", getenv("PROFDB_TEST_SERVER")));
+    assert_ok(pdb_str_format(&test->arena, &statement, "%s DATABASE \"%s\"", verb, strrchr(test->folder, '/') + 1));
+    ask_postgres(url.data, statement.data);
+}
 
 int pdb_test_new_store(void **state)
 {
@@ -20,7 +58,13 @@ int pdb_test_new_store(void **state)
     assert_ok(pdb_str_format(&test->arena, &folder, "%s/profdb-XXXXXX", temporary ? temporary : "/tmp"));
     test->folder = mkdtemp((char *)folder.data);
     assert_non_null(test->folder);
-    assert_ok(pdb_str_format(&test->arena, &path, "%s/test.db", test->folder));
+    if (pdb_test_is_on_postgres()) {
+        change_database(test, "CREATE");
+        assert_ok(
+            pdb_str_format(&test->arena, &path, "%s%s", getenv("PROFDB_TEST_SERVER"), strrchr(test->folder, '/')));
+    } else {
+        assert_ok(pdb_str_format(&test->arena, &path, "%s/test.db", test->folder));
+    }
     test->path = path.data;
     assert_ok(pdb_writer_open(test->path, &test->writer));
     assert_ok(pdb_store_open(test->path, &test->store));
@@ -38,6 +82,8 @@ int pdb_test_free_store(void **state)
     struct pdb_test_store *test = *state;
     pdb_store_close(test->store);
     pdb_writer_close(test->writer);
+    if (pdb_test_is_on_postgres())
+        change_database(test, "DROP");
     int result = nftw(test->folder, remove_file, 4, FTW_DEPTH | FTW_PHYS);
     pdb_arena_release(&test->arena);
     free(test);
@@ -137,6 +183,8 @@ static bool is_cancelled(PDB_UNUSED void *target)
 
 int64_t pdb_test_select(struct pdb_test_store *test, const char *query)
 {
+    if (pdb_test_is_on_postgres())
+        return ask_postgres(test->path, query);
     int64_t result = INT64_MIN;
     struct pdb_user_query select = {pdb_str_of(query), PDB_HOUR, 64 << 20, &result, on_columns, on_row, is_cancelled};
     assert_ok(pdb_store_run_user_query(test->store, &select));
