@@ -1,7 +1,10 @@
 /* A chunk's header, its records and its constant pools. */
 #include <inttypes.h>
 
+#include "store/ingest/input.h"
 #include "store/ingest/jfr/value.h"
+
+_Static_assert(PDB_MAX_INPUT_SIZE <= UINT32_MAX, "a constant's offset has 32 bits");
 
 enum { METADATA_RECORD, POOLS_RECORD };
 enum { SUPPORTED_VERSION = 2, COMPRESSED_INTEGERS = 1 };
@@ -56,22 +59,6 @@ static struct pdb_error *open_record(const struct pdb_jfr_chunk *chunk, uint64_t
     return type_id == expected ? NULL : pdb_cursor_error(content, "the record is of another type");
 }
 
-/* Of a key that repeats, the earliest in the file counts. */
-static struct pdb_error *add_constant(struct pdb_jfr_type *type, uint64_t key, size_t offset)
-{
-    struct pdb_probe probe;
-    PDB_TRY(pdb_index_probe(&type->chunk->arena, &type->index, pdb_hash_int(0, key), &probe));
-    struct pdb_jfr_constant *known = pdb_jfr_probe_constant(type, &probe, key);
-    if (known) {
-        known->offset = PDB_MIN(known->offset, offset);
-        return NULL;
-    }
-    PDB_TRY(
-        PDB_VEC_PUSH(&type->chunk->arena, &type->constants, (struct pdb_jfr_constant){.key = key, .offset = offset}));
-    pdb_probe_insert(&probe, (pdb_id)type->constants.len - 1);
-    return NULL;
-}
-
 static struct pdb_error *index_pool(struct pdb_jfr_chunk *chunk, struct pdb_cursor *cursor)
 {
     uint64_t type_id, count;
@@ -80,11 +67,11 @@ static struct pdb_error *index_pool(struct pdb_jfr_chunk *chunk, struct pdb_curs
     struct pdb_jfr_type *type = pdb_jfr_type_by_id(chunk, type_id);
     if (!type)
         return pdb_cursor_error(cursor, "a pool has the unknown type %" PRIu64, type_id);
-    PDB_TRY(pdb_index_reserve(&chunk->arena, &type->index, count));
+    PDB_TRY(pdb_jfr_pool_reserve(&chunk->arena, &type->pool, count));
     for (; count; count--) {
         uint64_t key;
         PDB_TRY(pdb_jfr_varint(cursor, &key));
-        PDB_TRY(add_constant(type, key, cursor->offset));
+        pdb_jfr_pool_add(&type->pool, (struct pdb_jfr_constant){.key = key, .offset = (uint32_t)cursor->offset});
         PDB_TRY(pdb_jfr_read(cursor, type, NULL));
     }
     return NULL;

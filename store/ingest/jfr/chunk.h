@@ -4,6 +4,7 @@
 
 #include "base/cursor.h"
 #include "base/interner.h"
+#include "store/ingest/jfr/pool.h"
 
 /** The fields that a profile needs, of whichever type. All others are stepped over. */
 enum pdb_jfr_role {
@@ -34,15 +35,7 @@ struct pdb_jfr_field {
     struct pdb_jfr_type *type;
     enum pdb_jfr_role role;
     bool is_pooled, is_array;
-};
-
-/** A value of a constant pool. */
-struct pdb_jfr_constant {
-    uint64_t key;
-    size_t offset;
-    /* For the reader: what it made of the value, and of a method, the line last asked for and its location. */
-    bool is_resolved;
-    pdb_id resolved, line, location;
+    bool is_varint; /* One integer or key, as most fields are. */
 };
 
 struct pdb_jfr_type {
@@ -53,12 +46,12 @@ struct pdb_jfr_type {
     size_t varints; /* If a value is nothing but so many integers and keys, as a frame is; else 0. */
 
     struct pdb_jfr_chunk *chunk;
-    PDB_VEC(struct pdb_jfr_constant) constants;
-    struct pdb_index index; /* Of the constants, by key. */
+    struct pdb_jfr_pool pool;
 };
 
 struct pdb_jfr_chunk {
     struct pdb_arena arena; /* Owns the types and the decoded texts. */
+    uint32_t number;        /* From 1. */
     struct pdb_str bytes;   /* Offsets in errors count from its start. */
     uint64_t size, pools_offset, metadata_offset;
     int64_t start, duration, ticks_per_second;
@@ -84,13 +77,3 @@ struct pdb_error *pdb_jfr_next_record(struct pdb_cursor *cursor, uint64_t *type_
 /* Both give NULL for an unknown type. */
 struct pdb_jfr_type *pdb_jfr_type_by_id(const struct pdb_jfr_chunk *chunk, uint64_t id);
 struct pdb_jfr_type *pdb_jfr_type_by_name(const struct pdb_jfr_chunk *chunk, struct pdb_str name);
-
-/** Carries on a search of the type's index. NULL if the key is not there. */
-static inline struct pdb_jfr_constant *pdb_jfr_probe_constant(const struct pdb_jfr_type *type, struct pdb_probe *probe,
-                                                              uint64_t key)
-{
-    for (pdb_id id; pdb_probe_next(probe, &id);)
-        if (type->constants.items[id].key == key)
-            return &type->constants.items[id];
-    return NULL;
-}

@@ -78,9 +78,7 @@ static const struct rule {
 struct pdb_error *pdb_jfr_events_start(struct pdb_jfr_events *events, struct pdb_reading *reading)
 {
     *events = (struct pdb_jfr_events){.stacks.reading = reading, .frames.stacks = &events->stacks};
-    for (size_t i = 0; i < METRICS; i++)
-        PDB_TRY(pdb_stacks_add_metric(&events->stacks, pdb_str_of(metrics[i].kind), pdb_str_of(metrics[i].name),
-                                      pdb_str_of(metrics[i].unit)));
+    events->stacks.tally.arena = reading->profile->arena;
     if (!reading->agent)
         return NULL;
     return pdb_error_wrap(pdb_jfr_contexts_read(reading->arena, reading->agent->jfr_labels, &events->contexts),
@@ -208,14 +206,32 @@ static struct pdb_error *weigh_sample(struct pdb_jfr_events *events, const struc
     return NULL;
 }
 
+static size_t column_of(const struct pdb_jfr_events *events, enum metric metric)
+{
+    return (size_t)__builtin_popcount(events->used_metrics & ((1U << metric) - 1));
+}
+
+/* A recording has few of the metrics, so a metric gets its column with its first event. */
+static struct pdb_error *add_column(struct pdb_jfr_events *events, enum metric metric)
+{
+    struct pdb_samples *samples = &events->stacks.tally.samples;
+    size_t column = column_of(events, metric), from = samples->values.len;
+    events->used_metrics |= 1U << metric;
+    PDB_TRY(PDB_VEC_RESIZE(events->stacks.tally.arena, &samples->values, samples->keys.len * ++samples->width));
+    for (size_t to = samples->values.len; to--;)
+        samples->values.items[to] = to % samples->width == column ? 0 : samples->values.items[--from];
+    return NULL;
+}
+
 static struct pdb_error *add(struct pdb_jfr_events *events, struct pdb_sample key, enum metric metric, pdb_sum value)
 {
     if (metric == NONE)
         return NULL;
     if (pdb_sum_abs(value) > INT64_MAX)
         return pdb_error_new(PDB_MALFORMED, "the weight of an event is impossibly large");
-    events->used_metrics |= 1U << metric;
-    return pdb_stacks_add(&events->stacks, key, metric, value);
+    if (!(events->used_metrics >> metric & 1))
+        PDB_TRY(add_column(events, metric));
+    return pdb_stacks_add(&events->stacks, key, column_of(events, metric), value);
 }
 
 /* An agent states the period. On the wall clock, the samples of running threads are its CPU profile as well. */
@@ -296,27 +312,25 @@ struct pdb_error *pdb_jfr_events_read(struct pdb_jfr_events *events, struct pdb_
     return NULL;
 }
 
-static void keep_metrics(struct pdb_profile *profile, uint32_t kept)
+static struct pdb_error *name_metrics(struct pdb_jfr_events *events, struct pdb_profile *profile)
 {
-    struct pdb_header *header = &profile->header;
-    struct pdb_samples *samples = &profile->samples;
-    header->metrics.len = 0;
+    if (!events->used_metrics) {
+        PDB_TRY(add_column(events, CPU));
+        PDB_TRY(add_column(events, SAMPLES));
+    }
     for (unsigned i = 0; i < METRICS; i++)
-        if (kept >> i & 1)
-            header->metrics.items[header->metrics.len++] = header->metrics.items[i];
-    header->default_metric = header->metrics.items[0].name;
-    samples->width = header->metrics.len;
-    samples->values.len = 0;
-    for (size_t i = 0; i < samples->keys.len * METRICS; i++)
-        if (kept >> i % METRICS & 1)
-            samples->values.items[samples->values.len++] = samples->values.items[i];
+        if (events->used_metrics >> i & 1)
+            PDB_TRY(pdb_profile_add_metric(profile, pdb_str_of(metrics[i].kind), pdb_str_of(metrics[i].name),
+                                           pdb_str_of(metrics[i].unit)));
+    profile->header.default_metric = profile->header.metrics.items[0].name;
+    return NULL;
 }
 
 struct pdb_error *pdb_jfr_events_finish(struct pdb_jfr_events *events)
 {
     struct pdb_reading *reading = events->stacks.reading;
+    PDB_TRY(name_metrics(events, reading->profile));
     PDB_TRY(pdb_stacks_finish(&events->stacks));
-    keep_metrics(reading->profile, events->used_metrics ? events->used_metrics : 1U << CPU | 1U << SAMPLES);
     reading->profile->header.period_type = PDB_STR("cpu");
     reading->profile->header.period_unit = PDB_STR("nanoseconds");
     if (events->has_guessed_period)

@@ -6,17 +6,15 @@ typedef struct pdb_error *resolver(struct pdb_jfr_frames *frames, const struct p
 
 static struct pdb_error *resolve(struct pdb_jfr_frames *frames, struct pdb_jfr_place place, resolver *make, pdb_id *out)
 {
-    if (place.constant && place.constant->is_resolved) {
-        *out = place.constant->resolved;
+    if (place.constant && place.constant->resolved_plus_one) {
+        *out = place.constant->resolved_plus_one - 1;
         return NULL;
     }
     struct pdb_jfr_object object;
     PDB_TRY(pdb_jfr_open(place, &object));
     PDB_TRY(make(frames, &object, out));
-    if (place.constant) {
-        place.constant->is_resolved = true;
-        place.constant->resolved = *out;
-    }
+    if (place.constant)
+        place.constant->resolved_plus_one = *out + 1;
     return NULL;
 }
 
@@ -61,18 +59,9 @@ static struct pdb_error *find_location(struct pdb_jfr_frames *frames, const stru
     struct pdb_catalog *catalog = &frames->stacks->reading->profile->catalog;
     int64_t number = pdb_jfr_int(frame->values[PDB_JFR_LINE_NUMBER]);
     struct pdb_line line = {.line = number > 0 && number <= INT32_MAX ? number : 0};
-    struct pdb_jfr_place method = pdb_jfr_find(frame->values[PDB_JFR_METHOD]);
-    if (method.constant && method.constant->location && method.constant->line == line.line) {
-        *out = method.constant->location;
-        return NULL;
-    }
-    PDB_TRY(resolve(frames, method, make_function, &line.function));
+    PDB_TRY(resolve(frames, pdb_jfr_find(frame->values[PDB_JFR_METHOD]), make_function, &line.function));
     PDB_TRY(pdb_intern_int(catalog->arena, &frames->lines, pdb_id_pair(line.function, (pdb_id)line.line), out));
     ++*out;
-    if (method.constant) {
-        method.constant->line = (pdb_id)line.line;
-        method.constant->location = *out;
-    }
     if (*out < catalog->locations.len)
         return NULL;
     struct pdb_location location = {.line_count = 1};
@@ -87,35 +76,52 @@ static uint64_t last_bytes(const char *end, size_t count)
     return le64toh(word) >> (64 - 8 * count);
 }
 
-/* Moves *scope down by the frame that the cursor holds, and nothing after it. */
-static struct pdb_error *descend(struct pdb_jfr_frames *frames, const struct pdb_jfr_type *type,
-                                 struct pdb_cursor cursor, pdb_id *scope)
+/* Gives the step for the frame that ends here, without its child; its chunk is 0 if it cannot be remembered. */
+static struct pdb_jfr_step step_of(const struct pdb_jfr_type *type, size_t end, size_t size)
+{
+    struct pdb_jfr_step step = {0};
+    if (!type->varints || size > sizeof step.bytes)
+        return step;
+    /* The chunk's header precedes every frame, so there are always eight bytes to load. */
+    const char *bytes_end = type->chunk->bytes.data + end;
+    step.chunk = type->chunk->number;
+    step.bytes[0] = last_bytes(bytes_end, PDB_MIN(size, 8));
+    step.bytes[1] = size > 8 ? last_bytes(bytes_end - 8, size - 8) : 0;
+    return step;
+}
+
+/* Moves *scope down by the frame that starts here. */
+static struct pdb_error *descend(struct pdb_jfr_frames *frames, const struct pdb_jfr_type *type, size_t start,
+                                 pdb_id *scope)
+{
+    struct pdb_jfr_object frame;
+    frame.values[PDB_JFR_METHOD] = frame.values[PDB_JFR_LINE_NUMBER] = (struct pdb_jfr_value){0};
+    pdb_id location;
+    PDB_TRY(pdb_jfr_read(&(struct pdb_cursor){type->chunk->bytes, start}, type, &frame));
+    PDB_TRY(find_location(frames, &frame, &location));
+    return pdb_stacks_enter(frames->stacks, location, scope);
+}
+
+/* Frame i lies between bounds[i] and bounds[i + 1], and the last is the root. */
+static struct pdb_error *follow(struct pdb_jfr_frames *frames, const struct pdb_jfr_type *type, const uint32_t *bounds,
+                                size_t count, pdb_id *out)
 {
     struct pdb_catalog *catalog = &frames->stacks->reading->profile->catalog;
-    struct pdb_jfr_step step = {0};
-    size_t size = pdb_cursor_left(&cursor);
-    if (type->varints && size <= sizeof step.bytes) {
-        /* The chunk's header precedes every frame, so there are always eight bytes to load. */
-        const char *end = cursor.bytes.data + cursor.bytes.len;
-        step.chunk = cursor.bytes.data;
-        step.bytes[0] = last_bytes(end, PDB_MIN(size, 8));
-        step.bytes[1] = size > 8 ? last_bytes(end - 8, size - 8) : 0;
+    if (catalog->scopes.len + count > frames->steps.len)
+        PDB_TRY(PDB_VEC_RESIZE(catalog->arena, &frames->steps, catalog->scopes.len + count + 1024));
+    struct pdb_jfr_step *steps = frames->steps.items;
+    pdb_id scope = 0;
+    for (size_t i = count; i > 0; i--) {
+        struct pdb_jfr_step step = step_of(type, bounds[i], bounds[i] - bounds[i - 1]), *last = &steps[scope];
+        if (!step.chunk || step.chunk != last->chunk || step.bytes[0] != last->bytes[0] ||
+            step.bytes[1] != last->bytes[1]) {
+            *last = step;
+            last->child = scope;
+            PDB_TRY(descend(frames, type, bounds[i - 1], &last->child));
+        }
+        scope = last->child;
     }
-    if (*scope >= frames->steps.len)
-        PDB_TRY(PDB_VEC_RESIZE(catalog->arena, &frames->steps, catalog->scopes.len + 1024));
-    struct pdb_jfr_step *last = &frames->steps.items[*scope];
-    if (!step.chunk || step.chunk != last->chunk || step.bytes[0] != last->bytes[0] ||
-        step.bytes[1] != last->bytes[1]) {
-        struct pdb_jfr_object frame;
-        frame.values[PDB_JFR_METHOD] = frame.values[PDB_JFR_LINE_NUMBER] = (struct pdb_jfr_value){0};
-        pdb_id location;
-        PDB_TRY(pdb_jfr_read(&cursor, type, &frame));
-        PDB_TRY(find_location(frames, &frame, &location));
-        step.child = *scope;
-        PDB_TRY(pdb_stacks_enter(frames->stacks, location, &step.child));
-        *last = step;
-    }
-    *scope = last->child;
+    *out = scope;
     return NULL;
 }
 
@@ -132,15 +138,9 @@ static struct pdb_error *make_scope(struct pdb_jfr_frames *frames, const struct 
     uint64_t count;
     PDB_TRY(pdb_jfr_count(&cursor, &count));
     PDB_TRY(PDB_VEC_RESERVE(frames->stacks->reading->arena, &frames->bounds, count + 1));
-    size_t *bounds = frames->bounds.items;
-    bounds[0] = cursor.offset;
-    for (size_t i = 1; i <= count; i++) {
-        PDB_TRY(type->varints ? pdb_jfr_skip_varints(&cursor, type->varints) : pdb_jfr_read(&cursor, type, NULL));
-        bounds[i] = cursor.offset;
-    }
-    for (size_t i = count; i > 0; i--)
-        PDB_TRY(descend(frames, type, (struct pdb_cursor){{cursor.bytes.data, bounds[i]}, bounds[i - 1]}, out));
-    return NULL;
+    frames->bounds.items[0] = (uint32_t)cursor.offset;
+    PDB_TRY(pdb_jfr_find_ends(&cursor, type, count, frames->bounds.items + 1));
+    return follow(frames, type, frames->bounds.items, count, out);
 }
 
 static struct pdb_error *make_label_set(struct pdb_jfr_frames *frames, const struct pdb_jfr_object *thread, pdb_id *out)

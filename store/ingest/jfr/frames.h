@@ -8,7 +8,7 @@
  * bytes in the same chunk then needs no decoding and no look-up. */
 struct pdb_jfr_step {
     uint64_t bytes[2];
-    const char *chunk;
+    uint32_t chunk; /* Its number. */
     pdb_id child;
 };
 
@@ -17,7 +17,7 @@ struct pdb_jfr_frames {
     struct pdb_stacks *stacks;
     struct pdb_int_interner lines;      /* Function and line. The location's id is one more. */
     PDB_VEC(struct pdb_jfr_step) steps; /* By scope. */
-    PDB_VEC(size_t) bounds;             /* Of the frames of one stack. */
+    PDB_VEC(uint32_t) bounds;           /* Of the frames of one stack. */
     struct pdb_out name;
     size_t lost_stacks; /* Events whose stack is in no pool. */
 };

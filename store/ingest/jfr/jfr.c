@@ -21,8 +21,9 @@ static struct pdb_jfr_chunk *start_chunk(struct recording *recording)
     struct pdb_jfr_chunk *previous = &recording->chunks[(recording->count + 1) % 2];
     pdb_arena_release(&chunk->arena);
     previous->previous = NULL;
-    *chunk =
-        (struct pdb_jfr_chunk){.arena.limit = recording->events.stacks.reading->arena->limit, .previous = previous};
+    *chunk = (struct pdb_jfr_chunk){.arena.limit = recording->events.stacks.reading->arena->limit,
+                                    .number = (uint32_t)recording->count + 1,
+                                    .previous = previous};
     return chunk;
 }
 

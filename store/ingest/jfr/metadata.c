@@ -143,11 +143,9 @@ static struct pdb_error *read_element(struct parser *parser, bool is_in_class, i
 
 static size_t count_varints(const struct pdb_jfr_type *type)
 {
-    for (size_t i = 0; i < type->fields.len; i++) {
-        const struct pdb_jfr_field *field = &type->fields.items[i];
-        if (field->is_array || !(field->is_pooled || field->type->encoding == PDB_JFR_VARIABLE))
+    for (size_t i = 0; i < type->fields.len; i++)
+        if (!type->fields.items[i].is_varint)
             return 0;
-    }
     return type->encoding == PDB_JFR_STRUCT ? type->fields.len : 0;
 }
 
@@ -157,10 +155,12 @@ static struct pdb_error *link_fields(const struct parser *parser)
     for (size_t i = 0; i < parser->chunk->types.len; i++) {
         struct pdb_jfr_type *type = &parser->chunk->types.items[i];
         for (size_t j = 0; j < type->fields.len; j++, id++) {
-            type->fields.items[j].type = pdb_jfr_type_by_id(parser->chunk, (uint64_t)*id);
-            if (!type->fields.items[j].type)
+            struct pdb_jfr_field *field = &type->fields.items[j];
+            field->type = pdb_jfr_type_by_id(parser->chunk, (uint64_t)*id);
+            if (!field->type)
                 return pdb_error_new(PDB_MALFORMED, "a field of %.*s has the unknown type %" PRId64,
                                      PDB_STR_ARG(type->name), *id);
+            field->is_varint = !field->is_array && (field->is_pooled || field->type->encoding == PDB_JFR_VARIABLE);
         }
         type->varints = count_varints(type);
     }

@@ -31,7 +31,7 @@ struct pdb_error *pdb_jfr_count(struct pdb_cursor *cursor, uint64_t *out)
 }
 
 /* Stack traces are most of a recording, so this takes eight bytes at a time. Each step ends where a number does. */
-struct pdb_error *pdb_jfr_skip_varints(struct pdb_cursor *cursor, uint64_t count)
+__attribute__((always_inline)) static inline struct pdb_error *skip_varints(struct pdb_cursor *cursor, uint64_t count)
 {
     const uint64_t ones = 0x0101010101010101;
     size_t offset = cursor->offset;
@@ -52,6 +52,11 @@ struct pdb_error *pdb_jfr_skip_varints(struct pdb_cursor *cursor, uint64_t count
     for (uint64_t value; count; count--)
         PDB_TRY(pdb_jfr_varint(cursor, &value));
     return NULL;
+}
+
+struct pdb_error *pdb_jfr_skip_varints(struct pdb_cursor *cursor, uint64_t count)
+{
+    return skip_varints(cursor, count);
 }
 
 /* A string as the file has it. */
@@ -105,10 +110,15 @@ static void write_unit(struct pdb_out *out, uint32_t *high, uint32_t unit)
 
 static bool is_ascii(struct pdb_str bytes)
 {
-    unsigned bits = 0;
-    for (size_t i = 0; i < bytes.len; i++)
+    uint64_t bits = 0, word;
+    size_t i = 0;
+    for (; i + sizeof word <= bytes.len; i += sizeof word) {
+        memcpy(&word, bytes.data + i, sizeof word);
+        bits |= word;
+    }
+    for (; i < bytes.len; i++)
         bits |= (uint8_t)bytes.data[i];
-    return bits < 0x80;
+    return !(bits & 0x8080808080808080);
 }
 
 static struct pdb_error *decode_string(struct pdb_arena *arena, struct raw_string raw, struct pdb_str *text)
@@ -137,12 +147,9 @@ static struct pdb_error *decode_string(struct pdb_arena *arena, struct raw_strin
     return pdb_out_take(&out, text);
 }
 
-static struct pdb_jfr_place find_own_constant(struct pdb_jfr_type *type, uint64_t key)
+static inline struct pdb_jfr_place find_own_constant(struct pdb_jfr_type *type, uint64_t key)
 {
-    if (!type)
-        return (struct pdb_jfr_place){0};
-    struct pdb_probe probe = pdb_index_search(&type->index, pdb_hash_int(0, key));
-    struct pdb_jfr_constant *constant = pdb_jfr_probe_constant(type, &probe, key);
+    struct pdb_jfr_constant *constant = type ? pdb_jfr_pool_find(&type->pool, key) : NULL;
     return constant ? (struct pdb_jfr_place){type, constant->offset, constant} : (struct pdb_jfr_place){0};
 }
 
@@ -166,8 +173,8 @@ struct pdb_error *pdb_jfr_read_string(struct pdb_jfr_chunk *chunk, struct pdb_cu
     return decode_string(&chunk->arena, raw, out);
 }
 
-static struct pdb_error *read_fields(struct pdb_cursor *cursor, const struct pdb_jfr_type *type, int depth,
-                                     struct pdb_jfr_object *out);
+static struct pdb_error *read_fields(struct pdb_cursor *cursor, const struct pdb_jfr_field *fields, size_t field_count,
+                                     int depth, struct pdb_jfr_object *out);
 
 /* Every value takes at least one byte, so the work is bounded by the size of the chunk. */
 static inline struct pdb_error *read_element(struct pdb_cursor *cursor, const struct pdb_jfr_type *type, bool is_pooled,
@@ -183,19 +190,20 @@ static inline struct pdb_error *read_element(struct pdb_cursor *cursor, const st
     if (depth == MAX_DEPTH || type->fields.len == 0)
         return pdb_cursor_error(cursor, "the type %.*s %s", PDB_STR_ARG(type->name),
                                 type->fields.len ? "contains itself" : "has no fields");
-    return read_fields(cursor, type, depth + 1, NULL);
+    return read_fields(cursor, type->fields.items, type->fields.len, depth + 1, NULL);
 }
 
-static struct pdb_error *read_fields(struct pdb_cursor *cursor, const struct pdb_jfr_type *type, int depth,
-                                     struct pdb_jfr_object *out)
+static struct pdb_error *read_fields(struct pdb_cursor *cursor, const struct pdb_jfr_field *fields, size_t field_count,
+                                     int depth, struct pdb_jfr_object *out)
 {
-    for (size_t i = 0; i < type->fields.len; i++) {
-        const struct pdb_jfr_field *field = &type->fields.items[i];
+    for (const struct pdb_jfr_field *field = fields; field_count--; field++) {
         uint64_t start = cursor->offset, count = 1, raw;
         if (field->is_array)
             PDB_TRY(pdb_jfr_count(cursor, &count));
         raw = cursor->offset;
-        if (!field->is_pooled && field->type->varints)
+        if (field->is_varint)
+            PDB_TRY(pdb_jfr_varint(cursor, &raw));
+        else if (!field->is_pooled && field->type->varints)
             PDB_TRY(pdb_jfr_skip_varints(cursor, count * field->type->varints));
         else
             for (; count; count--)
@@ -208,9 +216,27 @@ static struct pdb_error *read_fields(struct pdb_cursor *cursor, const struct pdb
 
 struct pdb_error *pdb_jfr_read(struct pdb_cursor *cursor, const struct pdb_jfr_type *type, struct pdb_jfr_object *out)
 {
+    if (type->varints && out) {
+        for (const struct pdb_jfr_field *field = type->fields.items, *end = field + type->varints; field < end;
+             field++) {
+            out->values[field->role].field = field;
+            PDB_TRY(pdb_jfr_varint(cursor, &out->values[field->role].raw));
+        }
+        return NULL;
+    }
     if (type->encoding == PDB_JFR_STRUCT)
-        return read_fields(cursor, type, 0, out);
+        return read_fields(cursor, type->fields.items, type->fields.len, 0, out);
     return read_element(cursor, type, false, 0, &(uint64_t){0});
+}
+
+struct pdb_error *pdb_jfr_find_ends(struct pdb_cursor *cursor, const struct pdb_jfr_type *type, size_t count,
+                                    uint32_t *ends)
+{
+    for (size_t i = 0, varints = type->varints; i < count; i++) {
+        PDB_TRY(varints ? skip_varints(cursor, varints) : pdb_jfr_read(cursor, type, NULL));
+        ends[i] = (uint32_t)cursor->offset;
+    }
+    return NULL;
 }
 
 int64_t pdb_jfr_int(struct pdb_jfr_value value)
@@ -231,11 +257,24 @@ struct pdb_jfr_place pdb_jfr_find(struct pdb_jfr_value value)
                             : (struct pdb_jfr_place){.type = field->type, .offset = value.raw};
 }
 
+/* A last field that is not a number, such as a stack's frames, need not be stepped over. */
+static struct pdb_error *open_place(struct pdb_jfr_place place, struct pdb_jfr_object *out)
+{
+    if (!place.type || place.type->encoding != PDB_JFR_STRUCT || place.type->fields.len == 0)
+        return NULL;
+    struct pdb_cursor cursor = {place.type->chunk->bytes, place.offset};
+    const struct pdb_jfr_field *last = &place.type->fields.items[place.type->fields.len - 1];
+    if (last->is_varint)
+        return pdb_jfr_read(&cursor, place.type, out);
+    PDB_TRY(read_fields(&cursor, place.type->fields.items, place.type->fields.len - 1, 0, out));
+    out->values[last->role] = (struct pdb_jfr_value){last, cursor.offset};
+    return NULL;
+}
+
 struct pdb_error *pdb_jfr_open(struct pdb_jfr_place place, struct pdb_jfr_object *out)
 {
     *out = (struct pdb_jfr_object){0};
-    return place.type ? pdb_jfr_read(&(struct pdb_cursor){place.type->chunk->bytes, place.offset}, place.type, out)
-                      : NULL;
+    return open_place(place, out);
 }
 
 struct pdb_error *pdb_jfr_text(struct pdb_jfr_value value, struct pdb_str *out)
@@ -248,7 +287,8 @@ struct pdb_error *pdb_jfr_text(struct pdb_jfr_value value, struct pdb_str *out)
             return pdb_jfr_read_string(chunk, &(struct pdb_cursor){chunk->bytes, place.offset}, out);
         }
         struct pdb_jfr_object object;
-        PDB_TRY(pdb_jfr_open(place, &object));
+        object.values[PDB_JFR_STRING] = object.values[PDB_JFR_NAME] = (struct pdb_jfr_value){0};
+        PDB_TRY(open_place(place, &object));
         value = object.values[object.values[PDB_JFR_STRING].field ? PDB_JFR_STRING : PDB_JFR_NAME];
     }
     return NULL;

@@ -34,6 +34,9 @@ static inline struct pdb_error *pdb_jfr_varint(struct pdb_cursor *cursor, uint64
 /** A number of items, each of which takes at least one of the bytes that are left. */
 struct pdb_error *pdb_jfr_count(struct pdb_cursor *cursor, uint64_t *out);
 struct pdb_error *pdb_jfr_skip_varints(struct pdb_cursor *cursor, uint64_t count);
+/** Steps over `count` values of the type, and notes where each ends. */
+struct pdb_error *pdb_jfr_find_ends(struct pdb_cursor *cursor, const struct pdb_jfr_type *type, size_t count,
+                                    uint32_t *ends);
 /** Reads a string as UTF-8. Null is empty. */
 struct pdb_error *pdb_jfr_read_string(struct pdb_jfr_chunk *chunk, struct pdb_cursor *cursor, struct pdb_str *out);
 /** Reads a value of the type. Only the roles that the type has are set in *out, which may be NULL. */
