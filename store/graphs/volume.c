@@ -35,6 +35,15 @@ static struct pdb_error *unpack_term(struct pdb_unpacker *in, struct pdb_volume 
     return pdb_terms_append(&volume->terms, &term);
 }
 
+struct pdb_error *pdb_volume_unpack(struct pdb_volume *volume, struct pdb_str content)
+{
+    struct pdb_unpacker in = pdb_unpacker_of(content);
+    do
+        PDB_TRY(unpack_term(&in, volume));
+    while (pdb_cursor_left(&in.cursor));
+    return pdb_unpack_finish(in);
+}
+
 static struct pdb_error *load_next_block(struct pdb_store *store, struct pdb_volume *volume)
 {
     PDB_SCOPED(pdb_rows_close) struct pdb_rows rows = {0};
@@ -43,11 +52,7 @@ static struct pdb_error *load_next_block(struct pdb_store *store, struct pdb_vol
     PDB_TRY(pdb_db_query_row(pdb_store_db(store), PDB_SQL_DUMP_TERMS,
                              PDB_PARAMS(PDB_INT(volume->dump), PDB_INT(place.space), PDB_INT(place.key)), &rows));
     PDB_TRY(pdb_block_open(&volume->codec, place, pdb_rows_bytes(&rows, 0), &content));
-    struct pdb_unpacker in = pdb_unpacker_of(content);
-    do
-        PDB_TRY(unpack_term(&in, volume));
-    while (pdb_cursor_left(&in.cursor));
-    return pdb_unpack_finish(in);
+    return pdb_volume_unpack(volume, content);
 }
 
 static struct pdb_error *load(struct pdb_store *store, struct pdb_term_address address, struct pdb_volume *volume)

@@ -27,6 +27,8 @@ struct pdb_term_address {
     enum pdb_term_kind kind;
 };
 
+/** Appends the terms of one unpacked block. */
+struct pdb_error *pdb_volume_unpack(struct pdb_volume *volume, struct pdb_str content);
 /** Makes volume->terms hold this term. Only a change of volume drops what it held before. */
 struct pdb_error *pdb_volume_load(struct pdb_store *store, struct pdb_term_address address, struct pdb_volume *volume);
 void pdb_volume_release(struct pdb_volume *volume);
