@@ -33,6 +33,8 @@ foreach(path ${BENCH_TOOLS})
   target_link_libraries(${name} PRIVATE pdb)
 endforeach()
 
+add_subdirectory(fuzz)
+
 # Debian's Python comes first, since that is the one for which its pytest is installed.
 find_program(PYTHON python3 HINTS /usr/bin REQUIRED)
 file(GLOB END_TO_END_TESTS CONFIGURE_DEPENDS e2e/test_*.py)

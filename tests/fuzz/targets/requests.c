@@ -1,0 +1,82 @@
+/* What the daemon is sent. An input is a line with the path and the query, a line with the Content-Type, and the body.
+ */
+#include "client/command_line.h"
+#include "daemon/active_series.h"
+#include "daemon/agents/upload.h"
+#include "daemon/decode.h"
+#include "daemon/protocol.h"
+#include "daemon/rpc/rpc.h"
+#include "schema/querier.pb-c.h"
+#include "tests/fuzz/targets/targets.h"
+
+/* The linker puts this in the writer's place. */
+struct pdb_error *check_entries(struct pdb_writer *writer, const struct pdb_entry *entries, size_t count,
+                                struct pdb_receipt *out) __asm__("__wrap_pdb_writer_put_all");
+
+struct pdb_error *check_entries(PDB_UNUSED struct pdb_writer *writer, const struct pdb_entry *entries, size_t count,
+                                struct pdb_receipt *out)
+{
+    for (size_t i = 0; i < count; i++) {
+        REQUIRE(pdb_labels_find(entries[i].labels, PDB_STR(PDB_SERVICE_LABEL)));
+        pdb_fuzz_check_profile(entries[i].profile);
+        out[i] = (struct pdb_receipt){0};
+    }
+    return NULL;
+}
+
+/* One that is not running, with the default limits. */
+static struct pdb_daemon *new_daemon(struct pdb_arena *arena)
+{
+    static struct pdb_arena lasting;
+    static struct pdb_config config;
+    static struct pdb_daemon daemon;
+    if (!daemon.config) {
+        struct pdb_command_line line = {0};
+        REQUIRE_OK(pdb_command_line_parse(&lasting, (pdb_strs){&PDB_STR("serve"), 1, 1}, &line));
+        REQUIRE_OK(pdb_config_load(&line.request, &config));
+        daemon.config = &config;
+    }
+    REQUIRE_OK(pdb_active_series_new(arena, config.limits, &daemon.active_series));
+    return &daemon;
+}
+
+static void open_exchange(struct pdb_arena *arena, struct pdb_str input, struct pdb_exchange *out)
+{
+    *out = (struct pdb_exchange){.daemon = new_daemon(arena), .method = "POST"};
+    out->query = pdb_fuzz_take_line(arena, &input);
+    pdb_str_split(&out->query, '?', &out->path);
+    struct pdb_header_field type = {"Content-Type", pdb_fuzz_take_line(arena, &input).data};
+    REQUIRE_OK(PDB_VEC_PUSH(arena, &out->headers, type));
+    out->body = input;
+}
+
+struct pdb_error *pdb_fuzz_upload(struct pdb_arena *arena, struct pdb_str input)
+{
+    static const struct pdb_route *const routes[] = {&pdb_ingest_route, &pdb_push_route, &pdb_otlp_route};
+    PDB_SCOPED(pdb_exchange_release) struct pdb_exchange exchange;
+    open_exchange(arena, input, &exchange);
+    for (size_t i = 0; i < PDB_COUNT_OF(routes); i++)
+        if (pdb_str_is(exchange.path, routes[i]->path))
+            exchange.route = routes[i];
+    return exchange.route ? exchange.route->answer(&exchange, NULL) : pdb_routes_not_found(&exchange);
+}
+
+/* Between them, these have every kind of field that viewers send. */
+static struct pdb_error *decode_question(struct pdb_arena *arena, const struct pdb_exchange *exchange)
+{
+    const ProtobufCMessageDescriptor *type = pdb_str_ends_with(exchange->path, PDB_STR("/Diff"))
+                                                 ? &querier__diff_request__descriptor
+                                                 : &querier__timeline_request__descriptor;
+    ProtobufCMessage *message;
+    return pdb_rpc_decode(exchange, arena, type, exchange->body, &message);
+}
+
+/* Requests are decoded and parsed, but never run. */
+struct pdb_error *pdb_fuzz_request(struct pdb_arena *arena, struct pdb_str input)
+{
+    PDB_SCOPED(pdb_exchange_release) struct pdb_exchange exchange;
+    open_exchange(arena, input, &exchange);
+    struct pdb_request request = {.arena = arena, .command = pdb_api_find_command(exchange.path)};
+    size_t skipped = 0;
+    return request.command ? pdb_decode_request(&exchange, &request, &skipped) : decode_question(arena, &exchange);
+}
