@@ -1,7 +1,9 @@
 /* Watching. A round is two jobs on a query worker: one runs the watches and stores what is new; the next, which sees
- * that, posts what is pending and prepares the lines of /metrics. Only one runs at a time, so they share the state. */
+ * that, posts what is pending and prepares the lines of /metrics. Only one runs at a time, so they share the state.
+ * In a cluster, each watch and the webhook are duties; every daemon works out its own lines. */
 #include <inttypes.h>
 
+#include "daemon/duties.h"
 #include "daemon/http_client.h"
 #include "daemon/log.h"
 #include "daemon/services.h"
@@ -9,6 +11,7 @@
 
 enum { EXPOSED_FINDINGS = 100 };
 #define WEBHOOK_TIMEOUT (10 * PDB_SECOND)
+#define WEBHOOK_DUTY PDB_STR("--webhook") /* Unlike any rule. */
 
 struct watch_options {
     pdb_strs watches, gauges;
@@ -49,6 +52,7 @@ struct watcher {
     struct pdb_job job; /* First, so that a job is its watcher. */
     struct pdb_daemon *daemon;
     const struct watch_options *options;
+    struct pdb_duties *duties;
     uv_timer_t timer;
     bool is_busy;
     atomic_bool is_stopping;
@@ -151,10 +155,12 @@ static struct pdb_error *post(const struct watcher *watcher, const struct pdb_st
 /** The oldest first. A finding that is refused does not hold up the others, but a webhook that is down does. */
 static void post_pending(struct watcher *watcher, pdb_stored_findings *findings)
 {
-    for (size_t i = findings->len; i-- > 0 && watcher->options->webhook.len && !watcher->is_stopping;) {
+    for (size_t i = findings->len; i-- > 0 && !watcher->is_stopping;) {
         struct pdb_stored_finding *finding = &findings->items[i];
         if (finding->delivery != PDB_DELIVERY_PENDING)
             continue;
+        if (!watcher->options->webhook.len || !pdb_duty_is_ours(watcher->duties, WEBHOOK_DUTY))
+            return;
         PDB_SCOPED(pdb_error_release) struct pdb_error *err = post(watcher, finding);
         if (!err) {
             finding->delivery = PDB_DELIVERY_DONE;
@@ -232,7 +238,8 @@ static void run_watches(struct pdb_job *job, struct pdb_worker *worker)
     struct watcher *watcher = (struct watcher *)job;
     watcher->worker = worker;
     for (size_t i = 0; i < watcher->options->watches.len && !watcher->is_stopping; i++)
-        run_rule(watcher, i, NULL);
+        if (pdb_duty_is_ours(watcher->duties, watcher->options->watches.items[i]))
+            run_rule(watcher, i, NULL);
 }
 
 static void on_timer(uv_timer_t *timer)
@@ -289,6 +296,16 @@ static void release_texts(void *state)
         pdb_arena_release(&watcher->arenas[i]);
 }
 
+static struct pdb_error *name_duties(const struct watcher *watcher)
+{
+    PDB_SCOPED(pdb_arena_release) struct pdb_arena arena = {0};
+    pdb_strs names = watcher->options->watches;
+    PDB_TRY(PDB_VEC_CLONE(&arena, &names));
+    if (watcher->options->webhook.len)
+        PDB_TRY(PDB_VEC_PUSH(&arena, &names, WEBHOOK_DUTY));
+    return pdb_duties_set(watcher->duties, names.items, names.len);
+}
+
 static struct pdb_error *start(struct pdb_daemon *daemon, void **state)
 {
     const struct watch_options *chosen = pdb_request_options(&daemon->config->request, &pdb_watch_group);
@@ -299,6 +316,8 @@ static struct pdb_error *start(struct pdb_daemon *daemon, void **state)
     *watcher = (struct watcher){.job.done = on_job_done, .daemon = daemon, .options = chosen};
     PDB_TRY(PDB_NEW(daemon->arena, chosen->watches.len, &watcher->progress));
     PDB_TRY(pdb_arena_defer(daemon->arena, release_texts, watcher));
+    PDB_TRY(pdb_duties_new(daemon->arena, daemon->config->database, "rules", &watcher->duties));
+    PDB_TRY(name_duties(watcher));
     PDB_TRY(pdb_uv_check(uv_timer_init(&daemon->loop, &watcher->timer)));
     *state = watcher->timer.data = watcher;
     return pdb_uv_check(uv_timer_start(&watcher->timer, on_timer, 0, 0));

@@ -165,11 +165,23 @@ static struct pdb_error *fetch(struct pdb_feed *feed)
     return pdb_http_caller_start(scraper->caller, &feed->arena, &feed->call);
 }
 
+/* Once another daemon may have scraped the target, an increment from our baseline would count its work again. */
+static bool is_our_turn(struct pdb_feed *feed)
+{
+    uint64_t tenure = pdb_duty_tenure(feed->follower->scraper->duties, feed->follower->duty);
+    if (tenure != feed->tenure) {
+        pdb_arena_release(&feed->baseline.arena);
+        feed->baseline = (struct pdb_scraped){0};
+    }
+    feed->tenure = tenure;
+    return tenure != 0;
+}
+
 static void on_due(uv_timer_t *timer)
 {
     struct pdb_feed *feed = timer->data;
     feed->is_overdue = feed->state != PDB_FEED_IDLE;
-    if (feed->is_overdue)
+    if (feed->is_overdue || !is_our_turn(feed))
         return;
     feed->follower->references++;
     feed->state = PDB_FEED_FETCHING;
@@ -185,6 +197,9 @@ static void on_due(uv_timer_t *timer)
 static struct pdb_error *set_up(struct pdb_follower *follower, const struct pdb_target *target)
 {
     PDB_TRY(pdb_target_copy(&follower->arena, target, &follower->target));
+    const struct pdb_str identity[] = {target->url, pdb_labels_text(target->labels, PDB_STR(PDB_SERVICE_LABEL)),
+                                       pdb_labels_text(target->labels, PDB_STR(PDB_INSTANCE_LABEL))};
+    PDB_TRY(pdb_str_join(&follower->arena, identity, PDB_COUNT_OF(identity), PDB_STR("\0"), &follower->duty));
     PDB_TRY(PDB_NEW(&follower->arena, (size_t)__builtin_popcount(target->pages), &follower->feeds));
     for (size_t page = 0; page < PDB_PPROF_PAGE_COUNT; page++)
         if (target->pages >> page & 1)

@@ -14,8 +14,15 @@ static bool is_worse(const struct pdb_feed_health *a, const struct pdb_feed_heal
     return a->is_up != b->is_up ? b->is_up : a->last_error_time > b->last_error_time;
 }
 
+static bool is_ours(const struct pdb_follower *follower)
+{
+    return pdb_duty_tenure(follower->scraper->duties, follower->duty) != 0;
+}
+
 static struct verdict judge(const struct pdb_feed *feeds, size_t count)
 {
+    if (!is_ours(feeds->follower))
+        return (struct verdict){.health = "standby"};
     struct verdict verdict = {0};
     for (const struct pdb_feed *feed = feeds; feed < feeds + count; feed++) {
         verdict.last_scrape = PDB_MAX(verdict.last_scrape, feed->health.last_scrape);
@@ -148,7 +155,7 @@ void pdb_scraper_expose(const struct pdb_scraper *scraper, struct pdb_exposition
         for (size_t i = 0; i < scraper->followers.len; i++) {
             const struct pdb_follower *follower = scraper->followers.items[i];
             for (size_t feed = 0; feed < follower->feed_count; feed++)
-                if (follower->feeds[feed].health.scrapes > 0)
+                if (follower->feeds[feed].health.scrapes > 0 && is_ours(follower))
                     expose_feed(&follower->feeds[feed], family, metrics);
         }
     }

@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 
+#include "daemon/duties.h"
 #include "daemon/http_caller.h"
 #include "daemon/intake.h"
 #include "daemon/scrape/targets.h"
@@ -40,6 +41,7 @@ struct pdb_feed {
     struct pdb_out body;
     struct pdb_scraped answer;
     struct pdb_scraped baseline; /* The last answer of a cumulative page that was stored. */
+    uint64_t tenure;             /* Of the target's duty, when the last scrape fell due. */
     struct pdb_intake intake;
     bool has_restarted;
     struct pdb_error *error;
@@ -50,6 +52,7 @@ struct pdb_follower {
     struct pdb_arena arena;
     struct pdb_scraper *scraper;
     struct pdb_target target;
+    struct pdb_str duty; /* What identifies the target. */
     struct pdb_feed *feeds;
     size_t feed_count;
     size_t references;
@@ -60,6 +63,7 @@ struct pdb_scraper {
     struct pdb_daemon *daemon;
     const struct pdb_scrape_options *options;
     struct pdb_http_caller *caller;
+    struct pdb_duties *duties;
 
     pthread_mutex_t mutex;
     PDB_VEC(struct pdb_follower *) followers; /* In the order of pdb_target_compare. */

@@ -65,6 +65,15 @@ static size_t keep_followers(struct pdb_scraper *scraper, const pdb_targets *tar
     return count;
 }
 
+static struct pdb_error *name_duties(struct pdb_scraper *scraper, struct pdb_arena *arena)
+{
+    struct pdb_str *names;
+    PDB_TRY(PDB_NEW(arena, scraper->followers.len, &names));
+    for (size_t i = 0; i < scraper->followers.len; i++)
+        names[i] = scraper->followers.items[i]->duty;
+    return pdb_duties_set(scraper->duties, names, scraper->followers.len);
+}
+
 static struct pdb_error *follow(struct scrape_service *service)
 {
     struct pdb_scraper *scraper = &service->scraper;
@@ -83,7 +92,7 @@ static struct pdb_error *follow(struct scrape_service *service)
     pdb_log("scrape targets: %zu, of which %zu new", scraper->followers.len, turns);
     if (service->repeats > 0)
         pdb_log("scrape targets left out as repeats of a URL, service and instance: %zu", service->repeats);
-    return err;
+    return pdb_error_first(err, name_duties(scraper, &service->arena));
 }
 
 static struct pdb_error *read_targets(struct scrape_service *service)
@@ -160,6 +169,7 @@ static struct pdb_error *start(struct pdb_daemon *daemon, void **state)
     service->timer.data = service;
     *state = service;
     PDB_TRY(pdb_http_caller_new(daemon, &service->scraper.caller));
+    PDB_TRY(pdb_duties_new(daemon->arena, daemon->config->database, "scrape targets", &service->scraper.duties));
 
     /* Those of --scrape are followed even if the file is bad. */
     service->error = options->file.len > 0 ? read_targets(service) : NULL;
