@@ -27,7 +27,7 @@ pkg_check_modules(LINKED REQUIRED IMPORTED_TARGET
                   sqlite3 libprotobuf-c zlib libdeflate libuv libcjson libpcre2-8 libzstd libxxhash expat libdw libelf
                   libconfuse)
 # These bring in dozens of other libraries, which would slow every start. They are loaded on first use.
-pkg_check_modules(ON_DEMAND REQUIRED libcurl libmicrohttpd libarchive)
+pkg_check_modules(ON_DEMAND REQUIRED libcurl libmicrohttpd gnutls libarchive)
 find_library(IBERTY iberty REQUIRED)
 
 include(deploy/cmake/generate.cmake)

@@ -34,8 +34,7 @@ static struct pdb_error *aim(const char *address, struct pdb_http_call *call, st
             PDB_USAGE, "'%s' is no address of a daemon; write unix:PATH, http://HOST:PORT or https://HOST", address);
     }
     pdb_out_str(url, pdb_str_slice(rest, 0, rest.len - pdb_str_ends_with(rest, PDB_STR("/"))));
-    const char *token = getenv("PROFDB_TOKEN");
-    call->token = token && *token ? token : NULL;
+    call->token = pdb_str_trim(pdb_str_of(getenv("PROFDB_TOKEN")));
     return NULL;
 }
 

@@ -25,8 +25,8 @@ struct census {
 };
 
 struct pdb_active_series {
-    const struct pdb_limits *limits;
     pthread_mutex_t mutex; /* Guards all that follows. */
+    const struct pdb_limits *limits;
     struct census census;
     int64_t last_sweep;
 };
@@ -42,6 +42,13 @@ struct pdb_error *pdb_active_series_new(struct pdb_arena *arena, const struct pd
     PDB_TRY(PDB_NEW(arena, 1, out));
     **out = (struct pdb_active_series){.limits = limits, .mutex = PTHREAD_MUTEX_INITIALIZER};
     return pdb_arena_defer(arena, release_census, &(*out)->census);
+}
+
+void pdb_active_series_set_limits(struct pdb_active_series *active, const struct pdb_limits *limits)
+{
+    pthread_mutex_lock(&active->mutex);
+    active->limits = limits;
+    pthread_mutex_unlock(&active->mutex);
 }
 
 static struct pdb_error *note(struct census *census, struct member member)

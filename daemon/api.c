@@ -52,7 +52,7 @@ static void host_note(struct pdb_context *context, struct pdb_str message)
 static bool host_is_cancelled(const struct pdb_context *context)
 {
     const struct pdb_exchange *exchange = ((const struct call *)context->host_data)->exchange;
-    return !exchange->command->writes && (exchange->daemon->is_out_of_time || pdb_exchange_client_left(exchange));
+    return !exchange->command->writes && pdb_exchange_is_cancelled(exchange);
 }
 
 static struct pdb_error *host_describe(struct pdb_context *context, struct pdb_json *json)

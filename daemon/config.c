@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "daemon/sockets.h"
+
 enum { MAX_CONFIG_SIZE = 16 << 20 };
 
 static struct pdb_error *parse_folders(const struct pdb_option_value *value, void *field)
@@ -14,18 +16,76 @@ static struct pdb_error *parse_folders(const struct pdb_option_value *value, voi
     return pdb_parse_texts(value, field);
 }
 
+static struct pdb_error *parse_mode(const struct pdb_option_value *value, void *field)
+{
+    uint64_t mode;
+    if (!pdb_str_to_uint(value->text, 8, &mode) || mode > ACCESSPERMS || !(mode & S_IWUSR))
+        return pdb_error_new(PDB_USAGE, "%s is not an octal mode that admits the owner, such as 0660",
+                             value->text.data);
+    *(unsigned *)field = (unsigned)mode;
+    return NULL;
+}
+
+static struct pdb_error *parse_hosts(const struct pdb_option_value *value, void *field)
+{
+    if (value->text.len == 0 || pdb_host_without_port(value->text).len < value->text.len ||
+        strpbrk(value->text.data, "/*"))
+        return pdb_error_new(PDB_USAGE, "'%s' is not a name without a port, such as profdb.example.com",
+                             value->text.data);
+    return pdb_parse_texts(value, field);
+}
+
 #define SERVE(name) offsetof(struct pdb_serve_options, name)
 static const struct pdb_option serve_options[] = {
     {.name = "socket",
      .value_name = "PATH",
-     .help = "Listen on this Unix socket, which only its owner may use",
+     .help = "Listen on this Unix socket",
      .parse = pdb_parse_text,
      .field = SERVE(socket)},
+    {.name = "socket-mode",
+     .value_name = "MODE",
+     .help = "Give the socket these permissions; 0660 admits the daemon's group too",
+     .fallback = "0600",
+     .parse = parse_mode,
+     .field = SERVE(socket_mode)},
     {.name = "listen",
      .value_name = "HOST:PORT",
-     .help = "Listen on this loopback address. Port 0 takes a free one and logs it",
+     .help = "Listen on this address. Port 0 takes a free one and logs it. Beyond loopback it needs --token-file or "
+             "--no-auth",
      .parse = pdb_parse_text,
      .field = SERVE(listen)},
+    {.name = "token-file",
+     .value_name = "FILE",
+     .help = "Ask every client for a token. Each line is `read`, `write` or `admin`, and then a token",
+     .parse = pdb_parse_text,
+     .field = SERVE(token_file)},
+    {.name = "no-auth",
+     .help = "Let whoever can connect read, write and remove, even beyond loopback",
+     .parse = pdb_parse_switch,
+     .field = SERVE(no_auth)},
+    {.name = "allow-host",
+     .value_name = "NAME",
+     .help = "Without tokens, also answer requests that are addressed to this name",
+     .parse = parse_hosts,
+     .field = SERVE(allowed_hosts),
+     .flags = PDB_OPTION_REPEATS},
+    {.name = "tls-cert",
+     .value_name = "FILE",
+     .help = "Speak HTTPS on --listen, with this certificate and any intermediate ones after it, in PEM",
+     .parse = pdb_parse_text,
+     .field = SERVE(tls_cert)},
+    {.name = "tls-key",
+     .value_name = "FILE",
+     .help = "The certificate's private key, in PEM and without a passphrase",
+     .parse = pdb_parse_text,
+     .field = SERVE(tls_key)},
+    {.name = "log-format",
+     .value_name = "FORMAT",
+     .help = "Write the log's lines in this form",
+     .fallback = "text",
+     .parse = pdb_parse_choice,
+     .field = SERVE(log_format),
+     .choices = (const char *const[]){"text", "json", NULL}},
     {.name = "source-root",
      .value_name = "DIR",
      .help = "Let listings show source text from this folder",
@@ -37,7 +97,10 @@ static const struct pdb_option serve_options[] = {
      .help = "Read options from this file, as lines of `name = \"value\"`. The command line beats it",
      .parse = pdb_parse_text,
      .field = SERVE(config)},
-    {.name = "check", .help = "Check the options and stop", .parse = pdb_parse_switch, .field = SERVE(check)},
+    {.name = "check",
+     .help = "Check the options and the files that they name, and stop",
+     .parse = pdb_parse_switch,
+     .field = SERVE(check)},
 };
 const struct pdb_option_group pdb_serve_group = PDB_OPTION_GROUP("Daemon", serve_options, struct pdb_serve_options);
 
@@ -73,6 +136,12 @@ static const struct pdb_option limit_options[] = {
      .fallback = "2GiB",
      .parse = pdb_parse_size,
      .field = LIMIT(max_query_memory)},
+    {.name = "max-query-time",
+     .value_name = "D",
+     .help = "Fail a query that runs for longer",
+     .fallback = "5m",
+     .parse = pdb_parse_duration,
+     .field = LIMIT(max_query_time)},
     {.name = "max-connections",
      .value_name = "N",
      .help = "Let further clients of a socket wait",
@@ -93,7 +162,7 @@ static const struct pdb_option limit_options[] = {
      .field = LIMIT(cache_size)},
     {.name = "idle-timeout",
      .value_name = "D",
-     .help = "Close a connection whose client is silent for this long",
+     .help = "Close a connection whose client takes longer over a request's headers, or over 32 KiB of a body",
      .fallback = "2m",
      .parse = pdb_parse_duration,
      .field = LIMIT(idle_timeout)},
@@ -198,7 +267,7 @@ static struct pdb_error *add_keys(const struct pdb_request *command_line, struct
     struct pdb_str database = {0};
     if (cfg_size(file, "db") > 0)
         PDB_TRY(pdb_str_copy(command_line->arena, pdb_str_of(cfg_getstr(file, "db")), &database));
-    config->database = database.len > 0 ? database.data : NULL;
+    config->database = config->named_database = database.len > 0 ? database.data : NULL;
     for (const cfg_opt_t *key = keys + 1; key->name; key++)
         for (unsigned i = 0; !pdb_request_has(command_line, key->name) && i < cfg_size(file, key->name); i++)
             PDB_TRY(
@@ -206,20 +275,120 @@ static struct pdb_error *add_keys(const struct pdb_request *command_line, struct
     return pdb_request_parse(&config->request);
 }
 
+static void point_at_groups(struct pdb_config *config)
+{
+    config->options = pdb_request_options(&config->request, &pdb_serve_group);
+    config->limits = pdb_request_options(&config->request, &pdb_limits_group);
+}
+
 struct pdb_error *pdb_config_load(const struct pdb_request *command_line, struct pdb_config *out)
 {
-    *out = (struct pdb_config){.request = *command_line};
+    *out = (struct pdb_config){.request = *command_line, .command_line = command_line};
     const struct pdb_serve_options *given = pdb_request_options(command_line, &pdb_serve_group);
     if (given->config.len > 0) {
+        /* The file's keys must not land in spare room of the command line's own list. */
+        PDB_TRY(PDB_COPY(command_line->arena, command_line->parameters.items, command_line->parameters.len,
+                         &out->request.parameters.items));
+        out->request.parameters.cap = out->request.parameters.len;
         struct pdb_file file;
         PDB_TRY(pdb_file_read(command_line->arena, given->config.data, MAX_CONFIG_SIZE, &file));
         PDB_TRY(pdb_error_wrap(add_keys(command_line, file.bytes, out), "%s", given->config.data));
     }
-    out->options = pdb_request_options(&out->request, &pdb_serve_group);
-    out->limits = pdb_request_options(&out->request, &pdb_limits_group);
+    point_at_groups(out);
 
     for (size_t i = 0; i < PDB_COUNT_OF(limit_options); i++)
         if (*(const int64_t *)((const char *)out->limits + limit_options[i].field) <= 0)
             return pdb_error_new(PDB_USAGE, "--%s must be above 0", limit_options[i].name);
     return NULL;
+}
+
+/* What a running daemon cannot change. A name that ends in a dash stands for all that start with it. */
+static const char *const fixed_settings[] = {"socket",          "socket-mode",  "listen",  "workers", "cache-size",
+                                             "max-connections", "idle-timeout", "read-db", "bgv-"};
+/* These can name other files, but cannot come or go: a slip in the file must not open the daemon to all. */
+static const char *const guards[] = {"token-file", "tls-cert", "tls-key"};
+
+/* The option's next value from the place *at on, or NULL. */
+static const struct pdb_str *next_value(const struct pdb_request *request, const struct pdb_option *option, size_t *at)
+{
+    while (*at < request->parameters.len)
+        if (request->parameters.items[(*at)++].option == option)
+            return &request->parameters.items[*at - 1].value;
+    return NULL;
+}
+
+static bool has_same_values(const struct pdb_request *a, const struct pdb_request *b, const struct pdb_option *option)
+{
+    for (size_t at_a = 0, at_b = 0;;) {
+        const struct pdb_str *value_a = next_value(a, option, &at_a), *value_b = next_value(b, option, &at_b);
+        if (!value_a || !value_b || !pdb_str_equal(*value_a, *value_b))
+            return !value_a && !value_b;
+    }
+}
+
+static bool is_set(const struct pdb_request *request, const struct pdb_option *option)
+{
+    bool has_text = false;
+    const struct pdb_str *value;
+    for (size_t at = 0; (value = next_value(request, option, &at));)
+        has_text = value->len > 0;
+    return has_text;
+}
+
+static bool needs_restart(const struct pdb_request *old, const struct pdb_request *wanted,
+                          const struct pdb_option *option)
+{
+    for (size_t i = 0; i < PDB_COUNT_OF(guards); i++)
+        if (strcmp(option->name, guards[i]) == 0)
+            return is_set(old, option) != is_set(wanted, option);
+    for (size_t i = 0; i < PDB_COUNT_OF(fixed_settings); i++) {
+        struct pdb_str name = pdb_str_of(option->name), fixed = pdb_str_of(fixed_settings[i]);
+        if (pdb_str_ends_with(fixed, PDB_STR("-")) ? pdb_str_starts_with(name, fixed) : pdb_str_equal(name, fixed))
+            return !has_same_values(old, wanted, option);
+    }
+    return false;
+}
+
+static struct pdb_error *merge_option(const struct pdb_request *old, const struct pdb_request *wanted,
+                                      const struct pdb_option *option, struct pdb_request *merged, pdb_strs *deferred)
+{
+    bool is_deferred = needs_restart(old, wanted, option);
+    if (is_deferred)
+        PDB_TRY(PDB_VEC_PUSH(merged->arena, deferred, pdb_str_of(option->name)));
+    const struct pdb_str *value;
+    for (size_t at = 0; (value = next_value(is_deferred ? old : wanted, option, &at));)
+        PDB_TRY(pdb_request_add(merged, pdb_str_of(option->name), *value));
+    return NULL;
+}
+
+struct pdb_error *pdb_config_reload(struct pdb_arena *arena, const struct pdb_config *old, struct pdb_config *out,
+                                    pdb_strs *deferred)
+{
+    struct pdb_request command_line = *old->command_line;
+    command_line.arena = arena;
+    struct pdb_config wanted;
+    PDB_TRY(pdb_config_load(&command_line, &wanted));
+    if (!pdb_str_equal(pdb_str_of(wanted.named_database), pdb_str_of(old->named_database)))
+        PDB_TRY(PDB_VEC_PUSH(arena, deferred, PDB_STR("db")));
+
+    const struct pdb_command *command = command_line.command;
+    *out = *old;
+    out->request = (struct pdb_request){.arena = arena, .command = command, .now = command_line.now};
+    for (size_t g = 0; g < PDB_MAX_GROUPS && command->groups[g]; g++)
+        for (size_t i = 0; i < command->groups[g]->count; i++)
+            PDB_TRY(
+                merge_option(&old->request, &wanted.request, &command->groups[g]->options[i], &out->request, deferred));
+    PDB_TRY(pdb_request_parse(&out->request));
+    point_at_groups(out);
+    return NULL;
+}
+
+bool pdb_config_equal(const struct pdb_config *a, const struct pdb_config *b)
+{
+    const struct pdb_command *command = a->request.command;
+    for (size_t g = 0; g < PDB_MAX_GROUPS && command->groups[g]; g++)
+        for (size_t i = 0; i < command->groups[g]->count; i++)
+            if (!has_same_values(&a->request, &b->request, &command->groups[g]->options[i]))
+                return false;
+    return true;
 }

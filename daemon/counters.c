@@ -50,8 +50,8 @@ static void log_within(struct pdb_log_share *share, const char *verb, struct pdb
     }
     size_t left_out = atomic_exchange(&share->left_out, 0);
     if (left_out)
-        pdb_log("%s %zu more like the next, which were not logged", verb, left_out);
-    pdb_log("%s %.*s: %.*s", verb, PDB_STR_ARG(pdb_str_slice(subject, 0, MAX_SUBJECT)), PDB_STR_ARG(text));
+        pdb_log_warning("%s %zu more like the next, which were not logged", verb, left_out);
+    pdb_log_warning("%s %.*s: %.*s", verb, PDB_STR_ARG(pdb_str_slice(subject, 0, MAX_SUBJECT)), PDB_STR_ARG(text));
 }
 
 void pdb_count_refusal(struct pdb_counters *counters, enum pdb_door door, enum pdb_cause cause, struct pdb_str subject,

@@ -6,16 +6,24 @@
 #include "base/escape.h"
 #include "daemon/active_series.h"
 #include "daemon/log.h"
+#include "daemon/notify.h"
 #include "daemon/services.h"
 
 static const struct pdb_service *const services[] = {PDB_SERVICES};
-static const int stop_signals[] = {SIGTERM, SIGINT};
+static const int signal_numbers[] = {SIGTERM, SIGINT, SIGHUP};
+
+/* Settings that a reload has read. Only those that differ from the last are kept. */
+struct revision {
+    struct pdb_arena arena;
+    struct pdb_config config;
+};
 
 struct life {
     struct pdb_daemon daemon;
-    void *states[PDB_COUNT_OF(services)];
-    uv_signal_t signals[PDB_COUNT_OF(stop_signals)];
+    _Atomic(void *) states[PDB_COUNT_OF(services)];
+    uv_signal_t signals[PDB_COUNT_OF(signal_numbers)];
     size_t signal_count;
+    struct revision *spare;
 };
 
 struct pdb_error *pdb_uv_check(int status)
@@ -35,29 +43,101 @@ static void stop(struct life *life)
     if (life->daemon.is_stopping)
         return;
     life->daemon.is_stopping = true;
+    pdb_notify_stopping();
     /* Other writers now wait for the lock instead of handing their work over. At worst they find nobody there. */
     pdb_error_free(pdb_writer_announce(life->daemon.writer, ""));
     for (size_t i = 0; i < life->signal_count; i++)
         uv_close((uv_handle_t *)&life->signals[i], NULL);
+    signal(SIGHUP, SIG_IGN);
     for (size_t i = 0; i < PDB_COUNT_OF(services); i++)
         if (life->states[i])
             services[i]->stop(life->states[i]);
 }
 
-static void on_signal(uv_signal_t *handle, PDB_UNUSED int number)
+static void release_revision(void *revision)
+{
+    pdb_arena_release(&((struct revision *)revision)->arena);
+}
+
+static struct pdb_error *reload_settings(struct life *life)
+{
+    struct pdb_daemon *daemon = &life->daemon;
+    struct revision *revision = life->spare;
+    if (!revision) {
+        PDB_TRY(PDB_NEW(daemon->arena, 1, &revision));
+        PDB_TRY(pdb_arena_defer(daemon->arena, release_revision, revision));
+        life->spare = revision;
+    }
+    release_revision(revision);
+    pdb_strs deferred = {0};
+    PDB_TRY(pdb_config_reload(&revision->arena, daemon->config, &revision->config, &deferred));
+    PDB_TRY(pdb_daemon_check(&revision->config));
+    for (size_t i = 0; i < deferred.len; i++)
+        pdb_log_warning("the change of `%s` needs a restart", deferred.items[i].data);
+    if (pdb_config_equal(&revision->config, daemon->config))
+        return NULL;
+    life->spare = NULL;
+    daemon->config = &revision->config;
+    pdb_log_set_format(revision->config.options->log_format);
+    pdb_active_series_set_limits(daemon->active_series, revision->config.limits);
+    return NULL;
+}
+
+/* Workers see a state only once it is whole. */
+static struct pdb_error *start_service(struct life *life, size_t index)
+{
+    void *state = NULL;
+    struct pdb_error *err = services[index]->start(&life->daemon, &state);
+    if (!err)
+        life->states[index] = state;
+    else if (state)
+        services[index]->stop(state);
+    return err;
+}
+
+/* Consumes the error. */
+static void report_reload(struct pdb_daemon *daemon, struct pdb_error *err)
+{
+    if (err) {
+        pdb_log_warning("keeping what was in force: %s", pdb_error_message(err));
+        daemon->is_reload_failing = true;
+    }
+    pdb_error_free(err);
+}
+
+/* The services reload even after a bad configuration file, which must not keep a revoked token alive. */
+static void reload(struct life *life)
+{
+    struct pdb_daemon *daemon = &life->daemon;
+    pdb_notify_reloading();
+    daemon->is_reload_failing = false;
+    report_reload(daemon, reload_settings(life));
+    for (size_t i = 0; i < PDB_COUNT_OF(services); i++)
+        if (services[i]->reload)
+            report_reload(daemon, life->states[i] ? services[i]->reload(life->states[i]) : start_service(life, i));
+    daemon->reloads++;
+    pdb_log("reloaded%s", daemon->is_reload_failing ? " in part" : "");
+    pdb_notify_ready();
+}
+
+static void on_signal(uv_signal_t *handle, int number)
 {
     struct life *life = handle->data;
+    if (number == SIGHUP && life->daemon.config->is_reloadable) {
+        reload(life);
+        return;
+    }
     pdb_log("stopping, with %zu requests to finish", (size_t)life->daemon.open_requests);
     stop(life);
 }
 
 static struct pdb_error *watch_signals(struct life *life)
 {
-    for (size_t i = 0; i < PDB_COUNT_OF(stop_signals); i++) {
+    for (size_t i = 0; i < PDB_COUNT_OF(signal_numbers); i++) {
         PDB_TRY(pdb_uv_check(uv_signal_init(&life->daemon.loop, &life->signals[i])));
         life->signals[i].data = life;
         life->signal_count++;
-        PDB_TRY(pdb_uv_check(uv_signal_start(&life->signals[i], on_signal, stop_signals[i])));
+        PDB_TRY(pdb_uv_check(uv_signal_start(&life->signals[i], on_signal, signal_numbers[i])));
     }
     return NULL;
 }
@@ -81,6 +161,7 @@ static struct pdb_error *start(struct life *life)
     struct pdb_writer_limits writer_limits = pdb_writer_default_limits;
     writer_limits.cache_size = 3 * cache_size; /* It has every service's open space, and their indexes. */
     pdb_writer_set_limits(daemon->writer, &writer_limits);
+    pdb_log_set_format(daemon->config->options->log_format);
     raise_descriptor_limit();
     PDB_TRY(watch_signals(life));
     PDB_TRY(pdb_active_series_new(daemon->arena, daemon->config->limits, &daemon->active_series));
@@ -88,12 +169,13 @@ static struct pdb_error *start(struct life *life)
     PDB_TRY(pdb_lane_init(&daemon->queries, daemon->arena, &daemon->loop, database, cache_size, workers));
     PDB_TRY(pdb_lane_init(&daemon->writes, daemon->arena, &daemon->loop, database, cache_size, workers));
     for (size_t i = 0; i < PDB_COUNT_OF(services); i++)
-        PDB_TRY(services[i]->start(daemon, &life->states[i]));
-    PDB_TRY(pdb_writer_announce(daemon->writer, daemon->addresses.items[0].data));
+        PDB_TRY(start_service(life, i));
+    PDB_TRY(pdb_writer_announce(daemon->writer, daemon->hand_over_address));
 
     pdb_log("profdb " PDB_VERSION " serves %s", database);
     for (size_t i = 0; i < daemon->addresses.len; i++)
         pdb_log("listening on %s", daemon->addresses.items[i].data);
+    pdb_notify_ready();
     return NULL;
 }
 

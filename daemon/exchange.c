@@ -29,6 +29,32 @@ bool pdb_exchange_client_left(const struct pdb_exchange *exchange)
     return poll(&client, 1, 0) > 0;
 }
 
+bool pdb_exchange_is_cancelled(const struct pdb_exchange *exchange)
+{
+    return exchange->daemon->is_out_of_time || pdb_time_monotonic() > exchange->deadline ||
+           pdb_exchange_client_left(exchange);
+}
+
+/* A write must be finished and acknowledged. What checks or copies the whole database grows with it. */
+static bool is_bounded(const struct pdb_exchange *exchange)
+{
+    return exchange->lane == &exchange->daemon->queries &&
+           !(exchange->command && exchange->command->topic == PDB_TOPIC_OPERATE);
+}
+
+struct pdb_error *pdb_exchange_answer(struct pdb_exchange *exchange, struct pdb_worker *worker)
+{
+    int64_t limit = exchange->daemon->config->limits->max_query_time;
+    if (!is_bounded(exchange) || __builtin_add_overflow(pdb_time_monotonic(), limit, &exchange->deadline))
+        exchange->deadline = INT64_MAX;
+    struct pdb_error *err = exchange->route->answer(exchange, worker);
+    if (pdb_error_code(err) != PDB_CANCELLED || pdb_time_monotonic() <= exchange->deadline)
+        return err;
+    pdb_error_free(err);
+    return pdb_error_new(PDB_TOO_LARGE, "the query took longer than the daemon's --max-query-time of %s s",
+                         pdb_sum_text(limit, -9).text);
+}
+
 struct pdb_error *pdb_exchange_add_header(struct pdb_exchange *exchange, const char *name, const char *value)
 {
     return PDB_VEC_PUSH(&exchange->arena, &exchange->response.headers, (struct pdb_header_field){name, value});
@@ -63,8 +89,7 @@ struct pdb_error *pdb_exchange_write(void *target, struct pdb_str bytes)
         return NULL;
     size_t size = exchange->response.size + bytes.len;
     size_t limit = (size_t)exchange->daemon->config->limits->max_answer;
-    /* A write has happened by now, and must be acknowledged. */
-    if (size > limit && exchange->lane == &exchange->daemon->queries)
+    if (size > limit && is_bounded(exchange))
         return pdb_error_new(PDB_TOO_LARGE, "the answer is larger than the daemon's --max-answer of %zu bytes", limit);
     return size <= MAX_BODY_IN_MEMORY ? append_in_memory(exchange, bytes) : append_to_spill(&exchange->response, bytes);
 }

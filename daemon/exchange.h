@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "daemon/intake.h"
+#include "daemon/sockets.h"
 
 struct pdb_header_field {
     const char *name, *value;
@@ -23,7 +24,7 @@ struct pdb_exchange {
     struct pdb_arena arena;
     struct pdb_daemon *daemon;
     int socket;
-    bool is_unix;
+    const struct pdb_socket *listener;
 
     const char *method;
     struct pdb_str path, query; /* As sent, with their escapes. */
@@ -32,10 +33,10 @@ struct pdb_exchange {
     size_t unpacked; /* Bytes that gzip data in the body has given so far. */
 
     /* Set when it is admitted or refused. */
-    bool is_misframed; /* Where its body ends is in doubt, so the connection must not be used again. */
     const struct pdb_route *route;
     const struct pdb_command *command; /* On the routes of commands. */
     struct pdb_lane *lane;             /* Where it is answered; NULL for the loop's own thread. */
+    int64_t deadline;                  /* Monotonic; set when the work begins. */
 
     /* What an agent's upload has put. It is made durable before the response is sent. Its cause is that of any error.
      */
@@ -49,7 +50,11 @@ const char *pdb_exchange_header(const struct pdb_exchange *exchange, const char 
 bool pdb_exchange_has_type(const struct pdb_exchange *exchange, const char *type);
 /** True once the client has closed its side of the connection. Any thread may ask. */
 bool pdb_exchange_client_left(const struct pdb_exchange *exchange);
+/** True if nobody waits for a query's answer any more, or its time is up. Any thread may ask. */
+bool pdb_exchange_is_cancelled(const struct pdb_exchange *exchange);
 
+/** Has the route fill in the response, within --max-query-time. */
+struct pdb_error *pdb_exchange_answer(struct pdb_exchange *exchange, struct pdb_worker *worker);
 /** Both texts must last as long as the exchange. */
 struct pdb_error *pdb_exchange_add_header(struct pdb_exchange *exchange, const char *name, const char *value);
 /** The sink that appends to the response of a struct pdb_exchange. */

@@ -64,10 +64,12 @@ static struct pdb_error *set_message(struct pdb_arena *arena, struct pdb_http_ca
     struct curl_slist **headers;
     PDB_TRY(pdb_arena_alloc(arena, 1, sizeof(struct curl_slist *), &headers));
     PDB_TRY(pdb_arena_defer(arena, free_headers, headers));
-    if (call->token) {
-        if (strpbrk(call->token, "\r\n"))
+    if (call->token.len > 0) {
+        struct pdb_str token;
+        PDB_TRY(pdb_str_copy(arena, call->token, &token));
+        if (strpbrk(token.data, "\r\n"))
             return pdb_error_new(PDB_USAGE, "the token holds a line break");
-        PDB_TRY(add_header(arena, headers, "Authorization: Bearer ", call->token));
+        PDB_TRY(add_header(arena, headers, "Authorization: Bearer ", token.data));
     }
     if (call->content_type) {
         PDB_TRY(add_header(arena, headers, "Content-Type: ", call->content_type));
@@ -109,6 +111,9 @@ static struct pdb_error *set_route(struct pdb_arena *arena, struct pdb_http_call
     SET(call, CURLOPT_REDIR_PROTOCOLS_STR, "http,https");
     SET(call, CURLOPT_FOLLOWLOCATION, (long)call->follows_redirects);
     SET(call, CURLOPT_MAXREDIRS, MAX_REDIRECTS);
+    const char *authorities = getenv("PROFDB_CA_FILE");
+    if (authorities && *authorities)
+        SET(call, CURLOPT_CAINFO, authorities);
     SET(call, CURLOPT_NOSIGNAL, 1L);
     SET(call, CURLOPT_CONNECTTIMEOUT, CONNECT_SECONDS);
     SET(call, CURLOPT_LOW_SPEED_LIMIT, 1L);
@@ -133,6 +138,8 @@ static struct pdb_error *explain_failure(const struct pdb_http_call *call, CURLc
     libcurl.curl_easy_getinfo(call->handle, CURLINFO_OS_ERRNO, &number);
     if (code == CURLE_COULDNT_CONNECT && number != 0)
         return pdb_error_new(PDB_UNAVAILABLE, "cannot connect: %s", strerror((int)number));
+    if (code == CURLE_PEER_FAILED_VERIFICATION && !getenv("PROFDB_CA_FILE"))
+        return pdb_error_new(PDB_UNAVAILABLE, "%s; $PROFDB_CA_FILE can name a private CA", call->detail);
     return pdb_error_new(code == CURLE_URL_MALFORMAT ? PDB_USAGE : PDB_UNAVAILABLE, "%s",
                          *call->detail ? call->detail : libcurl.curl_easy_strerror(code));
 }

@@ -1,5 +1,5 @@
 /* The HTTP client, on libcurl. It speaks HTTP and HTTPS only, and takes no proxy to a Unix socket or a loopback host.
- */
+ * $PROFDB_CA_FILE names further certificate authorities. */
 #pragma once
 
 #include "base/out.h"
@@ -10,7 +10,7 @@
 struct pdb_http_call {
     const char *url;
     const char *socket;       /* A Unix socket to use in place of the URL's host; may be NULL. */
-    const char *token;        /* May be NULL. */
+    struct pdb_str token;     /* May be empty. */
     const char *content_type; /* Makes it a POST of `body`. */
     struct pdb_str body;
     bool follows_redirects;

@@ -1,15 +1,18 @@
 #include "daemon/log.h"
 
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 
 #include "base/escape.h"
+#include "base/json.h"
 #include "base/time.h"
+
+static _Atomic enum pdb_log_format log_format;
 
 static void print_line(struct pdb_out *out)
 {
     struct pdb_str line;
-    pdb_out_char(out, '\n');
     PDB_SCOPED(pdb_error_release) struct pdb_error *err = pdb_out_take(out, &line);
     fputs(err ? "profdb: out of memory\n" : line.data, stderr);
 }
@@ -23,20 +26,48 @@ void pdb_log_message(const char *prefix, struct pdb_str message)
         pdb_out_text(&out, prefix);
         pdb_escape_text(&out, line);
     }
+    pdb_out_char(&out, '\n');
+    print_line(&out);
+}
+
+void pdb_log_set_format(enum pdb_log_format format)
+{
+    log_format = format;
+}
+
+PDB_PRINTF(2, 0) static void log_line(bool is_warning, const char *format, va_list arguments)
+{
+    char message[1024];
+    vsnprintf(message, sizeof message, format, arguments);
+    PDB_SCOPED(pdb_arena_release) struct pdb_arena arena = {0};
+    struct pdb_out out = {.arena = &arena};
+    if (log_format == PDB_LOG_JSON) {
+        struct pdb_json json = {.out = &out};
+        pdb_json_object(&json, NULL);
+        pdb_json_time(&json, "time", pdb_time_now() / PDB_MILLISECOND * PDB_MILLISECOND);
+        pdb_json_text(&json, "level", is_warning ? "warning" : "info");
+        pdb_json_text(&json, "message", message);
+        pdb_json_end_object(&json);
+    } else {
+        pdb_out_printf(&out, "%s %s", pdb_time_text_in_seconds(pdb_time_now()).text, is_warning ? "warning: " : "");
+        pdb_escape_text(&out, pdb_str_of(message));
+        pdb_out_char(&out, '\n');
+    }
     print_line(&out);
 }
 
 void pdb_log(const char *format, ...)
 {
-    char message[1024];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
+    log_line(false, format, arguments);
     va_end(arguments);
+}
 
-    PDB_SCOPED(pdb_arena_release) struct pdb_arena arena = {0};
-    struct pdb_out out = {.arena = &arena};
-    pdb_out_printf(&out, "%s ", pdb_time_text(pdb_time_now() / PDB_SECOND * PDB_SECOND).text);
-    pdb_escape_text(&out, pdb_str_of(message));
-    print_line(&out);
+void pdb_log_warning(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    log_line(true, format, arguments);
+    va_end(arguments);
 }

@@ -16,6 +16,10 @@ static void write_process(const struct pdb_daemon *daemon, struct pdb_exposition
     pdb_exposition_int(metrics, 1);
     pdb_exposition_family(metrics, "start_time_seconds", "gauge", "When the daemon started, in Unix time.");
     pdb_exposition_seconds(metrics, daemon->started);
+    pdb_exposition_family(metrics, "reloads_total", "counter", "Reloads after SIGHUP, good and bad.");
+    pdb_exposition_int(metrics, daemon->reloads);
+    write_single(metrics, "reload_failing", "1 if the last reload met a file that it could not use.",
+                 daemon->is_reload_failing);
     size_t resident;
     if (uv_resident_set_memory(&resident) == 0)
         write_single(metrics, "resident_bytes", "The daemon's resident memory.", resident);

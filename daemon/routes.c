@@ -2,10 +2,10 @@
 
 #include <strings.h>
 
+#include "daemon/access.h"
 #include "daemon/agents/upload.h"
 #include "daemon/media.h"
 #include "daemon/protocol.h"
-#include "daemon/sockets.h"
 #include "daemon/viewers/viewers.h"
 
 struct pdb_error *pdb_routes_admit_get(struct pdb_exchange *exchange)
@@ -24,9 +24,28 @@ static struct pdb_error *answer_health(struct pdb_exchange *exchange, PDB_UNUSED
 static const struct pdb_route health_route = {
     .path = PDB_HEALTH_PATH, .admit = pdb_routes_admit_get, .answer = answer_health};
 
-static const struct pdb_route *const routes[] = {
-    &health_route,   &pdb_metrics_route, &pdb_api_route,     &pdb_ingest_route, &pdb_prefixed_ingest_route,
-    &pdb_push_route, &pdb_otlp_route,    &pdb_querier_route, &pdb_render_route,
+/* The token that a route needs, if the daemon has any. The row of a command gives its own `access`. */
+enum need {
+    NEEDS_READ = PDB_ACCESS_READ,
+    NEEDS_WRITE = PDB_ACCESS_WRITE,
+    NEEDS_WHAT_ITS_COMMAND_DOES = PDB_ACCESS_ADMIN + 1,
+    NEEDS_NOTHING,
+};
+
+/* The first that fits is taken. */
+static const struct row {
+    const struct pdb_route *route;
+    enum need need;
+} routes[] = {
+    {&health_route, NEEDS_NOTHING},
+    {&pdb_metrics_route, NEEDS_READ},
+    {&pdb_api_route, NEEDS_WHAT_ITS_COMMAND_DOES},
+    {&pdb_ingest_route, NEEDS_WRITE},
+    {&pdb_prefixed_ingest_route, NEEDS_WRITE},
+    {&pdb_push_route, NEEDS_WRITE},
+    {&pdb_otlp_route, NEEDS_WRITE},
+    {&pdb_querier_route, NEEDS_READ},
+    {&pdb_render_route, NEEDS_READ},
 };
 
 struct pdb_error *pdb_routes_allow(struct pdb_exchange *exchange, const char *methods)
@@ -62,49 +81,37 @@ static struct pdb_error *check_framing(const struct pdb_exchange *exchange)
     return NULL;
 }
 
-static bool header_is(const struct pdb_exchange *exchange, const char *name, const char *value)
-{
-    return pdb_str_is(pdb_str_of(pdb_exchange_header(exchange, name)), value);
-}
-
-/* A browser would carry any site's requests to a loopback port. The site shows in Origin or Sec-Fetch-Site, or, if it
- * has pointed its own name at this machine, in Host. */
-static struct pdb_error *check_origin(const struct pdb_exchange *exchange)
-{
-    const char *host = pdb_exchange_header(exchange, "Host");
-    if (host && !exchange->is_unix && !pdb_host_is_loopback(pdb_str_of(host)))
-        return pdb_error_new(PDB_DENIED, "the Host %s is not a loopback address", host);
-
-    const char *origin = pdb_exchange_header(exchange, "Origin");
-    const char *origin_host = origin ? strstr(origin, "://") : NULL;
-    if (origin && !(host && origin_host && strcasecmp(origin_host + strlen("://"), host) == 0))
-        return pdb_error_new(PDB_DENIED, "a page from %s may not use this daemon", origin);
-
-    bool is_foreign =
-        header_is(exchange, "Sec-Fetch-Site", "cross-site") || header_is(exchange, "Sec-Fetch-Site", "same-site");
-    bool is_followed_link = header_is(exchange, "Sec-Fetch-Dest", "document") && strcmp(exchange->method, "GET") == 0;
-    if (is_foreign && !is_followed_link)
-        return pdb_error_new(PDB_DENIED, "a page from another site may not use this daemon");
-    return NULL;
-}
-
-static const struct pdb_route *find_route(struct pdb_str asked)
+static const struct row *find_row(struct pdb_str asked)
 {
     for (size_t i = 0; i < PDB_COUNT_OF(routes); i++) {
-        struct pdb_str path = pdb_str_of(routes[i]->path);
+        struct pdb_str path = pdb_str_of(routes[i].route->path);
         if (pdb_str_ends_with(path, PDB_STR("/")) ? pdb_str_starts_with(asked, path) : pdb_str_equal(asked, path))
-            return routes[i];
+            return &routes[i];
     }
     return NULL;
 }
 
+static struct pdb_error *check_token(struct pdb_exchange *exchange, enum need need)
+{
+    if (need == NEEDS_NOTHING)
+        return NULL;
+    if (need != NEEDS_WHAT_ITS_COMMAND_DOES)
+        return pdb_access_check_token(exchange, (enum pdb_access)need);
+    const struct pdb_command *command = pdb_api_find_command(exchange->path);
+    if (!command)
+        return pdb_access_check_token(exchange, PDB_ACCESS_READ);
+    /* A row that says nothing of its access would otherwise let a reader write. */
+    bool lacks_access = command->writes && command->access == PDB_ACCESS_READ;
+    return pdb_access_check_token(exchange, lacks_access ? PDB_ACCESS_ADMIN : command->access);
+}
+
 struct pdb_error *pdb_routes_admit(struct pdb_exchange *exchange)
 {
-    exchange->route = find_route(exchange->path);
-    struct pdb_error *err = check_framing(exchange);
-    exchange->is_misframed = err != NULL;
-    PDB_TRY(err);
-    PDB_TRY(check_origin(exchange));
+    const struct row *row = find_row(exchange->path);
+    exchange->route = row ? row->route : NULL;
+    PDB_TRY(check_framing(exchange));
+    PDB_TRY(pdb_access_check_site(exchange));
+    PDB_TRY(check_token(exchange, row ? row->need : NEEDS_READ));
     if (exchange->daemon->is_stopping)
         return pdb_error_new(PDB_UNAVAILABLE, "the daemon is stopping");
     return exchange->route ? exchange->route->admit(exchange) : pdb_routes_not_found(exchange);

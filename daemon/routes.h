@@ -16,7 +16,7 @@ struct pdb_route {
 
 extern const struct pdb_route pdb_api_route, pdb_metrics_route;
 
-/** Finds the request's route, and lets that admit it. */
+/** Finds the request's route, checks its site and its token, and lets the route admit it. */
 struct pdb_error *pdb_routes_admit(struct pdb_exchange *exchange);
 /** Refuses a method that is not in a list such as "GET, HEAD". */
 struct pdb_error *pdb_routes_allow(struct pdb_exchange *exchange, const char *methods);

@@ -6,7 +6,7 @@
 #include "daemon/scrape/targets.h"
 
 struct pdb_service {
-    /** Finds what is wrong with its options, without opening anything. */
+    /** Finds what is wrong with its options, without changing anything. With --check it reads its files too. */
     struct pdb_error *(*check)(const struct pdb_config *config);
     /** Leaves *state NULL if there is nothing to stop; otherwise it is stopped even if this fails. */
     struct pdb_error *(*start)(struct pdb_daemon *daemon, void **state);
@@ -14,6 +14,10 @@ struct pdb_service {
     void (*stop)(void *state);
 
     /* These are optional, and are not called for a NULL state. */
+    /** After SIGHUP, on the loop's thread: takes up daemon->config, which has passed `check` and may be as it was, and
+     * reads its files again. If it fails, it goes on as before. A service that has this and a NULL state is started
+     * again instead. The options of one that lacks it belong in config.c's list of fixed settings. */
+    struct pdb_error *(*reload)(void *state);
     /** Adds its families to /metrics, on the loop's thread. */
     void (*expose)(void *state, struct pdb_exposition *metrics);
     /** Adds its part of `status`, as pdb_daemon_describe does, on a worker's thread. */

@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <netdb.h>
 #include <stdio.h>
@@ -63,12 +64,16 @@ struct pdb_error *pdb_endpoint_parse(struct pdb_str text, struct pdb_endpoint *o
                          PDB_STR_ARG(text));
 }
 
-bool pdb_host_is_loopback(struct pdb_str host)
+bool pdb_host_parse(struct pdb_str host, struct pdb_endpoint *out)
 {
-    uint16_t port = 0;
-    struct pdb_endpoint endpoint;
+    return parse_host(host, 0, out);
+}
+
+struct pdb_str pdb_host_without_port(struct pdb_str host)
+{
+    uint16_t port;
     take_port(&host, &port);
-    return parse_host(host, port, &endpoint) && endpoint.is_loopback;
+    return host;
 }
 
 void pdb_socket_close(struct pdb_socket *listener)
@@ -131,9 +136,8 @@ struct pdb_error *pdb_socket_check_path(const char *path)
     return NULL;
 }
 
-static struct pdb_error *remove_stale_socket(const struct sockaddr_un *address)
+static struct pdb_error *remove_stale_socket(const char *path, const struct sockaddr_un *address)
 {
-    const char *path = address->sun_path;
     struct stat status;
     if (lstat(path, &status) != 0)
         return NULL;
@@ -150,21 +154,46 @@ static struct pdb_error *remove_stale_socket(const struct sockaddr_un *address)
     return unlink(path) == 0 ? NULL : pdb_error_system(errno, "cannot remove the stale socket %s", path);
 }
 
-struct pdb_error *pdb_socket_listen_unix(struct pdb_arena *arena, const char *path, struct pdb_socket **out)
+static void close_folder(int *folder)
 {
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    PDB_TRY(pdb_socket_check_path(path));
-    memcpy(address.sun_path, path, strlen(path) + 1);
-    PDB_TRY(remove_stale_socket(&address));
+    if (*folder >= 0)
+        close(*folder);
+}
+
+/* A path that is too long for an address is reached through a descriptor of its folder. */
+static struct pdb_error *address_of(struct pdb_arena *arena, const char *path, int *folder, struct sockaddr_un *out)
+{
+    struct pdb_str name = pdb_str_of(path), parent;
+    size_t slash = pdb_str_find_last(name, '/');
+    if (name.len >= sizeof out->sun_path && slash != PDB_NOWHERE) {
+        PDB_TRY(pdb_str_copy(arena, pdb_str_slice(name, 0, slash + 1), &parent));
+        *folder = open(parent.data, O_PATH | O_CLOEXEC);
+        if (*folder < 0)
+            return pdb_error_system(errno, "cannot listen on %s", path);
+        PDB_TRY(pdb_str_format(arena, &name, "/proc/self/fd/%d%s", *folder, path + slash));
+    }
+    PDB_TRY(pdb_socket_check_path(name.data));
+    *out = (struct sockaddr_un){.sun_family = AF_UNIX};
+    memcpy(out->sun_path, name.data, name.len);
+    return NULL;
+}
+
+struct pdb_error *pdb_socket_listen_unix(struct pdb_arena *arena, const char *path, mode_t mode,
+                                         struct pdb_socket **out)
+{
+    struct sockaddr_un address;
+    PDB_SCOPED(close_folder) int folder = -1;
+    PDB_TRY(address_of(arena, path, &folder, &address));
+    PDB_TRY(remove_stale_socket(path, &address));
     PDB_TRY(open_socket(arena, AF_UNIX, out));
 
-    /* The file takes the mode that the socket has when it is bound, so it is never open to others. */
+    /* The file takes the mode that the socket has when it is bound, less the umask, so it is never too open. */
     struct pdb_socket *listener = *out;
-    if (fchmod(listener->fd, 0600) != 0 || bind(listener->fd, (struct sockaddr *)&address, sizeof address) != 0)
+    if (fchmod(listener->fd, mode) != 0 || bind(listener->fd, (struct sockaddr *)&address, sizeof address) != 0)
         return pdb_error_system(errno, "cannot listen on %s", path);
     listener->file = path;
     char absolute[PATH_MAX];
-    if (listen(listener->fd, SOMAXCONN) != 0 || !realpath(path, absolute))
+    if (chmod(path, mode) != 0 || listen(listener->fd, SOMAXCONN) != 0 || !realpath(path, absolute))
         return pdb_error_system(errno, "cannot listen on %s", path);
     struct pdb_str copy;
     PDB_TRY(pdb_str_copy(arena, pdb_str_of(absolute), &copy));

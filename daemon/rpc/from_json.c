@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "daemon/digits.h"
 #include "daemon/rpc/transcode.h"
 #include "store/ingest/json.h"
 #include "store/ingest/text.h"
@@ -9,51 +10,15 @@ enum { EXACT_DIGITS = 15 }; /* Of a double. */
 /* Fields of bytes hold text, except for these. */
 static const struct binary_field {
     const char *name;
-    unsigned bits; /* Of one digit: base64 or hexadecimal. */
-} binary_fields[] = {{"raw_profile", 6}, {"bytes_value", 6}, {"trace_id", 4}, {"span_id", 4}};
+    enum pdb_digits digits;
+} binary_fields[] = {{"raw_profile", PDB_BASE64},
+                     {"bytes_value", PDB_BASE64},
+                     {"trace_id", PDB_HEXADECIMAL},
+                     {"span_id", PDB_HEXADECIMAL}};
 
 static struct pdb_error *expected(const char *what)
 {
     return pdb_error_new(PDB_MALFORMED, "expected %s", what);
-}
-
-/* -1 for what is no digit. Base64 comes in two alphabets. */
-static int digit_value(char digit, unsigned bits)
-{
-    uint64_t value;
-    if (bits == 4)
-        return pdb_str_to_uint((struct pdb_str){&digit, 1}, 16, &value) ? (int)value : -1;
-    if (digit >= 'A' && digit <= 'Z')
-        return digit - 'A';
-    if (digit >= 'a' && digit <= 'z')
-        return digit - 'a' + 26;
-    if (pdb_is_digit(digit))
-        return digit - '0' + 52;
-    return digit == '+' || digit == '-' ? 62 : digit == '/' || digit == '_' ? 63 : -1;
-}
-
-static struct pdb_error *decode_digits(struct pdb_arena *arena, struct pdb_str text, unsigned bits,
-                                       ProtobufCBinaryData *out)
-{
-    while (pdb_str_ends_with(text, PDB_STR("=")))
-        text.len--;
-    out->len = 0;
-    PDB_TRY(PDB_NEW(arena, text.len, &out->data));
-    unsigned pending = 0, pending_bits = 0;
-    for (size_t i = 0; i < text.len; i++) {
-        int value = digit_value(text.data[i], bits);
-        if (value < 0 && (text.data[i] == '\n' || text.data[i] == '\r'))
-            continue;
-        if (value < 0)
-            return expected(bits == 4 ? "hexadecimal digits" : "base64");
-        pending = pending << bits | (unsigned)value;
-        pending_bits += bits;
-        if (pending_bits >= 8) {
-            pending_bits -= 8;
-            out->data[out->len++] = (uint8_t)(pending >> pending_bits);
-        }
-    }
-    return NULL;
 }
 
 static struct pdb_error *read_bytes(struct pdb_arena *arena, const ProtobufCFieldDescriptor *field, const cJSON *json,
@@ -61,10 +26,11 @@ static struct pdb_error *read_bytes(struct pdb_arena *arena, const ProtobufCFiel
 {
     if (!cJSON_IsString(json))
         return expected("a string");
+    struct pdb_str bytes = pdb_str_of(json->valuestring);
     for (size_t i = 0; i < PDB_COUNT_OF(binary_fields); i++)
         if (strcmp(field->name, binary_fields[i].name) == 0)
-            return decode_digits(arena, pdb_str_of(json->valuestring), binary_fields[i].bits, out);
-    *out = pdb_bytes_of_str(pdb_str_of(json->valuestring));
+            PDB_TRY(pdb_digits_decode(arena, bytes, binary_fields[i].digits, &bytes));
+    *out = pdb_bytes_of_str(bytes);
     return NULL;
 }
 

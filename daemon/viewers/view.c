@@ -14,7 +14,7 @@ static void host_note(PDB_UNUSED struct pdb_context *context, PDB_UNUSED struct 
 static bool host_is_cancelled(const struct pdb_context *context)
 {
     const struct pdb_view *view = context->host_data;
-    return view->exchange->daemon->is_out_of_time || pdb_exchange_client_left(view->exchange);
+    return pdb_exchange_is_cancelled(view->exchange);
 }
 
 static const struct pdb_host host = {.store = host_store, .note = host_note, .is_cancelled = host_is_cancelled};

@@ -356,8 +356,8 @@ def test_port_zero_is_logged_and_found_by_writers(profdb, tmp_path):
 
 
 @pytest.mark.parametrize("words, message", [
-    (["--listen", "0.0.0.0:0"], "loopback only"),
-    (["--listen", "[::]:0"], "loopback only"),
+    (["--listen", "0.0.0.0:0"], "needs --token-file"),
+    (["--listen", "[::]:0"], "needs --token-file"),
     (["--listen", "127.0.0.1"], "is not HOST:PORT"),
     (["--listen", "127.0.0.1:70000"], "is not HOST:PORT"),
     (["--socket", "s" * 200], "at most 107 bytes"),
@@ -373,7 +373,7 @@ def test_configuration_file(profdb, tmp_path):
     config = tmp_path / "profdb.conf"
     config.write_bytes(b'\xef\xbb\xbf# A comment\r\nlisten = "0.0.0.0:0"\r\nsource-root = {".", ".."}\r\n'
                        b'max-body = 100\r\n')
-    assert "loopback only" in profdb.error("serve", "--config", config, "--check", status=2)
+    assert "needs --token-file" in profdb.error("serve", "--config", config, "--check", status=2)
     with Daemon(tmp_path, "--config", config) as daemon:
         assert upload(daemon, bytes(101))[0] == 413
 
