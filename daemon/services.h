@@ -4,6 +4,7 @@
 
 #include "daemon/daemon.h"
 #include "daemon/scrape/targets.h"
+#include "query/retention/policy.h"
 
 struct pdb_service {
     /** Finds what is wrong with its options, without changing anything. With --check it reads its files too. */
@@ -24,9 +25,12 @@ struct pdb_service {
     void (*describe)(void *state, struct pdb_json *json, struct pdb_out *out);
 };
 
-extern const struct pdb_service pdb_http_service, pdb_bgv_service, pdb_scrape_service, pdb_watch_service;
-extern const struct pdb_option_group pdb_bgv_listener_group, pdb_watch_group;
+extern const struct pdb_service pdb_http_service, pdb_bgv_service, pdb_scrape_service, pdb_watch_service,
+    pdb_retention_service;
+extern const struct pdb_option_group pdb_bgv_listener_group, pdb_watch_group, pdb_retention_group;
 
-#define PDB_SERVICES &pdb_http_service, &pdb_bgv_service, &pdb_scrape_service, &pdb_watch_service
-#define PDB_SERVE_GROUPS \
-    &pdb_serve_group, &pdb_limits_group, &pdb_bgv_listener_group, &pdb_scrape_group, &pdb_watch_group
+#define PDB_SERVICES \
+    &pdb_http_service, &pdb_bgv_service, &pdb_scrape_service, &pdb_watch_service, &pdb_retention_service
+#define PDB_SERVE_GROUPS                                                                               \
+    &pdb_serve_group, &pdb_limits_group, &pdb_bgv_listener_group, &pdb_scrape_group, &pdb_watch_group, \
+        &pdb_policy_group, &pdb_retention_group

@@ -40,6 +40,7 @@
     ROW(ir_source) \
     ROW(ir_rm) \
     ROW(status) \
+    ROW(prune) \
     ROW(verify) \
     ROW(verify_rebuild)
 // clang-format on

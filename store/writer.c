@@ -257,6 +257,11 @@ static struct pdb_error *catch_up(struct pdb_writer *writer, PDB_UNUSED void *ar
     return pdb_rollups_keep_up(writer->store, PDB_UPKEEP_ALL);
 }
 
+struct pdb_error *pdb_writer_catch_up(struct pdb_writer *writer)
+{
+    return change_alone(writer, catch_up, NULL);
+}
+
 static struct pdb_error *rebuild_rollups(struct pdb_writer *writer, void *argument)
 {
     PDB_TRY(pdb_rollups_reset(writer->store->db));

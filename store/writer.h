@@ -55,5 +55,7 @@ struct pdb_error *pdb_writer_sync(struct pdb_writer *writer, const struct pdb_re
 
 /** Durably removes profiles, and whatever only they used. Ids that do not exist are not counted. */
 struct pdb_error *pdb_writer_remove(struct pdb_writer *writer, const int64_t *ids, size_t count, size_t *removed);
+/** Durably does the upkeep of rollups that was put off. */
+struct pdb_error *pdb_writer_catch_up(struct pdb_writer *writer);
 /** Durably replaces every rollup with one made from the profiles. */
 struct pdb_error *pdb_writer_rebuild_rollups(struct pdb_writer *writer);

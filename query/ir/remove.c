@@ -3,6 +3,7 @@
 
 #include "query/ir/choose.h"
 #include "query/ir/reports.h"
+#include "query/retention/pruning.h"
 #include "query/select/source.h"
 
 struct remove_options {
@@ -48,6 +49,20 @@ static void write_json(const pdb_stored_dumps *dumps, bool dry_run, struct pdb_o
     pdb_json_end_object(&json);
 }
 
+static struct pdb_error *remove_dumps(struct pdb_context *context, const pdb_stored_dumps *dumps)
+{
+    struct pdb_store *store;
+    struct pdb_writer *writer;
+    struct pdb_removed removed;
+    pdb_items items = {0};
+    for (size_t i = 0; i < dumps->len; i++)
+        PDB_TRY(
+            PDB_VEC_PUSH(context->arena, &items, (struct pdb_item){.kind = PDB_ITEM_DUMP, .id = dumps->items[i].id}));
+    PDB_TRY(context->host->store(context, &store));
+    PDB_TRY(context->host->writer(context, &writer));
+    return pdb_remove_with_dependants(store, writer, &items, &removed);
+}
+
 struct pdb_error *pdb_ir_remove(struct pdb_context *context)
 {
     const struct pdb_request *request = context->request;
@@ -55,11 +70,8 @@ struct pdb_error *pdb_ir_remove(struct pdb_context *context)
     struct pdb_ir_choice choice;
     PDB_TRY(check_sources(context, options));
     PDB_TRY(pdb_ir_choose(context, &request->arguments[0], pdb_request_options(request, &pdb_window_group), &choice));
-    if (!options->dry_run) {
-        struct pdb_writer *writer;
-        PDB_TRY(context->host->writer(context, &writer));
-        PDB_TRY(pdb_dumps_remove(writer, choice.stored));
-    }
+    if (!options->dry_run)
+        PDB_TRY(remove_dumps(context, &choice.stored));
     if (pdb_request_format_is(request, "json")) {
         write_json(&choice.stored, options->dry_run, context->out);
         return NULL;

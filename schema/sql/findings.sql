@@ -1,4 +1,4 @@
--- What the daemon's rules have found. A finding outlives the profiles that it came from.
+-- What the daemon's rules have found. A finding goes with the last of the profiles that it came from.
 
 CREATE TABLE findings (
     id INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -111,6 +111,7 @@ CREATE TABLE profiles (
     totals BLOB NOT NULL
 );
 CREATE INDEX profiles_by_time ON profiles (track, time);
+CREATE INDEX profiles_by_age ON profiles (time); -- PostgreSQL: CREATE INDEX profiles_by_age ON profiles (time, id);
 CREATE INDEX profiles_by_digest ON profiles (series, digest_high);
 
 CREATE TABLE samples (

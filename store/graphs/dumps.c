@@ -116,16 +116,3 @@ struct pdb_error *pdb_dump_records(struct pdb_store *store, struct pdb_arena *ar
     PDB_TRY(read_records(store, arena, dump, groups, groups));
     return read_records(store, arena, dump, groups, graphs);
 }
-
-static struct pdb_error *remove_dumps(struct pdb_db *db, void *argument)
-{
-    const pdb_stored_dumps *dumps = argument;
-    for (size_t i = 0; i < dumps->len; i++)
-        PDB_TRY(pdb_db_run(db, PDB_SQL_REMOVE_DUMP, PDB_PARAMS(PDB_INT(dumps->items[i].id))));
-    return NULL;
-}
-
-struct pdb_error *pdb_dumps_remove(struct pdb_writer *writer, pdb_stored_dumps dumps)
-{
-    return pdb_writer_transact(writer, remove_dumps, &dumps);
-}

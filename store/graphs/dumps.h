@@ -1,9 +1,8 @@
-/* Reading and removing stored dumps. */
+/* Reading stored dumps. */
 #pragma once
 
 #include "schema/dump.h"
 #include "store/store.h"
-#include "store/writer.h"
 
 struct pdb_stored_dump {
     int64_t id, time;
@@ -24,6 +23,3 @@ struct pdb_error *pdb_dump_find_graph(struct pdb_store *store, int64_t graph, in
 /** Both by index. Every index that a record names has been checked. */
 struct pdb_error *pdb_dump_records(struct pdb_store *store, struct pdb_arena *arena, int64_t dump, pdb_records *groups,
                                    pdb_records *graphs);
-
-/** Durably removes dumps, with all their graphs. */
-struct pdb_error *pdb_dumps_remove(struct pdb_writer *writer, pdb_stored_dumps dumps);
