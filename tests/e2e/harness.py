@@ -115,6 +115,11 @@ def sql(database, statement):
         return [list(row) for row in connection.execute(statement)]
 
 
+def blob(data):
+    """Bytes as a literal of the chosen engine."""
+    return f"'\\x{data.hex()}'" if ON_POSTGRES else f"x'{data.hex()}'"
+
+
 def count(folder, rows):
     """The number of `rows` in the folder's database, such as "spaces WHERE is_outline = 1"."""
     return sql(database_of(folder), f"SELECT count(*) FROM {rows}")[0][0]

@@ -4,16 +4,14 @@ import gzip
 import json
 import math
 import re
-import sqlite3
 import subprocess
-from contextlib import closing
 from decimal import Decimal
 
 import pytest
 
 from bgv_writer import (CONSTANT, DIVIDE, VALUE, Class, Dump, Enum, Field, Float, Graph, Long, Mention, Method, Node,
                         NodeClass, Signature, at, compilation, halving, i32, u16)
-from harness import corpus_cases, tool
+from harness import ON_POSTGRES, blob, corpus_cases, count, database_of, is_created, sql, sqlite_only, tool
 
 COLOUR = Class("a.b.Paint$Colour", ("RED", "GREEN"))
 METHOD = Method(Class("a.b.C"), "m", Signature(("I", "[J"), "V"), b"\x2a\xb1")
@@ -197,7 +195,7 @@ def test_labels_times_and_repeats(profdb, tmp_path):
     path = Dump().group("g", properties=date).graph("a", halving()).close().save(tmp_path / "cart.bgv")
     (tmp_path / "cart.bgv.gz").write_bytes(gzip.compress(path.read_bytes()))
     profdb.run("ingest", path, "--dry-run")
-    assert not (tmp_path / "test.db").exists()
+    assert not is_created(tmp_path)
     assert profdb.json("ingest", path)["stored"] == 1
     assert profdb.json("ingest", "cart.bgv.gz")["duplicates"] == 1
     assert profdb.json("ingest", path, "--label", "host=b")["stored"] == 1
@@ -212,10 +210,10 @@ def test_labels_times_and_repeats(profdb, tmp_path):
 
 def test_a_growing_file_is_stored_once(profdb, tmp_path):
     dump, path = compilation(), tmp_path / "cart.bgv"
-    for length, count in ((dump.graph_ends[1] + 9, 2), (dump.graph_ends[3], 4), (None, 5), (dump.graph_ends[2] + 1, 5)):
+    for length, total in ((dump.graph_ends[1] + 9, 2), (dump.graph_ends[3], 4), (None, 5), (dump.graph_ends[2] + 1, 5)):
         path.write_bytes(dump.data[:length])
         profdb.run("ingest", path)
-        assert len(graphs(profdb)) == count
+        assert len(graphs(profdb)) == total
 
 
 def test_a_long_dump_spans_volumes(profdb, tmp_path):
@@ -224,12 +222,14 @@ def test_a_long_dump_spans_volumes(profdb, tmp_path):
         nodes = [Node(0, CONSTANT, {"value": number // 2}), Node(1, VALUE, {"text": str(number) * (7 << 20)})]
         dump.graph("g", Graph(nodes))
     profdb.run("ingest", dump.save(tmp_path / "long.bgv"))
-    assert rows(profdb, "SELECT max(volume) > 0 FROM graphs") == [(1,)]
-    assert rows(profdb, "SELECT label FROM graph_nodes WHERE id = 0") == [(f"C({n // 2})",) for n in range(5)]
+    assert count(tmp_path, "graphs WHERE volume > 0") > 0
+    if not ON_POSTGRES:
+        assert rows(profdb, "SELECT label FROM graph_nodes WHERE id = 0") == [(f"C({n // 2})",) for n in range(5)]
     assert [g["index"] for g in graphs(profdb, "long", "--node", 0)] == [0, 2, 4]
     assert [node["graph"] for node in profdb.json("ir", "search", r"C\(1", "long")["nodes"]] == [3, 4]
 
 
+@sqlite_only("the command sql")
 def test_sql_sees_everything(profdb, tmp_path):
     dump = compilation(Dump().document(vm="one")).group("empty").close().graph("g", Graph([], (), {"ratio": 0.5}))
     profdb.run("ingest", dump.save(tmp_path / "cart.bgv"))
@@ -249,6 +249,7 @@ def test_sql_sees_everything(profdb, tmp_path):
     assert {query: rows(profdb, f"SELECT {query}") for query in expected} == expected
 
 
+@sqlite_only("the command sql")
 def test_sql_sees_subgraphs(profdb, tmp_path):
     inner = Graph([Node(9, VALUE, {"v": halving()})], (), {"own": 7})
     dump = Dump().graph("g", Graph([Node(3, VALUE, {"a": inner, "b": Graph([])})], (), {"c": Graph([])}))
@@ -280,17 +281,16 @@ def test_removal_leaves_nothing(profdb, tmp_path):
     assert {g["labels"]["host"] for g in graphs(profdb)} == {"a", "c"}
     profdb.run("ir", "rm", "cart", "--yes")
     for table in ("dumps", "dump_labels", "dump_terms", "dump_property_lists", "graph_groups", "graphs"):
-        assert rows(profdb, f"SELECT count(*) FROM {table}") == [(0,)]
+        assert count(tmp_path, table) == 0
 
 
-@pytest.mark.parametrize("damage", ["UPDATE dump_terms SET block = substr(block, 1, 60) || zeroblob(9)",
+@pytest.mark.parametrize("damage", [f"UPDATE dump_terms SET block = substr(block, 1, 60) || {blob(bytes(9))}",
                                     "DELETE FROM dump_terms", "UPDATE graphs SET term = 1",
                                     "DELETE FROM graph_groups"])
 def test_damaged_storage_is_found(profdb, tmp_path, damage):
     profdb.run("ingest", compilation().save(tmp_path / "cart.bgv"))
     profdb.run("verify")
-    with closing(sqlite3.connect(tmp_path / "test.db")) as database, database:
-        database.execute(damage)
+    sql(database_of(tmp_path), damage)
     assert "dump 1" in profdb.error("ir", "show", 1)
     done = profdb.run("verify", status=1)
     assert b"dump 1" in done.stdout + done.stderr
@@ -323,7 +323,7 @@ def test_corpus_as_graals_reader_sees_it(profdb, path):
     stored = graphs(profdb)
     check_counts(stored, expected)
     check_counts(graphs(profdb, path), expected)
-    assert rows(profdb, "SELECT count(*) FROM graph_groups") == [(expected["groups"],)]
+    assert count(profdb.folder, "graph_groups") == expected["groups"]
     for detail in expected["details"]:
         shown = profdb.json("ir", "show", stored[detail["index"]]["id"])
         assert profdb.text("ir", "show", shown["id"]) == profdb.text("ir", "show", f"{path}:{detail['index']}")

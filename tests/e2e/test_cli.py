@@ -15,7 +15,7 @@ import time
 
 import pytest
 
-from harness import Daemon, Profdb
+from harness import Daemon, Profdb, database_of, is_created, sqlite_only
 from pprof_writer import Profile
 
 
@@ -127,8 +127,8 @@ def test_choice_of_database(tmp_path, cpu):
 
 def test_a_query_creates_no_database(profdb, tmp_path, cpu):
     profdb.run("top", cpu)
-    assert "test.db" in profdb.error("top", "shop")
-    assert sorted(tmp_path.iterdir()) == [cpu]
+    assert f"{database_of(tmp_path)}: no database" in profdb.error("top", "shop")
+    assert sorted(tmp_path.iterdir()) == [cpu] and not is_created(tmp_path)
 
 
 def test_a_query_on_paths_needs_no_daemon(tmp_path, cpu):
@@ -149,6 +149,7 @@ def test_output_file_is_replaced_only_on_success(profdb, tmp_path, cpu):
     assert "absent/answer" in profdb.error("top", cpu, "-o", "absent/answer")
 
 
+@sqlite_only("the database is a file")
 def test_output_never_replaces_the_database(profdb, tmp_path, cpu):
     profdb.run("ingest", cpu)
     assert "overwrite the database" in profdb.error("ls", "-o", "test.db", status=2)
@@ -242,6 +243,7 @@ def hold_lock(tmp_path):
     return lock
 
 
+@sqlite_only("a file has one writer at a time")
 def test_a_second_writer_waits_its_turn(profdb, tmp_path, cpu):
     with hold_lock(tmp_path) as lock, start(profdb, "ingest", cpu, "--json") as process:
         assert b"waiting for another process" in process.stderr.readline()
@@ -249,6 +251,7 @@ def test_a_second_writer_waits_its_turn(profdb, tmp_path, cpu):
         assert json.load(process.stdout)["stored"] == 1
 
 
+@sqlite_only("a file has one writer at a time")
 def test_a_waiting_writer_finds_a_daemon_that_starts_meanwhile(profdb, tmp_path, cpu):
     with hold_lock(tmp_path) as lock, start(profdb, "ingest", cpu, "--json") as process:
         assert b"waiting for another process" in process.stderr.readline()

@@ -15,7 +15,7 @@ import urllib.parse
 
 import pytest
 
-from harness import Daemon, Profdb, embedded, go_pprof, wait_until
+from harness import Daemon, Profdb, embedded, go_pprof, sqlite_only, wait_until
 from pprof_writer import Profile
 
 SHOP = {"label": "service_name=shop"}
@@ -332,13 +332,17 @@ def test_stopping_does_not_wait_for_ever(tmp_path):
         assert status_of(query) == 503
 
 
+@sqlite_only("a file has one writer at a time")
+def test_a_second_daemon_is_refused(profdb, daemon):
+    assert "already served" in profdb.error("serve", "--socket", "second.sock")
+
+
 def test_a_stale_socket_is_replaced_and_nothing_else_is(tmp_path):
     Daemon(tmp_path).kill()
     other = Profdb(tmp_path, "--db", "other.db")
     with Daemon(tmp_path) as daemon:
         assert "another process listens" in other.error("serve", "--socket", daemon.socket)
         assert "in use" in other.error("serve", "--listen", f"127.0.0.1:{daemon.port}")
-        assert "already served" in embedded(tmp_path).error("serve", "--socket", "second.sock")
         assert "no socket" in other.error("serve", "--socket", daemon.log)
         daemon.run("ls")
 

@@ -1,4 +1,4 @@
-"""The database file: status, verify, damage, files that are not ours, and copies."""
+"""The database: status, verify, damage, files that are not ours, and copies."""
 
 import contextlib
 import os
@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PROGRAM, Daemon, Profdb, embedded
+from harness import ON_POSTGRES, PROGRAM, Daemon, Profdb, blob, database_of, embedded, is_created, sql, sqlite_only
 from pprof_writer import Profile
 
 SECOND = 10**9
@@ -42,8 +42,8 @@ def total(profdb, *arguments):
 
 def test_status(stored, tmp_path):
     status = stored.json("status")
-    expected = {"format": 1, "profiles": 21, "series": 2, "spaces": 2, "functions": 4, "scopes": 4, "rollups": 1,
-                "bytes": (tmp_path / "test.db").stat().st_size}
+    expected = {"format": 1, "profiles": 21, "series": 2, "spaces": 2, "functions": 4, "scopes": 4, "rollups": 1}
+    assert status["bytes"] > 0 if ON_POSTGRES else status["bytes"] == (tmp_path / "test.db").stat().st_size
     assert {key: status[key] for key in expected} == expected
     assert status["services"][1] == {"name": "shop", "series": 1, "profiles": 20, "first_time": "1970-01-01T00:00:01Z",
                                      "last_time": "1970-01-01T00:00:20Z"}
@@ -60,7 +60,7 @@ def test_the_daemon_answers_for_its_database(stored, daemon):
 @pytest.mark.parametrize("command", [["status"], ["verify"], ["verify", "rebuild"], ["sql", "SELECT 1"]], ids=" ".join)
 def test_nothing_but_ingest_creates_a_database(profdb, tmp_path, command):
     assert "no database" in profdb.error(*command)
-    assert not list(tmp_path.glob("test.db*"))
+    assert not list(tmp_path.glob("test.db*")) and not is_created(tmp_path)
 
 
 SHOP = list(range(1, 21))
@@ -69,24 +69,24 @@ DAMAGE = {
     "another's block": ("UPDATE samples SET block = (SELECT block FROM samples WHERE profile = 4) WHERE profile = 3",
                         [3], "checksum"),
     "lost block": ("DELETE FROM samples WHERE profile = 3", [3], "missing"),
-    "total": ("UPDATE profiles SET totals = x'0200' WHERE id = 3", [3], "total"),
+    "total": (f"UPDATE profiles SET totals = {blob(bytes([2, 0]))} WHERE id = 3", [3], "total"),
     "function": ("UPDATE functions SET name = 'h' WHERE name = 'f'", SHOP, "function"),
-    "scopes": ("UPDATE scopes SET block = x'00' WHERE space = 1", SHOP, "space 1"),
+    "scopes": (f"UPDATE scopes SET block = {blob(bytes(1))} WHERE space = 1", SHOP, "space 1"),
     "lost locations": ("DELETE FROM locations WHERE space = 1", SHOP, "space 1"),
-    "header": ("UPDATE headers SET block = zeroblob(30) WHERE id = 1", SHOP, "header 1"),
+    "header": (f"UPDATE headers SET block = {blob(bytes(30))} WHERE id = 1", SHOP, "header 1"),
 }
 
 
 @pytest.mark.parametrize("script, affected, cause", DAMAGE.values(), ids=DAMAGE.keys())
 def test_verify_names_what_is_damaged_and_the_rest_lives_on(stored, tmp_path, script, affected, cause):
-    execute(tmp_path / "test.db", script)
+    sql(database_of(tmp_path), script)
     (problem,) = stored.json("verify", status=1)["problems"]
     assert problem["profiles"] == affected and cause in problem["message"]
     assert ("affects @3\n" if affected == [3] else "affects @1 to @20\n") in stored.text("verify", status=1)
     assert total(stored, "bank") == 5
     if cause != "total":
         assert "damaged" in stored.error("top", "shop", "--no-rollups")
-        assert "damaged" in stored.error("sql", "SELECT sum(value) FROM samples")
+        assert ON_POSTGRES or "damaged" in stored.error("sql", "SELECT sum(value) FROM samples")
 
     if not cause.startswith("header"):
         stored.run("rm", *(f"@{number}" for number in affected))
@@ -95,10 +95,11 @@ def test_verify_names_what_is_damaged_and_the_rest_lives_on(stored, tmp_path, sc
     assert total(stored, "shop") == 2210
 
 
-@pytest.mark.parametrize("script", ["UPDATE rollups SET block = x''", "UPDATE rollups SET facts = x'01'",
+@pytest.mark.parametrize("script", [f"UPDATE rollups SET block = {blob(b'')}",
+                                    f"UPDATE rollups SET facts = {blob(bytes([1]))}",
                                     "UPDATE rollups SET last_time = last_time - 1", "UPDATE rollups SET track = 9"])
 def test_a_damaged_rollup_is_found_and_rebuilt(stored, tmp_path, script):
-    execute(tmp_path / "test.db", script)
+    sql(database_of(tmp_path), script)
     (problem,) = stored.json("verify", status=1)["problems"]
     assert problem["message"].startswith("rollup 1") and problem["profiles"] == []
     assert total(stored, "shop", "--no-rollups") == 2210
@@ -111,11 +112,12 @@ def test_a_sound_rollup_with_the_wrong_sum_is_found(stored, tmp_path):
     other = Profdb(tmp_path, "--db", tmp_path / "other.db")
     Profile(time=3 * SECOND).add("main;f", 4).add("main;g", 100).save(tmp_path / "in" / "03.pb.gz")
     other.run("ingest", tmp_path / "in", "--label", "service_name=shop")
-    execute(tmp_path / "test.db", f"ATTACH '{tmp_path}/other.db' AS o;"
-                                  "UPDATE rollups SET block = (SELECT block FROM o.rollups)")
+    ((block,),) = sql(tmp_path / "other.db", "SELECT block FROM rollups")
+    sql(database_of(tmp_path), f"UPDATE rollups SET block = {blob(block)}")
     assert "not the sum of its profiles" in stored.text("verify", status=1)
 
 
+@sqlite_only("the database is a file")
 def test_verify_finds_a_ruined_page(stored, tmp_path):
     ((page,),) = stored.json("sql", "SELECT rootpage FROM sqlite_schema WHERE name = 'profiles_by_time'")["rows"]
     with (tmp_path / "test.db").open("r+b") as file:
@@ -134,6 +136,7 @@ STRANGERS = {
 
 
 @pytest.mark.parametrize("make, message", STRANGERS.values(), ids=STRANGERS.keys())
+@sqlite_only("the database is a file")
 def test_a_foreign_or_newer_file_is_refused_untouched(tmp_path, make, message):
     folder = tmp_path / "theirs"
     folder.mkdir()
@@ -147,6 +150,7 @@ def test_a_foreign_or_newer_file_is_refused_untouched(tmp_path, make, message):
     assert files_in(folder) == before
 
 
+@sqlite_only("the database is a file")
 def test_a_newer_format_that_is_still_in_the_log_is_refused(stored, tmp_path):
     with contextlib.closing(sqlite3.connect(tmp_path / "test.db")) as newer:
         newer.execute("PRAGMA user_version = 2")
@@ -158,17 +162,20 @@ def test_a_newer_format_that_is_still_in_the_log_is_refused(stored, tmp_path):
     assert (tmp_path / "copy.db").read_bytes() == before
 
 
+@sqlite_only("the database is a file")
 def test_the_file_alone_is_a_copy_under_any_name(stored, tmp_path):
     copy = shutil.copy(tmp_path / "test.db", tmp_path / "file:a b?mode=ro#%41.db")
     assert total(Profdb(tmp_path, "--db", copy.name), "shop") == 2210
 
 
+@sqlite_only("the database is a file")
 def test_a_removal_reaches_the_file_itself(stored, tmp_path):
     stored.run("rm", "@21")
     copy = shutil.copy(tmp_path / "test.db", tmp_path / "copy.db")
     assert Profdb(tmp_path, "--db", copy).json("verify")["profiles"] == 20
 
 
+@sqlite_only("the database is a file")
 def test_what_a_killed_writer_left(stored, tmp_path):
     daemon = Daemon(tmp_path)
     daemon.run("ingest", tmp_path / "bank.pb.gz", "--label", "host=b")
@@ -184,6 +191,7 @@ def test_what_a_killed_writer_left(stored, tmp_path):
 
 
 @pytest.mark.parametrize("name", [":memory:", "file:a?mode=memory"])
+@sqlite_only("the database is a file")
 def test_a_name_that_is_special_to_sqlite_is_a_plain_file(tmp_path, name):
     profdb = Profdb(tmp_path, "--db", name)
     profdb.run("ingest", "-", stdin=Profile().add("main", 3).bytes())
@@ -191,6 +199,7 @@ def test_a_name_that_is_special_to_sqlite_is_a_plain_file(tmp_path, name):
     assert (tmp_path / name).is_file()
 
 
+@sqlite_only("the database is a file")
 def test_a_reader_who_cannot_write_leaves_no_files_to_lock_the_owner_out():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

@@ -6,6 +6,7 @@ from decimal import Decimal
 import pytest
 
 import hpctoolkit_writer as hpc
+from harness import count, is_created
 from hpctoolkit_writer import column, document, frame, line, save_xml
 from scope_rows import columns, outline, top_rows
 
@@ -145,7 +146,7 @@ def test_a_deep_tree_needs_no_recursion(profdb, tmp_path):
 def refusal(profdb, run):
     message = profdb.error("ingest", run)
     assert run.name in message
-    assert not (profdb.folder / "test.db").exists() or not profdb.json("sql", "SELECT * FROM profiles")["rows"]
+    assert not is_created(profdb.folder) or count(profdb.folder, "profiles") == 0
     return message
 
 

@@ -10,6 +10,7 @@ import threading
 
 import pytest
 
+from harness import database_of, is_created, sql
 from pprof_writer import Profile
 from readings import save, top
 
@@ -124,7 +125,7 @@ def test_path_labels(either, tmp_path, pattern, expected):
 ])
 def test_wrong_option(profdb, tmp_path, option, value, cause):
     assert cause in profdb.error("ingest", profile().save(tmp_path / "a.pb.gz"), option, value, status=2)
-    assert not (tmp_path / "test.db").exists()
+    assert not is_created(tmp_path)
 
 
 def test_no_path(either):
@@ -168,7 +169,7 @@ def test_duplicates(either, tmp_path):
 
 def test_work_is_stored(either, tmp_path):
     either.run("ingest", profile().save(tmp_path / "a.pb.gz"), "--work", "500")
-    assert either.json("sql", "SELECT work FROM profiles")["rows"] == [[500]]
+    assert sql(database_of(either.folder), "SELECT work FROM profiles") == [[500]]
 
 
 def test_profile_without_samples_is_stored_with_a_warning(either, tmp_path):
@@ -182,7 +183,7 @@ def test_dry_run_needs_no_database(profdb, tmp_path):
     assert profdb.text("ingest", "in", "--path-labels", "{version}/*", "--dry-run").split() == [
         "PATH", "FORMAT", "TIME", "LABELS", "in/1.0/cpu.pb.gz", "pprof", "2026-11-02T10:00:00Z", "service_name=cpu",
         "version=1.0", *"Dry run: read 1 input and stored nothing.".split()]
-    assert not (tmp_path / "test.db").exists()
+    assert not is_created(tmp_path)
 
 
 def test_http_body(daemon, tmp_path):

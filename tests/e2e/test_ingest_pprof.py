@@ -6,7 +6,7 @@ import zlib
 
 import pytest
 
-from harness import FIXTURES, Daemon, corpus, corpus_cases, go_pprof
+from harness import FIXTURES, Daemon, corpus, corpus_cases, count, go_pprof
 from pprof_writer import Profile, field, message
 from readings import assert_has_rows, expected_for, refusal, rows, save, stacks, top
 
@@ -106,7 +106,7 @@ REFUSED = {
 def test_bad_file_is_refused_with_its_cause(profdb, tmp_path, case):
     content, cause = REFUSED[case]
     assert cause in refusal(profdb, save(tmp_path, "bad.pb", content))
-    assert profdb.json("sql", "SELECT count(*) FROM profiles")["rows"] == [[0]]
+    assert count(profdb.folder, "profiles") == 0
 
 
 def test_gzip_bomb_is_refused_and_daemon_keeps_serving(profdb, served, tmp_path):

@@ -95,8 +95,9 @@ def test_show_chooses_nodes(cart, options, nodes):
     ("show 1 --node 99", 1, "no node 99"), ("show 1 --line art.java:9", 1, "no node of this graph"),
     ("show 1 --line 9", 2, "FILE:N"), ("show 1 --subgraph 4", 1, "holds no graph"), ("diff 1", 1, "first phase"),
     ("source 1 --noinlines", 2, "unknown option"), ("diff 1 2 3", 2, "two graphs"),
-    ("ls ./test.db", 1, "not a compiler graph dump"), ("ls @9", 1, "no dump @9")])
+    ("ls ./notes.txt", 1, "not a compiler graph dump"), ("ls @9", 1, "no dump @9")])
 def test_mistakes_are_explained(cart, command, status, message):
+    (cart.folder / "notes.txt").write_text("notes")
     assert message in cart.error("ir", *command.split(), status=status)
 
 

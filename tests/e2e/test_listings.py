@@ -5,7 +5,7 @@ from html.parser import HTMLParser
 
 import pytest
 
-from harness import FIXTURES, Daemon, corpus, go_pprof
+from harness import FIXTURES, Daemon, corpus, count, go_pprof
 from pprof_writer import Profile
 
 SHOP = FIXTURES / "pprof"
@@ -275,7 +275,7 @@ def test_source_that_comes_inside_a_profile(profdb, daemon, tmp_path):
     answer = daemon.json("list", "f", "app")
     assert costs(answer["routines"][0]) == {3: (5, 5)} and shown(profdb, "app") == "new 3"
     daemon.run("rm", "@1")
-    assert profdb.text("sql", "SELECT count(*) AS n FROM contents").split()[-1] == "1"
+    assert count(profdb.folder, "contents") == 1
     profdb.run("verify")
 
 
@@ -307,7 +307,7 @@ def test_sources_add_ls_and_rm(request, tmp_path, way):
     assert "select" in profdb.error("sources", "add", "tree", "@1", status=2)
     assert "absent" in profdb.error("sources", "add", "absent", "p")
     assert [row["files"] for row in profdb.json("sources", "ls")["sources"]] == [3, 3]
-    assert profdb.text("sql", "SELECT count(*) AS n FROM contents").split()[-1] == "2"
+    assert count(profdb.folder, "contents") == 2
 
     profdb.run("ingest", naming(tmp_path, "/ci/f.c"))
     assert profdb.json("sources", "rm", '{service_name="p"}') == {"removed": 1}
@@ -315,4 +315,4 @@ def test_sources_add_ls_and_rm(request, tmp_path, way):
     assert "sources ls" in profdb.error("sources", "rm", "2", "7")
     profdb.run("sources", "rm", "2")
     assert shown(profdb, "p") == ""
-    assert profdb.text("sql", "SELECT count(*) AS n FROM content_chunks").split()[-1] == "0"
+    assert count(profdb.folder, "content_chunks") == 0

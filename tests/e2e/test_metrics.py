@@ -1,7 +1,7 @@
 """GET /metrics."""
 
 from exposition import Metrics
-from harness import ROOT, Daemon, free_port, wait_until
+from harness import ROOT, Daemon, free_port, sqlite_only, wait_until
 from pprof_writer import Profile
 
 
@@ -22,9 +22,14 @@ def test_uploads_and_refusals_are_counted(daemon):
     assert metrics.total("request_duration_seconds_count", door="api") == 5
     assert metrics.total("request_duration_seconds_sum", door="api") > 0
     assert metrics.total("queue_depth") == metrics.total("pending_bytes") == 0
-    files = [daemon.folder / "test.db", daemon.folder / "test.db-wal"]
-    assert metrics.total("database_bytes") == sum(file.stat().st_size for file in files)
     assert daemon.log.read_text().count(" refused ") == 3
+
+
+@sqlite_only("the database is a file")
+def test_the_size_is_that_of_the_file_and_its_log(daemon):
+    daemon.run("ingest", "-", stdin=Profile().add("main", 3).bytes())
+    files = [daemon.folder / "test.db", daemon.folder / "test.db-wal"]
+    assert Metrics(daemon).total("database_bytes") == sum(file.stat().st_size for file in files)
 
 
 def test_labels_stay_text_and_every_metric_is_documented(tmp_path):

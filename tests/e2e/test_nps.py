@@ -7,6 +7,7 @@ import pytest
 
 import hpctoolkit_writer as hpc
 import nps_writer as nps
+from harness import count, is_created
 from pprof_writer import Profile
 from scope_rows import columns, outline, top_rows
 
@@ -161,7 +162,7 @@ def test_refusals(profdb, tmp_path, data, message):
     path.write_bytes(data)
     error = profdb.error("ingest", path)
     assert "bad.nps" in error and message in error
-    assert not (tmp_path / "test.db").exists() or not profdb.json("sql", "SELECT * FROM profiles")["rows"]
+    assert not is_created(tmp_path) or count(tmp_path, "profiles") == 0
 
 
 def test_a_deep_tree_passes_through_every_view(profdb, tmp_path):

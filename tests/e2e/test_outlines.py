@@ -1,11 +1,8 @@
 """Reports by function read sealed spaces through their outlines, and must still say what the files say."""
 
-import contextlib
-import sqlite3
-
 import pytest
 
-from harness import ROOT, embedded
+from harness import ROOT, blob, count, database_of, embedded, sql
 from pprof_writer import Profile
 
 FLEET = ROOT / "deploy" / "fleet"
@@ -13,12 +10,7 @@ VERSIONS = ["1.0.0", "1.1.0", "1.2.0"]
 
 
 def change(profdb, statement):
-    with contextlib.closing(sqlite3.connect(profdb.folder / "test.db")) as connection, connection:
-        connection.execute(statement)
-
-
-def count(profdb, rows):
-    return profdb.json("sql", f"SELECT count(*) FROM {rows}")["rows"][0][0]
+    sql(database_of(profdb.folder), statement)
 
 
 def files(*versions):
@@ -77,12 +69,12 @@ def test_samples_of_one_step_cancel_across_spaces(profdb, tmp_path):
 
 def test_outlines_follow_removals_and_go_with_their_profiles(profdb):
     store_a_space_for_each_version(profdb)
-    assert count(profdb, "spaces WHERE is_outline") == 1
+    assert count(profdb.folder, "spaces WHERE is_outline = 1") == 1
     profdb.run("rm", "@1", "--yes")
-    assert count(profdb, "rollups") == 6
+    assert count(profdb.folder, "rollups") == 6
     assert profdb.text("top", "shop") == profdb.text("top", *files(*VERSIONS)[1:])
     profdb.run("rm", 'shop{version!="1.2.0"}', "--yes")
-    assert (count(profdb, "spaces"), count(profdb, "rollups")) == (1, 0)
+    assert (count(profdb.folder, "spaces"), count(profdb.folder, "rollups")) == (1, 0)
     profdb.run("verify")
 
 
@@ -103,8 +95,8 @@ def test_both_sides_of_a_difference_keep_the_binary_that_one_needs(profdb, tmp_p
 
 
 @pytest.mark.parametrize("damage", [
-    "UPDATE rollups SET block = zeroblob(20)",
-    "UPDATE scopes SET block = zeroblob(20) WHERE space IN (SELECT id FROM spaces WHERE is_outline)",
+    f"UPDATE rollups SET block = {blob(bytes(20))}",
+    f"UPDATE scopes SET block = {blob(bytes(20))} WHERE space IN (SELECT id FROM spaces WHERE is_outline = 1)",
 ])
 def test_damaged_outlines_are_found_and_rebuilt(profdb, damage):
     store_a_space_for_each_version(profdb)
@@ -113,7 +105,7 @@ def test_damaged_outlines_are_found_and_rebuilt(profdb, damage):
     assert b"verify rebuild" in profdb.run("verify", status=1).stdout
     profdb.run("verify", "rebuild")
     profdb.run("verify")
-    assert count(profdb, "rollups") == 6
+    assert count(profdb.folder, "rollups") == 6
     assert profdb.text("top", "shop") == profdb.text("top", *files(*VERSIONS))
 
 
@@ -125,5 +117,5 @@ def test_calls_keep_the_addresses_by_which_a_binary_without_a_build_id_is_judged
         stack = [caller, profile.location([], 0x1200, mapping)]
         profdb.run("ingest", profile.add(stack, 10).save(tmp_path / f"{version}.pb.gz"), "--label", "service_name=shop")
         change(profdb, "UPDATE spaces SET opened = 0")
-    assert count(profdb, "rollups") == 1
+    assert count(profdb.folder, "rollups") == 1
     assert b"rollups 0," in profdb.run("top", "shop", "--explain").stderr

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import embedded
+from harness import embedded, is_created
 from pprof_writer import Profile
 
 SECOND = 10**9
@@ -160,7 +160,7 @@ def test_rm(profdb):
     assert "--yes" in profdb.error("rm", "shop", status=2)
     assert "sample label" in profdb.error("rm", 'shop{endpoint="/a"}', "--yes", status=2)
     assert "from 1 up" in profdb.error("rm", "shop", "--last", "0", "--yes", status=2)
-    assert "is a path" in profdb.error("rm", "./test.db", status=2)
+    assert "is a path" in profdb.error("rm", "./", status=2)
     assert profdb.json("rm", 'shop{host="a"}', "--dry-run")["ids"] == [1, 3]
     assert profdb.json("top", "shop")["total"] == 15
     profdb.run("rm", "@2")
@@ -204,7 +204,7 @@ def test_files_of_different_kinds(profdb, tmp_path):
     assert profdb.json("top", "./run", "--metric", "inuse_space")["total"] == 2
     assert b"left out" in profdb.run("top", "./run").stderr
     assert "write ./run" in profdb.error("top", "run")
-    assert not (tmp_path / "test.db").exists()
+    assert not is_created(tmp_path)
 
 
 def heap(seconds, size, stack="main"):

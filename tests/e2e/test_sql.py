@@ -6,8 +6,10 @@ import subprocess
 
 import pytest
 
-from harness import ROOT, corpus
+from harness import ROOT, corpus, sqlite_only
 from pprof_writer import Profile
+
+pytestmark = sqlite_only("the command sql")
 
 SCHEMA = (ROOT / "docs" / "schema.md").read_text()
 FLAT, CUM, BY_ENDPOINT, BY_DAY = re.findall(r"```sql\n(.*?)```", SCHEMA, re.S)
