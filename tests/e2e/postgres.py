@@ -67,21 +67,27 @@ def session(url):
 
 
 def sql(url, statements):
+    """Finds the program's tables by their bare names."""
     with session(url) as run:
-        return run(statements)
+        return run(f"SET search_path = profdb; {statements}")
 
 
 def as_superuser(url):
     return url.replace("//profdb@", "//postgres@")
 
 
+def administer(statement):
+    with session(as_superuser(f"{server()}/postgres")) as run:
+        run(statement)
+
+
 def database(key):
     """The URL of a database that is empty when its key is first named. Its owner is no superuser."""
     if key not in databases:
         databases[key] = f"test_{uuid.uuid4().hex}"
-        sql(f"{server()}/postgres", f"CREATE DATABASE {databases[key]}")
+        administer(f"CREATE DATABASE {databases[key]} OWNER profdb")
     return f"{server()}/{databases[key]}"
 
 
 def drop(key):
-    sql(as_superuser(f"{server()}/postgres"), f"DROP DATABASE {databases.pop(key)} WITH (FORCE)")
+    administer(f"DROP DATABASE {databases.pop(key)} WITH (FORCE)")

@@ -27,6 +27,7 @@ static int64_t ask_postgres(const char *url, const char *statement)
 {
     int64_t value = INT64_MIN;
     PGconn *connection = PQconnectdb(url);
+    PQclear(PQexec(connection, "SET search_path = profdb"));
     PGresult *result = PQexec(connection, statement);
     assert_string_equal(PQerrorMessage(connection), "");
     if (PQntuples(result) > 0)
