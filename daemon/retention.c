@@ -2,12 +2,14 @@
  * at a time; what others read is atomic. */
 #include <inttypes.h>
 
+#include "daemon/duties.h"
 #include "daemon/log.h"
 #include "daemon/services.h"
 #include "query/retention/pruning.h"
 
 #define THOROUGH_INTERVAL PDB_HOUR
 #define LOG_INTERVAL PDB_MINUTE
+#define DUTY PDB_STR("pruning")
 /* A round that has much to look at is followed by a pause this many times as long, up to a minute. */
 enum { REST_FACTOR = 10 };
 
@@ -29,6 +31,7 @@ const struct pdb_option_group pdb_retention_group = PDB_OPTION_GROUP("Rounds of 
 struct retention {
     struct pdb_job job; /* First, so that a job is its retention. */
     struct pdb_daemon *daemon;
+    struct pdb_duties *duties;
     uv_timer_t timer;
     bool is_busy, is_stopping;
 
@@ -40,6 +43,7 @@ struct retention {
     _Atomic(const struct pdb_policy *) policy;
     atomic_int_fast64_t removed[PDB_ITEM_KINDS], failures, last_success, size;
     atomic_bool is_too_large;
+    atomic_bool is_standby; /* The last step was left to another daemon of the cluster. */
 };
 
 static const struct pdb_policy *policy_of(const struct pdb_daemon *daemon)
@@ -71,7 +75,8 @@ static void run_step(struct pdb_job *job, struct pdb_worker *worker)
 {
     struct retention *retention = (struct retention *)job;
     struct pdb_removed before = retention->pruning.removed;
-    PDB_SCOPED(pdb_error_release) struct pdb_error *err = take_step(retention, worker);
+    retention->is_standby = !pdb_duty_is_ours(retention->duties, DUTY);
+    PDB_SCOPED(pdb_error_release) struct pdb_error *err = retention->is_standby ? NULL : take_step(retention, worker);
     for (size_t kind = 0; kind < PDB_ITEM_KINDS; kind++) {
         int64_t count = retention->pruning.removed.counts[kind] - before.counts[kind];
         retention->removed[kind] += count;
@@ -138,7 +143,8 @@ static void on_step_done(struct pdb_job *job)
     struct retention *retention = (struct retention *)job;
     /* A reload may have raised a limit, so the round of the former policy must not go on. */
     bool is_current = retention->pruning.policy == retention->policy;
-    if (!retention->pruning.is_done && !retention->has_failed && !retention->is_stopping && is_current) {
+    if (!retention->pruning.is_done && !retention->has_failed && !retention->is_stopping && !retention->is_standby &&
+        is_current) {
         pdb_lane_submit(&retention->daemon->writes, job);
         return;
     }
@@ -169,6 +175,7 @@ static struct pdb_error *reload(void *state)
     struct retention *retention = state;
     retention->policy = policy_of(retention->daemon);
     retention->next_thorough = 0;
+    PDB_TRY(pdb_duties_set(retention->duties, &DUTY, pdb_policy_has_limit(retention->policy)));
     return retention->is_busy ? NULL : pdb_uv_check(uv_timer_start(&retention->timer, on_timer, 0, 0));
 }
 
@@ -180,6 +187,7 @@ static struct pdb_error *start(struct pdb_daemon *daemon, void **state)
     PDB_TRY(PDB_NEW(daemon->arena, 1, &retention));
     retention->job = (struct pdb_job){.run = run_step, .done = on_step_done};
     retention->daemon = daemon;
+    PDB_TRY(pdb_duties_new(daemon->arena, daemon->config->database, "retention", &retention->duties));
     PDB_TRY(pdb_uv_check(uv_timer_init(&daemon->loop, &retention->timer)));
     retention->timer.data = retention;
     struct pdb_error *err = reload(retention);
@@ -234,6 +242,8 @@ static void describe_as_json(const struct retention *retention, const struct pdb
     pdb_json_end_object(json);
     pdb_json_int(json, "failures", retention->failures);
     pdb_json_bool(json, "over_size", retention->is_too_large);
+    if (retention->is_standby)
+        pdb_json_bool(json, "standby", true);
     if (retention->last_success)
         pdb_json_time(json, "last_success", retention->last_success);
     else
@@ -251,7 +261,7 @@ static void describe(void *state, struct pdb_json *json, struct pdb_out *out)
         describe_as_json(retention, &removed, json);
         return;
     }
-    pdb_out_text(out, "Retention: removed ");
+    pdb_out_text(out, retention->is_standby ? "Retention, on standby: removed " : "Retention: removed ");
     pdb_removed_write_text(out, &removed);
     pdb_out_printf(out, "; %" PRId64 " rounds failed; last success %s%s\n", (int64_t)retention->failures,
                    retention->last_success ? pdb_time_text_in_seconds(retention->last_success).text : "never",
