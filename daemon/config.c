@@ -286,10 +286,7 @@ struct pdb_error *pdb_config_load(const struct pdb_request *command_line, struct
     *out = (struct pdb_config){.request = *command_line, .command_line = command_line};
     const struct pdb_serve_options *given = pdb_request_options(command_line, &pdb_serve_group);
     if (given->config.len > 0) {
-        /* The file's keys must not land in spare room of the command line's own list. */
-        PDB_TRY(PDB_COPY(command_line->arena, command_line->parameters.items, command_line->parameters.len,
-                         &out->request.parameters.items));
-        out->request.parameters.cap = out->request.parameters.len;
+        PDB_TRY(PDB_VEC_CLONE(command_line->arena, &out->request.parameters));
         struct pdb_file file;
         PDB_TRY(pdb_file_read(command_line->arena, given->config.data, MAX_CONFIG_SIZE, &file));
         PDB_TRY(pdb_error_wrap(add_keys(command_line, file.bytes, out), "%s", given->config.data));

@@ -59,6 +59,7 @@ struct watcher {
 
     /* For the job at hand. */
     struct pdb_worker *worker;
+    int64_t rule_started;               /* Monotonic. */
     struct pdb_rule_progress *progress; /* By watch. */
     size_t rule_failures, webhook_failures;
 
@@ -80,7 +81,9 @@ static void host_note(PDB_UNUSED struct pdb_context *context, PDB_UNUSED struct 
 
 static bool host_is_cancelled(const struct pdb_context *context)
 {
-    return ((const struct watcher *)context->host_data)->is_stopping;
+    const struct watcher *watcher = context->host_data;
+    return watcher->is_stopping ||
+           pdb_time_monotonic() - watcher->rule_started > watcher->daemon->config->limits->max_query_time;
 }
 
 static const struct pdb_host host = {.store = host_store, .note = host_note, .is_cancelled = host_is_cancelled};
@@ -125,13 +128,16 @@ static void run_rule(struct watcher *watcher, size_t index, struct pdb_expositio
     struct pdb_str rule = (metrics ? watcher->options->gauges : watcher->options->watches).items[index];
     struct pdb_request request = {.arena = &arena, .now = pdb_time_now()};
     struct pdb_context context = {.arena = &arena, .request = &request, .host = &host, .host_data = watcher};
+    watcher->rule_started = pdb_time_monotonic();
     PDB_SCOPED(pdb_error_release)
     struct pdb_error *err = pdb_rule_parse(metrics ? PDB_RULE_GAUGE : PDB_RULE_WATCH, rule, &request);
     if (!err)
         err = metrics ? expose_gauge(&context, rule, metrics) : check_watch(watcher, &context, index);
-    if (err && pdb_error_code(err) != PDB_CANCELLED) {
+    if (err && !watcher->is_stopping) {
         watcher->rule_failures++;
-        pdb_log("the rule %s: %s", rule.data, pdb_error_message(err));
+        pdb_log_warning("the rule %s: %s", rule.data,
+                        pdb_error_code(err) == PDB_CANCELLED ? "it took longer than --max-query-time"
+                                                             : pdb_error_message(err));
     }
 }
 
@@ -167,7 +173,8 @@ static void post_pending(struct watcher *watcher, pdb_stored_findings *findings)
             continue;
         }
         watcher->webhook_failures++;
-        pdb_log("posting finding %" PRId64 " failed, and will be tried again: %s", finding->id, pdb_error_message(err));
+        pdb_log_warning("posting finding %" PRId64 " failed, and will be tried again: %s", finding->id,
+                        pdb_error_message(err));
         if (pdb_error_code(err) != PDB_DENIED)
             return;
     }
@@ -230,7 +237,7 @@ static void run_publishing(struct pdb_job *job, struct pdb_worker *worker)
     PDB_SCOPED(pdb_error_release) struct pdb_error *err = publish(watcher, &(struct pdb_exposition){.out = &out});
     err = pdb_error_first(err, pdb_out_take(&out, &watcher->texts[next]));
     if (err)
-        pdb_log("watching: %s", pdb_error_message(err));
+        pdb_log_warning("watching: %s", pdb_error_message(err));
 }
 
 static void run_watches(struct pdb_job *job, struct pdb_worker *worker)
@@ -242,9 +249,36 @@ static void run_watches(struct pdb_job *job, struct pdb_worker *worker)
             run_rule(watcher, i, NULL);
 }
 
+static const struct watch_options *newest_options(const struct pdb_daemon *daemon)
+{
+    return pdb_request_options(&daemon->config->request, &pdb_watch_group);
+}
+
+/* Only between two rounds. */
+static struct pdb_error *take_options(struct watcher *watcher)
+{
+    const struct watch_options *chosen = newest_options(watcher->daemon);
+    if (chosen == watcher->options)
+        return NULL;
+    PDB_SCOPED(pdb_arena_release) struct pdb_arena arena = {0};
+    struct pdb_rule_progress *progress;
+    pdb_strs duties = chosen->watches;
+    PDB_TRY(PDB_NEW(watcher->daemon->arena, chosen->watches.len, &progress));
+    PDB_TRY(PDB_VEC_CLONE(&arena, &duties));
+    if (chosen->webhook.len)
+        PDB_TRY(PDB_VEC_PUSH(&arena, &duties, WEBHOOK_DUTY));
+    PDB_TRY(pdb_duties_set(watcher->duties, duties.items, duties.len));
+    watcher->options = chosen;
+    watcher->progress = progress;
+    return NULL;
+}
+
 static void on_timer(uv_timer_t *timer)
 {
     struct watcher *watcher = timer->data;
+    PDB_SCOPED(pdb_error_release) struct pdb_error *err = take_options(watcher);
+    if (err)
+        pdb_log_warning("keeping the present rules: %s", pdb_error_message(err));
     watcher->is_busy = true;
     watcher->job.run = run_watches;
     pdb_lane_submit(&watcher->daemon->queries, &watcher->job);
@@ -261,7 +295,8 @@ static void on_job_done(struct pdb_job *job)
     } else {
         watcher->is_busy = false;
         watcher->shown = 1 - watcher->shown;
-        uv_timer_start(&watcher->timer, on_timer, (uint64_t)(watcher->options->interval / PDB_MILLISECOND), 0);
+        int64_t pause = watcher->options == newest_options(watcher->daemon) ? watcher->options->interval : PDB_SECOND;
+        uv_timer_start(&watcher->timer, on_timer, (uint64_t)(pause / PDB_MILLISECOND), 0);
     }
 }
 
@@ -296,31 +331,28 @@ static void release_texts(void *state)
         pdb_arena_release(&watcher->arenas[i]);
 }
 
-static struct pdb_error *name_duties(const struct watcher *watcher)
-{
-    PDB_SCOPED(pdb_arena_release) struct pdb_arena arena = {0};
-    pdb_strs names = watcher->options->watches;
-    PDB_TRY(PDB_VEC_CLONE(&arena, &names));
-    if (watcher->options->webhook.len)
-        PDB_TRY(PDB_VEC_PUSH(&arena, &names, WEBHOOK_DUTY));
-    return pdb_duties_set(watcher->duties, names.items, names.len);
-}
-
 static struct pdb_error *start(struct pdb_daemon *daemon, void **state)
 {
-    const struct watch_options *chosen = pdb_request_options(&daemon->config->request, &pdb_watch_group);
+    const struct watch_options *chosen = newest_options(daemon);
     if (!chosen->watches.len && !chosen->gauges.len && !chosen->webhook.len)
         return NULL;
     struct watcher *watcher;
     PDB_TRY(PDB_NEW(daemon->arena, 1, &watcher));
-    *watcher = (struct watcher){.job.done = on_job_done, .daemon = daemon, .options = chosen};
-    PDB_TRY(PDB_NEW(daemon->arena, chosen->watches.len, &watcher->progress));
+    *watcher = (struct watcher){.job.done = on_job_done, .daemon = daemon};
     PDB_TRY(pdb_arena_defer(daemon->arena, release_texts, watcher));
     PDB_TRY(pdb_duties_new(daemon->arena, daemon->config->database, "rules", &watcher->duties));
-    PDB_TRY(name_duties(watcher));
+    PDB_TRY(take_options(watcher));
     PDB_TRY(pdb_uv_check(uv_timer_init(&daemon->loop, &watcher->timer)));
     *state = watcher->timer.data = watcher;
     return pdb_uv_check(uv_timer_start(&watcher->timer, on_timer, 0, 0));
+}
+
+static struct pdb_error *reload(void *state)
+{
+    struct watcher *watcher = state;
+    if (!watcher->is_busy && watcher->options != newest_options(watcher->daemon))
+        uv_timer_start(&watcher->timer, on_timer, 0, 0);
+    return NULL;
 }
 
 static void stop(void *state)
@@ -337,4 +369,5 @@ static void expose(void *state, struct pdb_exposition *metrics)
     pdb_out_str(metrics->out, watcher->texts[watcher->shown]);
 }
 
-const struct pdb_service pdb_watch_service = {.check = check, .start = start, .stop = stop, .expose = expose};
+const struct pdb_service pdb_watch_service = {
+    .check = check, .start = start, .reload = reload, .stop = stop, .expose = expose};

@@ -232,6 +232,14 @@ struct pdb_error *pdb_follower_start(struct pdb_scraper *scraper, const struct p
     return NULL;
 }
 
+void pdb_follower_set_interval(struct pdb_follower *follower, int64_t interval)
+{
+    uint64_t repeat = (uint64_t)(interval / PDB_MILLISECOND);
+    for (struct pdb_feed *feed = follower->feeds; feed < follower->feeds + follower->feed_count; feed++)
+        uv_timer_start(&feed->timer, on_due,
+                       uv_timer_get_due_in(&feed->timer) * repeat / uv_timer_get_repeat(&feed->timer), repeat);
+}
+
 static void on_timer_closed(uv_handle_t *timer)
 {
     drop_reference(((struct pdb_feed *)timer->data)->follower);

@@ -73,6 +73,8 @@ struct pdb_scraper {
 /** Its first scrapes are spread over the interval, in the turn-th of `turns` places. */
 struct pdb_error *pdb_follower_start(struct pdb_scraper *scraper, const struct pdb_target *target, size_t turn,
                                      size_t turns, struct pdb_follower **out);
+/** Its scrapes keep their places within the interval, and their baselines. */
+void pdb_follower_set_interval(struct pdb_follower *follower, int64_t interval);
 /** Drops the answers that are on their way, and stores those that have arrived. */
 void pdb_follower_retire(struct pdb_follower *follower);
 

@@ -13,6 +13,7 @@ struct scrape_service {
     struct pdb_job job; /* Reads the file. First, so that a job is its service. */
     struct pdb_scraper scraper;
     uv_timer_t timer;
+    bool is_reading;
     uint64_t file_hash; /* Of the content that was read last; 0 for none. */
 
     /* What the job has found. */
@@ -102,6 +103,8 @@ static struct pdb_error *read_targets(struct scrape_service *service)
     struct pdb_file file;
     service->file_hash = 0;
     service->has_changed = true;
+    if (options->file.len == 0)
+        return pdb_targets_list(&service->arena, options, NULL, &service->targets, &service->repeats);
     PDB_TRY(pdb_file_read(&service->arena, options->file.data, MAX_FILE_SIZE, &file));
     service->file_hash = pdb_hash_str(0, file.bytes) | 1;
     service->has_changed = service->file_hash != last_hash;
@@ -122,27 +125,45 @@ static void apply_file(struct scrape_service *service)
     pthread_mutex_lock(&scraper->mutex);
     struct pdb_error *err = service->error ? service->error : follow(service);
     if (err && !(scraper->file_error && strcmp(pdb_error_message(err), pdb_error_message(scraper->file_error)) == 0))
-        pdb_log("keeping the present scrape targets: %s", pdb_error_message(err));
+        pdb_log_warning("keeping the present scrape targets: %s", pdb_error_message(err));
     pdb_error_free(scraper->file_error);
     scraper->file_error = err;
     pthread_mutex_unlock(&scraper->mutex);
 }
 
+static const struct pdb_scrape_options *newest_options(const struct pdb_daemon *daemon)
+{
+    return pdb_request_options(&daemon->config->request, &pdb_scrape_group);
+}
+
+/* The options change only here, between two jobs. */
 static void on_timer(uv_timer_t *timer)
 {
     struct scrape_service *service = timer->data;
+    struct pdb_scraper *scraper = &service->scraper;
+    const struct pdb_scrape_options *options = newest_options(scraper->daemon);
+    if (options != scraper->options) {
+        for (size_t i = 0; i < scraper->followers.len; i++)
+            pdb_follower_set_interval(scraper->followers.items[i], options->interval);
+        scraper->options = options;
+        service->file_hash = 0;
+    }
+    service->is_reading = true;
     pdb_lane_submit(&service->scraper.daemon->writes, &service->job);
 }
 
 static void on_file_read(struct pdb_job *job)
 {
     struct scrape_service *service = (struct scrape_service *)job;
+    service->is_reading = false;
     if (service->scraper.daemon->is_stopping) {
         pdb_error_free(service->error);
     } else {
         if (service->has_changed)
             apply_file(service);
-        uv_timer_start(&service->timer, on_timer, REREAD_MILLISECONDS, 0);
+        if (service->scraper.options->file.len > 0 ||
+            service->scraper.options != newest_options(service->scraper.daemon))
+            uv_timer_start(&service->timer, on_timer, REREAD_MILLISECONDS, 0);
     }
     pdb_arena_release(&service->arena);
 }
@@ -156,7 +177,7 @@ static void release(void *state)
 
 static struct pdb_error *start(struct pdb_daemon *daemon, void **state)
 {
-    const struct pdb_scrape_options *options = pdb_request_options(&daemon->config->request, &pdb_scrape_group);
+    const struct pdb_scrape_options *options = newest_options(daemon);
     if (options->targets.len == 0 && options->file.len == 0)
         return NULL;
     struct scrape_service *service;
@@ -182,6 +203,14 @@ static struct pdb_error *start(struct pdb_daemon *daemon, void **state)
     return NULL;
 }
 
+static struct pdb_error *reload(void *state)
+{
+    struct scrape_service *service = state;
+    if (!service->is_reading && service->scraper.options != newest_options(service->scraper.daemon))
+        uv_timer_start(&service->timer, on_timer, 0, 0);
+    return NULL;
+}
+
 static void stop(void *state)
 {
     struct scrape_service *service = state;
@@ -203,4 +232,4 @@ static void describe(void *state, struct pdb_json *json, struct pdb_out *out)
 }
 
 const struct pdb_service pdb_scrape_service = {
-    .check = check, .start = start, .stop = stop, .expose = expose, .describe = describe};
+    .check = check, .start = start, .reload = reload, .stop = stop, .expose = expose, .describe = describe};
