@@ -11,9 +11,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/cancel.h"
 #include "base/time.h"
 
-enum { READ_SIZE = 64 << 10, MAX_COMPLAINT = 400 };
+enum { READ_SIZE = 64 << 10, MAX_COMPLAINT = 400, CHECK_MILLISECONDS = 100 };
 
 struct child {
     pid_t pid; /* 0 unless it has yet to be waited for. */
@@ -88,12 +89,13 @@ static struct pdb_error *collect(struct pdb_arena *arena, const struct child *ch
     int64_t deadline = pdb_time_monotonic() + process->timeout;
     PDB_VEC(char) bytes = {0};
     for (;;) {
+        PDB_TRY(pdb_cancel_check());
         int64_t left = deadline - pdb_time_monotonic();
         if (left <= 0)
             return pdb_error_new(PDB_TOO_LARGE, "%s did not finish within %s s", name,
                                  pdb_sum_text(process->timeout, -9).text);
         struct pollfd readable = {.fd = child->output[0], .events = POLLIN};
-        if (poll(&readable, 1, (int)PDB_MIN(left / PDB_MILLISECOND + 1, 1000)) <= 0)
+        if (poll(&readable, 1, (int)PDB_MIN(left / PDB_MILLISECOND + 1, CHECK_MILLISECONDS)) <= 0)
             continue;
         PDB_TRY(PDB_VEC_RESERVE(arena, &bytes, READ_SIZE));
         ssize_t count = read(child->output[0], bytes.items + bytes.len, READ_SIZE);

@@ -3,6 +3,8 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
+#include "base/cancel.h"
+
 enum { MATCH_LIMIT = 5000000, HEAP_LIMIT_KIB = 64 << 10 };
 
 struct pdb_regex {
@@ -69,6 +71,7 @@ struct pdb_error *pdb_regex_compile(struct pdb_arena *arena, struct pdb_str patt
 
 struct pdb_error *pdb_regex_match(struct pdb_regex *regex, struct pdb_str text, bool *matched)
 {
+    PDB_TRY(pdb_cancel_check());
     regex->subject = text.len ? text : PDB_STR("");
     PCRE2_SPTR subject = (PCRE2_SPTR)regex->subject.data;
     int result = pcre2_match(regex->code, subject, text.len, 0, 0, regex->match, regex->limits);

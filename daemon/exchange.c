@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <strings.h>
 
+#include "base/cancel.h"
 #include "daemon/protocol.h"
 #include "daemon/routes.h"
 
@@ -35,6 +36,11 @@ bool pdb_exchange_is_cancelled(const struct pdb_exchange *exchange)
            pdb_exchange_client_left(exchange);
 }
 
+static bool is_cancelled(const void *exchange)
+{
+    return pdb_exchange_is_cancelled(exchange);
+}
+
 /* A write must be finished and acknowledged. What checks or copies the whole database grows with it. */
 static bool is_bounded(const struct pdb_exchange *exchange)
 {
@@ -47,7 +53,9 @@ struct pdb_error *pdb_exchange_answer(struct pdb_exchange *exchange, struct pdb_
     int64_t limit = exchange->daemon->config->limits->max_query_time;
     if (!is_bounded(exchange) || __builtin_add_overflow(pdb_time_monotonic(), limit, &exchange->deadline))
         exchange->deadline = INT64_MAX;
+    pdb_cancel_watch(exchange->lane == &exchange->daemon->queries ? is_cancelled : NULL, exchange);
     struct pdb_error *err = exchange->route->answer(exchange, worker);
+    pdb_cancel_watch(NULL, NULL);
     if (pdb_error_code(err) != PDB_CANCELLED || pdb_time_monotonic() <= exchange->deadline)
         return err;
     pdb_error_free(err);

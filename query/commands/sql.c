@@ -154,10 +154,13 @@ static struct pdb_error *run(struct pdb_context *context)
     bool is_csv = pdb_request_format_is(request, "csv");
     struct printer printer = {context, .cell.arena = context->arena, .json.out = context->out,
                               .table.arena = &table_arena};
+    size_t host_limit = context->arena->limit;
+    if (host_limit)
+        table_arena.limit = PDB_MIN(table_arena.limit, host_limit);
     struct pdb_user_query query = {
         .text = request->arguments[0].items[0],
         .timeout = ((const struct sql_options *)pdb_request_options(request, &group))->timeout,
-        .max_memory = MAX_MEMORY,
+        .max_memory = (int64_t)table_arena.limit,
         .target = &printer,
         .on_columns = is_json  ? start_json
                       : is_csv ? start_csv
