@@ -92,7 +92,7 @@ static struct pdb_error *begin_group(struct pdb_writer *writer)
 {
     if (writer->is_open)
         return NULL;
-    PDB_TRY(pdb_error_wrap(run(writer, PDB_SQL_BEGIN_WRITE), "%s", writer->store->path));
+    PDB_TRY(pdb_error_wrap(pdb_db_begin(writer->store->db), "%s", writer->store->path));
     writer->store->cache.transaction++;
     writer->is_open = true;
     return NULL;
@@ -128,8 +128,8 @@ static struct pdb_error *put_as_step(struct pdb_writer *writer, const struct pdb
     PDB_TRY(begin_group(writer));
     PDB_TRY(lose_group_on(writer, run(writer, PDB_SQL_BEGIN_STEP)));
     struct pdb_error *err = pdb_store_put(writer->store, &writer->limits, entry, out);
-    if (err)
-        return undo_step(writer) ? err : lose_group_on(writer, err);
+    if (err) /* Once SQLite has met a damaged page, it refuses every write until the transaction ends. */
+        return pdb_error_code(err) != PDB_CORRUPT && undo_step(writer) ? err : lose_group_on(writer, err);
     PDB_TRY(lose_group_on(writer, run(writer, PDB_SQL_END_STEP)));
     out->group = writer->group;
     /* Not inside the step: undoing that would undo the saving of what has left memory. */

@@ -57,6 +57,10 @@ static struct pdb_error *check_format(struct pdb_db *db)
 
 struct pdb_error *pdb_db_begin(struct pdb_db *db)
 {
+    /* Prepares the way out first. Later there may be no memory for it, and the transaction would never end. */
+    struct pdb_rows way_out = {0};
+    PDB_TRY(pdb_db_query(db, PDB_SQL_ROLL_BACK, PDB_NO_PARAMS, &way_out));
+    pdb_rows_close(&way_out);
     if (db->writes)
         return pdb_db_run(db, PDB_SQL_BEGIN_WRITE, PDB_NO_PARAMS);
     PDB_TRY(pdb_db_run(db, PDB_SQL_BEGIN_READ, PDB_NO_PARAMS));
@@ -141,6 +145,15 @@ static struct pdb_error *open_file(struct pdb_db *db, const char *path, enum pdb
     return check_header(db->handle);
 }
 
+/* Makes the names of the file and its log durable. SQLite does that for the log too, but ignores a failure. */
+static struct pdb_error *sync_folder(const char *path)
+{
+    PDB_SCOPED(pdb_arena_release) struct pdb_arena arena = {0};
+    PDB_TRY(pdb_path_resolve(&arena, path, &path));
+    PDB_TRY(pdb_path_folder(&arena, path, &path));
+    return pdb_path_sync(path);
+}
+
 static struct pdb_error *attach_file(struct pdb_db *db, const char *path, enum pdb_db_mode mode)
 {
     PDB_TRY(open_file(db, path, mode));
@@ -152,6 +165,7 @@ static struct pdb_error *attach_file(struct pdb_db *db, const char *path, enum p
     PDB_TRY(check_format(db));
     sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
     db->writes = true;
+    PDB_TRY(sync_folder(path));
     return pdb_sqlite_execute(db->handle, writer_settings);
 }
 
@@ -231,13 +245,9 @@ struct pdb_error *pdb_db_create(const char *path)
 {
     PDB_SCOPED(pdb_arena_release) struct pdb_arena arena = {0};
     struct pdb_str draft;
-    const char *folder;
     PDB_TRY(pdb_path_resolve(&arena, path, &path));
-    PDB_TRY(pdb_path_folder(&arena, path, &folder));
     PDB_TRY(pdb_str_format(&arena, &draft, "%s-new", path));
     PDB_TRY(remove_leftovers(&arena, path));
     PDB_TRY(write_schema(&arena, draft.data));
-    if (rename(draft.data, path) != 0)
-        return pdb_error_system(errno, "%s", path);
-    return pdb_path_sync(folder);
+    return rename(draft.data, path) == 0 ? NULL : pdb_error_system(errno, "%s", path);
 }

@@ -1,5 +1,6 @@
 /* Runs the named statements, and turns SQLite's failures into ours. */
 #include <assert.h>
+#include <errno.h>
 
 #include "store/sqlite/connection.h"
 
@@ -12,6 +13,7 @@ static const char *const statement_texts[PDB_SQL_COUNT] = {
 
 struct pdb_error *pdb_sqlite_error(sqlite3 *handle, int code)
 {
+    int cause = errno; /* SQLite keeps none for a commit, and takes a failed read for damage. */
     const char *message =
         (sqlite3_errcode(handle) & 0xff) == (code & 0xff) ? sqlite3_errmsg(handle) : sqlite3_errstr(code);
     switch (code & 0xff) {
@@ -25,6 +27,8 @@ struct pdb_error *pdb_sqlite_error(sqlite3 *handle, int code)
     case SQLITE_CORRUPT:
     case SQLITE_NOTADB:
     case SQLITE_CONSTRAINT:
+        if (cause == EIO)
+            return pdb_error_new(PDB_CORRUPT, "a part of the database cannot be read: disk I/O error");
         return pdb_error_new(PDB_CORRUPT, "the database is damaged: %s", message);
     case SQLITE_TOOBIG:
         return pdb_error_new(PDB_TOO_LARGE, "%s", message);
@@ -33,8 +37,8 @@ struct pdb_error *pdb_sqlite_error(sqlite3 *handle, int code)
         return pdb_error_new(PDB_DENIED, "%s", message);
     case SQLITE_IOERR:
     case SQLITE_CANTOPEN:
-        if (sqlite3_system_errno(handle))
-            return pdb_error_system(sqlite3_system_errno(handle), "%s", message);
+        if (cause)
+            return pdb_error_system(cause, "%s", message);
         break;
     default:
         break;
@@ -93,6 +97,7 @@ bool pdb_rows_next(struct pdb_rows *rows)
 {
     if (!rows->statement)
         return false;
+    errno = 0;
     int code = sqlite3_step(rows->statement);
     if (code == SQLITE_ROW)
         return true;
