@@ -83,6 +83,8 @@ static struct pdb_error *add_table_row(void *target, const struct pdb_value *val
     }
     if (!printer->table.error)
         return NULL;
+    if (pdb_error_code(printer->table.error) == PDB_NO_MEMORY)
+        return pdb_error_no_memory();
     return pdb_error_new(PDB_TOO_LARGE, "too many rows to line up: add a LIMIT, or use --format csv or --json");
 }
 

@@ -28,11 +28,16 @@ struct pdb_error *pdb_folder_list(struct pdb_arena *arena, const char *folder, p
     if (!entry || entry->fts_info != FTS_D)
         return pdb_error_system(!entry ? errno : entry->fts_errno ? entry->fts_errno : ENOTDIR, "%s", folder);
 
-    while (out->len < PDB_MAX_FOLDER_FILES && (entry = fts_read(walk))) {
+    while (out->len < PDB_MAX_FOLDER_FILES) {
+        entry = fts_read(walk);
+        if (!entry && errno)
+            return pdb_error_system(errno, "%s", folder);
+        if (!entry)
+            break;
         struct pdb_str path = pdb_str_of(entry->fts_path);
         pdb_str_skip(&path, pdb_str_of(folder));
         pdb_str_skip(&path, PDB_STR("/"));
-        if (entry->fts_level == FTS_ROOTLEVEL && entry->fts_errno)
+        if (entry->fts_errno == ENOMEM || (entry->fts_level == FTS_ROOTLEVEL && entry->fts_errno))
             return pdb_error_system(entry->fts_errno, "%s", folder);
         if (pdb_folder_is_bookkeeping(pdb_str_of(entry->fts_name))) {
             fts_set(walk, entry, FTS_SKIP);

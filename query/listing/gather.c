@@ -23,6 +23,8 @@ static struct pdb_error *read_member(struct pdb_context *context, struct pdb_str
     if (!pdb_folder_holds(folder.data, path.data))
         return NULL;
     PDB_SCOPED(pdb_error_release) struct pdb_error *err = pdb_source_read(&scratch, path.data, &bytes);
+    if (pdb_error_code(err) == PDB_NO_MEMORY)
+        return pdb_error_no_memory();
     if (err) {
         if (pdb_error_code(err) != PDB_UNSUPPORTED)
             pdb_note(context, "skipped: %s", pdb_error_message(err));

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <xxhash.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "store/artifacts/content_rows.h"
 #include "store/artifacts/hooks.h"
@@ -120,8 +121,9 @@ static struct pdb_error *read_chunks(struct pdb_db *db, int64_t id, pdb_sink *si
         if (size > CHUNK_SIZE)
             return damaged(id);
         PDB_TRY(PDB_VEC_RESERVE(&scratch, &buffer, size));
-        if (ZSTD_decompress(buffer.items, size, frame.data, frame.len) != size)
-            return damaged(id);
+        size_t result = ZSTD_decompress(buffer.items, size, frame.data, frame.len);
+        if (result != size)
+            return ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation ? pdb_error_no_memory() : damaged(id);
         XXH3_128bits_update(hash, buffer.items, size);
         PDB_TRY(sink(target, (struct pdb_str){buffer.items, size}));
     }

@@ -49,6 +49,8 @@ static struct pdb_error *list_folder(struct walk *walk, struct pdb_str folder)
 {
     PDB_SCOPED(close_listing) DIR *listing = opendir(folder.data);
     struct stat status;
+    if (!listing && errno == ENOMEM)
+        return pdb_error_no_memory();
     if (!listing || fstat(dirfd(listing), &status) != 0)
         return add_file(walk, folder, false); /* It fails when it is opened, and the rest is still read. */
 

@@ -26,4 +26,6 @@ static inline const char *pdb_sqlite_bytes(struct pdb_str bytes)
 void pdb_sqlite_init(void);
 /** From now on, SQLite may take only so many more bytes on this thread. */
 void pdb_sqlite_set_budget(int64_t size);
+/** Tells a refusal since then from a real lack of memory. */
+bool pdb_sqlite_was_over_budget(void);
 #define PDB_NO_BUDGET (INT64_MAX / 2)

@@ -6,10 +6,17 @@
 
 static sqlite3_mem_methods standard;
 static _Thread_local int64_t budget = PDB_NO_BUDGET;
+static _Thread_local bool was_over_budget;
+
+static bool may_take(int size)
+{
+    was_over_budget |= size > PDB_MAX(budget, 0);
+    return size <= PDB_MAX(budget, 0);
+}
 
 static void *allocate(int size)
 {
-    void *memory = size <= budget ? standard.xMalloc(size) : NULL;
+    void *memory = may_take(size) ? standard.xMalloc(size) : NULL;
     if (memory)
         budget -= standard.xSize(memory);
     return memory;
@@ -18,7 +25,7 @@ static void *allocate(int size)
 static void *resize(void *memory, int size)
 {
     int old_size = standard.xSize(memory);
-    void *moved = size - old_size <= PDB_MAX(budget, 0) ? standard.xRealloc(memory, size) : NULL;
+    void *moved = may_take(size - old_size) ? standard.xRealloc(memory, size) : NULL;
     if (moved)
         budget -= standard.xSize(moved) - old_size;
     return moved;
@@ -51,4 +58,10 @@ void pdb_sqlite_init(void)
 void pdb_sqlite_set_budget(int64_t size)
 {
     budget = size;
+    was_over_budget = false;
+}
+
+bool pdb_sqlite_was_over_budget(void)
+{
+    return was_over_budget;
 }

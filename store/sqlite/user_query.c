@@ -97,7 +97,7 @@ static struct pdb_error *failure(struct session *session, int code)
         session->host.error = NULL;
         return err;
     }
-    if (code == SQLITE_NOMEM)
+    if (code == SQLITE_NOMEM && pdb_sqlite_was_over_budget())
         return pdb_error_new(PDB_TOO_LARGE, "the query needs more than %" PRId64 " MiB of memory",
                              session->query->max_memory >> 20);
     if (session->was_denied)
