@@ -25,6 +25,16 @@ foreach(path ${UNIT_TESTS})
   label_if_it_stores(${name} ${path} "store_support")
 endforeach()
 
+# The fault sweeps put stand-ins between the product and these functions.
+file(GLOB FAULT_SOURCES CONFIGURE_DEPENDS faults/*.c)
+set(WRAPPED pdb_arena_alloc pdb_arena_alloc_raw pdb_arena_copy pdb_arena_grow pdb_time_now pdb_time_monotonic
+            uv_available_parallelism fts_open)
+list(TRANSFORM WRAPPED PREPEND LINKER:--wrap=)
+add_executable(faults_test ${FAULT_SOURCES})
+target_link_libraries(faults_test PRIVATE test_support)
+target_link_options(faults_test PRIVATE ${WRAPPED})
+add_test(NAME faults_test COMMAND faults_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+
 # Each bench/*.c is a tool of the benchmark.
 file(GLOB BENCH_TOOLS CONFIGURE_DEPENDS bench/*.c)
 foreach(path ${BENCH_TOOLS})

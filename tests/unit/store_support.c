@@ -78,6 +78,11 @@ static int remove_file(const char *path, PDB_UNUSED const struct stat *status, P
     return remove(path);
 }
 
+int pdb_test_remove_folder(const char *folder)
+{
+    return nftw(folder, remove_file, 4, FTW_DEPTH | FTW_PHYS);
+}
+
 int pdb_test_free_store(void **state)
 {
     struct pdb_test_store *test = *state;
@@ -85,7 +90,7 @@ int pdb_test_free_store(void **state)
     pdb_writer_close(test->writer);
     if (pdb_test_is_on_postgres())
         change_database(test, "DROP");
-    int result = nftw(test->folder, remove_file, 4, FTW_DEPTH | FTW_PHYS);
+    int result = pdb_test_remove_folder(test->folder);
     pdb_arena_release(&test->arena);
     free(test);
     return result;

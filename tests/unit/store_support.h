@@ -18,6 +18,8 @@ struct pdb_test_store {
 #define store_test(function) cmocka_unit_test_setup_teardown(function, pdb_test_new_store, pdb_test_free_store)
 int pdb_test_new_store(void **state);
 int pdb_test_free_store(void **state);
+/** With all that it holds. Gives 0 on success. */
+int pdb_test_remove_folder(const char *folder);
 
 bool pdb_test_is_on_postgres(void);
 /** On PostgreSQL, ends the test as skipped, and says why. */
