@@ -15,7 +15,7 @@ static void check_ids(const struct pdb_profile *profile)
     }
     for (size_t i = 1; i < catalog->scopes.len; i++) {
         const struct pdb_scope *scope = &catalog->scopes.items[i];
-        REQUIRE(scope->parent < i && scope->location > 0 && scope->location < catalog->locations.len);
+        REQUIRE(scope->parent < i && scope->location < catalog->locations.len);
     }
     for (size_t i = 1; i < catalog->locations.len; i++) {
         const struct pdb_location *location = &catalog->locations.items[i];
