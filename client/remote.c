@@ -9,10 +9,10 @@
 #include "daemon/http_client.h"
 #include "daemon/media.h"
 #include "daemon/protocol.h"
+#include "query/upload.h"
 
 /* Proxies refuse long URLs; longer parameters go in the body. */
 enum { MAX_QUERY_LENGTH = 4000, MAX_REFUSAL_SIZE = 64 << 10 };
-#define MAX_UPLOAD ((size_t)2 << 30) /* It is packed in memory. */
 #define ANSWER_PATIENCE PDB_HOUR
 #define HEALTH_PATIENCE (10 * PDB_SECOND)
 
@@ -76,8 +76,8 @@ static struct pdb_error *pack(struct pdb_arena *arena, const pdb_files *files, s
     for (size_t i = 0; i < files->len; i++) {
         const struct pdb_file *file = &files->items[i];
         size += file->bytes.len;
-        if (size > MAX_UPLOAD)
-            return pdb_error_new(PDB_TOO_LARGE, "one request to a daemon takes at most %zu GiB", MAX_UPLOAD >> 30);
+        if (size > PDB_MAX_UPLOAD)
+            return pdb_upload_too_large();
         PDB_TRY(PDB_VEC_PUSH(arena, &members, (struct pdb_tar_member){file->name, file->bytes, file->modified}));
     }
     return pdb_tar_write(arena, &members, archive);

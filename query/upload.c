@@ -1,5 +1,7 @@
 #include "query/upload.h"
 
+#include "store/ingest/peek.h"
+
 /* Large enough to spread the cost of a commit, and small enough for steady progress and little memory. */
 enum { BATCH_BYTES = 8 << 20, BATCH_INPUTS = 500 };
 
@@ -21,13 +23,22 @@ static struct pdb_error *add_input(struct pdb_arena *arena, struct pdb_origin or
     return NULL;
 }
 
+struct pdb_error *pdb_upload_too_large(void)
+{
+    return pdb_error_new(PDB_TOO_LARGE, "one request to a daemon takes at most %zu GiB", PDB_MAX_UPLOAD >> 30);
+}
+
 struct pdb_error *pdb_upload_path(struct pdb_arena *arena, struct pdb_origin origin, struct pdb_str path,
                                   pdb_files *uploads)
 {
     pdb_found_list found = {0};
     PDB_TRY(pdb_input_find(arena, origin, path, &found));
-    for (size_t i = 0; i < found.len; i++)
+    for (size_t i = 0; i < found.len; i++) {
+        /* The arena holds the files of earlier paths too. */
+        if (arena->size + pdb_found_size(&found.items[i]) > PDB_MAX_UPLOAD)
+            return pdb_upload_too_large();
         PDB_TRY(add_input(arena, origin, &found.items[i], uploads));
+    }
     return NULL;
 }
 

@@ -3,6 +3,10 @@
 
 #include "query/context.h"
 
+/** The files of one request, which are packed in memory. */
+#define PDB_MAX_UPLOAD ((size_t)2 << 30)
+PDB_NEW_ERROR struct pdb_error *pdb_upload_too_large(void);
+
 /** Reads the files at or below a path, and appends them under the names by which a request finds them again. */
 struct pdb_error *pdb_upload_path(struct pdb_arena *arena, struct pdb_origin origin, struct pdb_str path,
                                   pdb_files *uploads);

@@ -97,8 +97,8 @@ static struct pdb_error *read_whole(struct intake *intake, const struct pdb_foun
     PDB_TRY(PDB_NEW(context->arena, 1, &reading.arena));
     PDB_TRY(pdb_arena_defer(context->arena, release_arena, reading.arena));
     reading.arena->limit = PDB_MAX_READING_MEMORY;
-    PDB_TRY(pdb_input_open(reading.arena, pdb_context_origin(context), found, &reading.input));
-    return take_reading(intake, found, &reading, pdb_read(&reading));
+    struct pdb_error *err = pdb_reading_open(&reading, pdb_context_origin(context), found);
+    return take_reading(intake, found, &reading, err ? err : pdb_read(&reading));
 }
 
 struct pdb_error *pdb_select_files(struct pdb_context *context, struct pdb_str path, bool is_alone,

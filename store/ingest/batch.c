@@ -29,13 +29,17 @@ struct queue {
 
 static struct pdb_error *read_found(const struct pdb_batch *batch, const struct pdb_found *found, struct slot *slot)
 {
+    struct pdb_reading *reading = &slot->reading;
     slot->arena.limit = PDB_MAX_READING_MEMORY;
-    slot->reading = (struct pdb_reading){.arena = &slot->arena, .format = batch->format, .columns = batch->columns};
+    *reading = (struct pdb_reading){.arena = &slot->arena, .format = batch->format, .columns = batch->columns};
     /* A compiler graph dump may be far larger than memory, so whoever takes it unpacks it as a stream. */
-    bool may_be_dump = !batch->format || !batch->format->read, is_dump = false;
-    PDB_TRY(may_be_dump ? pdb_bgv_open(&slot->arena, batch->origin, found, &slot->reading.input, &is_dump)
-                        : pdb_input_open(&slot->arena, batch->origin, found, &slot->reading.input));
-    return is_dump ? pdb_format_find(&slot->arena, PDB_STR("bgv"), &slot->reading.format) : pdb_read(&slot->reading);
+    bool may_be_dump = !batch->format || !batch->format->read;
+    if (!may_be_dump || !pdb_bgv_leave_on_disk(found, &reading->input)) {
+        PDB_TRY(pdb_reading_open(reading, batch->origin, found));
+        if (!may_be_dump || !pdb_bgv_recognize(reading->input.file.bytes))
+            return pdb_read(reading);
+    }
+    return pdb_format_find(&slot->arena, PDB_STR("bgv"), &reading->format);
 }
 
 /* Reads one more input if there is room for it. The lock is held on entry and on return. */

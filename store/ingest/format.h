@@ -33,6 +33,7 @@ struct pdb_format {
     const char *summary; /* For the manual. */
     bool is_text;
     bool is_secondary; /* Another row has the same name, and takes what no form recognises. */
+    bool is_refused;   /* Its reader only says how to convert it. */
     /** For a folder format: the members, any of which makes a folder one input. Ends with NULL. */
     const char *const *marker_files;
     /** For a folder format: false for a member that need not be read, uploaded or hashed. NULL takes all. */
@@ -48,6 +49,9 @@ extern const struct pdb_format *const pdb_formats[];
 /** The format of this name. An unknown one is PDB_USAGE, with the choices. */
 struct pdb_error *pdb_format_find(struct pdb_arena *arena, struct pdb_str name, const struct pdb_format **out);
 
+/** Sets the input. A large file whose start shows that it holds no profile is read no further. Errors name it. */
+struct pdb_error *pdb_reading_open(struct pdb_reading *reading, struct pdb_origin origin,
+                                   const struct pdb_found *found);
 /** Unpacks, detects and reads; the profile is then finished, and NULL if the format holds none. Errors name the input.
  */
 struct pdb_error *pdb_read(struct pdb_reading *reading);

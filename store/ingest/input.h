@@ -46,9 +46,9 @@ struct pdb_error *pdb_input_find(struct pdb_arena *arena, struct pdb_origin orig
 /** Appends every file below a folder, in the same order, without looking for folder formats. */
 struct pdb_error *pdb_input_find_members(struct pdb_arena *arena, struct pdb_origin origin, struct pdb_str folder,
                                          pdb_found_list *found);
-/** Large files are mapped, not copied, for as long as the arena lasts. Errors name the input. */
+/** Copies a file, or the members of a folder, into the arena. Errors name the input. */
 struct pdb_error *pdb_input_open(struct pdb_arena *arena, struct pdb_origin origin, const struct pdb_found *found,
                                  struct pdb_input *out);
 
-/** The largest input that is copied into memory or read as a profile, after unpacking. */
+/** The largest input, before and after unpacking. Only a compiler graph dump on disk may be larger. */
 #define PDB_MAX_INPUT_SIZE ((size_t)1 << 30)

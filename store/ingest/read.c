@@ -4,11 +4,14 @@
 
 #include "store/ingest/format.h"
 #include "store/ingest/gzip.h"
+#include "store/ingest/peek.h"
 #include "store/ingest/text.h"
 
 enum {
     MAX_GZIP_LAYERS = 2, /* A proxy or a backup may pack a packed file again. */
     GLIMPSE_SIZE = 16 << 10,
+    LARGE_FILE = 16 << 20,
+    START_SIZE = 4 << 20, /* As much as detection looks at, except in JSON. */
 };
 
 /* Files that may well have profiles inside. */
@@ -128,8 +131,11 @@ static struct pdb_error *read_input(struct pdb_reading *reading)
     PDB_TRY(choose_format(reading));
     if (!reading->format->read)
         return NULL;
-    if (reading->input.file.bytes.len > PDB_MAX_INPUT_SIZE)
-        return pdb_error_new(PDB_TOO_LARGE, "too large: the limit for a profile is %zu MiB", PDB_MAX_INPUT_SIZE >> 20);
+    size_t size = reading->input.file.bytes.len;
+    for (size_t i = 0; i < reading->input.members.len; i++)
+        size += reading->input.members.items[i].bytes.len;
+    if (size > PDB_MAX_INPUT_SIZE)
+        return pdb_error_new(PDB_TOO_LARGE, "too large: past the limit of %zu MiB", PDB_MAX_INPUT_SIZE >> 20);
     PDB_TRY(pdb_profile_new(reading->arena, &reading->profile));
     PDB_TRY(reading->format->read(reading));
     return pdb_profile_finish(reading->profile);
@@ -142,4 +148,32 @@ struct pdb_error *pdb_read(struct pdb_reading *reading)
     if (err && reading->input.file.name.len)
         return pdb_error_wrap(err, "%.*s", PDB_STR_ARG(reading->input.file.name));
     return err;
+}
+
+/* Fails if the start shows that the file is in no known format. Sets *is_enough if no reader would look further. */
+static struct pdb_error *judge_start(struct pdb_reading *reading, bool is_too_large, bool *is_enough)
+{
+    struct pdb_str start = reading->input.file.bytes;
+    const struct pdb_format *format = detect(&reading->input, reading->format, false);
+    *is_enough = format && (!format->read || format->is_refused);
+    if (format || pdb_text_has_mark(start))
+        return NULL;
+    /* The keys that tell one kind of JSON from another may come late. */
+    bool is_foreign = pdb_is_gzip(start) ? is_too_large && starts_foreign(reading->input)
+                                         : is_too_large || !pdb_str_starts_with(pdb_str_trim(start), PDB_STR("{"));
+    return is_foreign ? refuse_foreign(reading) : NULL;
+}
+
+struct pdb_error *pdb_reading_open(struct pdb_reading *reading, struct pdb_origin origin, const struct pdb_found *found)
+{
+    size_t size = found->upload ? 0 : pdb_found_size(found);
+    if (size >= LARGE_FILE) {
+        bool is_enough = false;
+        PDB_TRY(pdb_found_start(reading->arena, found, START_SIZE, &reading->input.file));
+        PDB_TRY(pdb_error_wrap(judge_start(reading, size > PDB_MAX_INPUT_SIZE, &is_enough), "%s", found->path.data));
+        if (is_enough)
+            return NULL;
+        pdb_arena_discard(reading->arena, (void *)reading->input.file.bytes.data, START_SIZE);
+    }
+    return pdb_input_open(reading->arena, origin, found, &reading->input);
 }

@@ -8,9 +8,9 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-#include "base/time.h"
 #include "store/ingest/format.h"
 #include "store/ingest/gzip.h"
+#include "store/ingest/peek.h"
 
 enum {
     PIECE_SIZE = 64 << 10,
@@ -151,19 +151,22 @@ bool pdb_bgv_recognize(struct pdb_str bytes)
     return holds_dump(&(struct pdb_file){.bytes = bytes});
 }
 
+bool pdb_bgv_leave_on_disk(const struct pdb_found *found, struct pdb_input *out)
+{
+    struct stat status;
+    if (found->upload || pdb_found_size(found) < LARGE_FILE || stat(found->path.data, &status) != 0)
+        return false;
+    *out = (struct pdb_input){
+        .file = {.name = found->path, .bytes.len = (size_t)status.st_size, .modified = pdb_modification_time(&status)}};
+    return holds_dump(&out->file);
+}
+
 struct pdb_error *pdb_bgv_open(struct pdb_arena *arena, struct pdb_origin origin, const struct pdb_found *found,
                                struct pdb_input *out, bool *is_dump)
 {
-    struct stat status;
-    bool is_on_disk = origin.may_read_disk && !found->upload && !pdb_str_is(found->path, "-");
-    if (is_on_disk && stat(found->path.data, &status) == 0 && S_ISREG(status.st_mode) && status.st_size >= LARGE_FILE) {
-        int64_t modified = status.st_mtim.tv_sec * PDB_SECOND + status.st_mtim.tv_nsec;
-        *out = (struct pdb_input){
-            .file = {.name = found->path, .bytes.len = (size_t)status.st_size, .modified = modified}};
-        *is_dump = holds_dump(&out->file);
-        if (*is_dump)
-            return NULL;
-    }
+    *is_dump = pdb_bgv_leave_on_disk(found, out);
+    if (*is_dump || (!found->upload && pdb_found_size(found) >= LARGE_FILE))
+        return NULL;
     PDB_TRY(pdb_input_open(arena, origin, found, out));
     *is_dump = !out->is_folder && holds_dump(&out->file);
     return NULL;

@@ -14,7 +14,9 @@ struct pdb_bgv_source {
 /** Tells whether these bytes, gzipped or not, start a dump. */
 bool pdb_bgv_recognize(struct pdb_str bytes);
 
-/** Like pdb_input_open, but a large dump stays on disk: its bytes then have a length, but NULL for their data. */
+/** True for a large dump on disk, which stays there: its bytes have a length, but NULL for their data. */
+bool pdb_bgv_leave_on_disk(const struct pdb_found *found, struct pdb_input *out);
+/** That, or else pdb_input_open. *out means nothing unless it is a dump. */
 struct pdb_error *pdb_bgv_open(struct pdb_arena *arena, struct pdb_origin origin, const struct pdb_found *found,
                                struct pdb_input *out, bool *is_dump);
 

@@ -201,6 +201,7 @@ const struct pdb_format pdb_perf_data_format = {
     .name = "perf",
     .summary = "raw perf.data, refused with the command that converts it",
     .is_secondary = true,
+    .is_refused = true,
     .detect = detect_perf_data,
     .read = refuse_perf_data,
 };
