@@ -58,6 +58,11 @@ struct pdb_error *pdb_regex_compile(struct pdb_arena *arena, struct pdb_str patt
     if (!regex->code)
         return pdb_error_prefix(describe(code), "bad pattern \"%s\" at position %zu", regex->pattern.data, offset);
     pcre2_jit_compile(regex->code, PCRE2_JIT_COMPLETE); /* Where this fails, the interpreter serves. */
+    /* Twenty bytes of a pattern can compile to a megabyte, so that counts against the arena's limit. */
+    size_t code_size = 0, machine_code_size = 0;
+    pcre2_pattern_info(regex->code, PCRE2_INFO_SIZE, &code_size);
+    pcre2_pattern_info(regex->code, PCRE2_INFO_JITSIZE, &machine_code_size);
+    arena->size += code_size + machine_code_size;
 
     regex->match = pcre2_match_data_create_from_pattern(regex->code, NULL);
     regex->limits = pcre2_match_context_create(NULL);

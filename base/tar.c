@@ -19,7 +19,7 @@
 // clang-format on
 PDB_LIBRARY(libarchive, "libarchive.so.13", "libarchive13", FUNCTIONS);
 
-enum { MARK_OFFSET = 257 };
+enum { MARK_OFFSET = 257, MAX_FILES = 100000 };
 
 static void release_archive(struct archive **archive)
 {
@@ -113,6 +113,8 @@ struct pdb_error *pdb_tar_read(struct pdb_arena *arena, struct pdb_str archive, 
             *skipped += type != AE_IFDIR;
             continue;
         }
+        if (members->len == MAX_FILES)
+            return pdb_error_new(PDB_TOO_LARGE, "the tar archive is past the limit of %d files", MAX_FILES);
         struct pdb_tar_member member = {0};
         PDB_TRY(read_member(&reader, entry, &member));
         PDB_TRY(PDB_VEC_PUSH(arena, members, member));

@@ -4,7 +4,7 @@
 
 #include "store/ingest/gzip.h"
 
-enum { MAX_GZIP_LAYERS = 3 };
+enum { MAX_GZIP_LAYERS = 3, MAX_PARTS = 100 };
 
 static bool is_word(struct pdb_str text, const char *word)
 {
@@ -84,6 +84,8 @@ struct pdb_error *pdb_body_split(const struct pdb_exchange *exchange, struct pdb
         size_t end = pdb_str_find(body, delimiter);
         if (end == PDB_NOWHERE)
             return pdb_error_new(PDB_MALFORMED, "the multipart body is cut short: it lacks its closing boundary");
+        if (parts->len == MAX_PARTS)
+            return pdb_error_new(PDB_TOO_LARGE, "the multipart body is past the limit of %d parts", MAX_PARTS);
         if (is_inside) {
             struct pdb_file part;
             PDB_TRY(read_part(pdb_str_slice(body, 0, end), &part));

@@ -8,8 +8,12 @@
 /* What a body is called if the request gives it no name. */
 #define UPLOAD_NAME "upload"
 
+enum { MAX_PARAMETERS = 100000 };
+
 static struct pdb_error *add_parameter(struct pdb_request *request, struct pdb_str name, struct pdb_str value)
 {
+    if (request->parameters.len >= MAX_PARAMETERS)
+        return pdb_error_new(PDB_TOO_LARGE, "the request is past the limit of %d parameters", MAX_PARAMETERS);
     const struct pdb_option *option = pdb_command_option(request->command, name);
     /* `go tool pprof -seconds N URL` adds this one to any URL. */
     if (!option && pdb_str_is(name, "seconds"))
@@ -43,12 +47,17 @@ static struct pdb_str given_path(const struct pdb_request *request)
     return (struct pdb_str){0};
 }
 
-static struct pdb_error *add_archive(struct pdb_request *request, struct pdb_str archive, size_t *skipped)
+static struct pdb_error *add_archive(struct pdb_request *request, struct pdb_str archive, size_t max_size,
+                                     size_t *skipped)
 {
     pdb_tar_members members = {0};
     PDB_TRY(pdb_tar_read(request->arena, archive, &members, skipped));
-    for (size_t i = 0; i < members.len; i++) {
+    for (size_t i = 0, size = 0; i < members.len; i++) {
         const struct pdb_tar_member *member = &members.items[i];
+        size += member->bytes.len; /* A hard link counts again, as it is read again. */
+        if (size > max_size)
+            return pdb_error_new(
+                PDB_TOO_LARGE, "the files of the tar archive are past the daemon's --max-body of %zu bytes", max_size);
         if (pdb_str_is(member->name, PDB_PARAMETERS_MEMBER))
             PDB_TRY(add_form(request, member->bytes));
         else
@@ -80,14 +89,14 @@ static bool is_gzipped_tar(struct pdb_str body)
 
 static struct pdb_error *add_body(const struct pdb_exchange *exchange, struct pdb_request *request, size_t *skipped)
 {
+    size_t limit = (size_t)exchange->daemon->config->limits->max_body;
     if (is_gzipped_tar(exchange->body)) {
         struct pdb_str archive;
-        size_t limit = (size_t)exchange->daemon->config->limits->max_body;
         PDB_TRY(pdb_error_wrap(pdb_gunzip(request->arena, exchange->body, limit, &archive), "tar archive"));
-        return add_archive(request, archive, skipped);
+        return add_archive(request, archive, limit, skipped);
     }
     if (pdb_exchange_has_type(exchange, PDB_TAR_TYPE) || pdb_tar_detect(exchange->body))
-        return add_archive(request, exchange->body, skipped);
+        return add_archive(request, exchange->body, limit, skipped);
     /* Whatever its type: curl calls every body a form. */
     const struct pdb_argument *argument = pdb_command_path_argument(request->command);
     if (argument)

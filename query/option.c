@@ -112,8 +112,13 @@ struct pdb_error *pdb_parse_size(const struct pdb_option_value *value, void *fie
 
 struct pdb_error *pdb_parse_label(const struct pdb_option_value *value, void *field)
 {
+    enum { MAX_LABELS = 1000, MAX_LABEL_SIZE = 64 << 10 };
     struct pdb_label label = {.text = value->text};
     if (!pdb_str_split(&label.text, '=', &label.key) || label.key.len == 0 || label.text.len == 0)
         return refuse(value, "a label such as host=web-1");
-    return pdb_label_list_set(value->arena, field, label.key, label.text);
+    if (PDB_MAX(label.key.len, label.text.len) > MAX_LABEL_SIZE)
+        return pdb_error_new(PDB_USAGE, "a label is past the limit of %d KiB", MAX_LABEL_SIZE >> 10);
+    pdb_label_list *labels = field;
+    PDB_TRY(pdb_label_list_set(value->arena, labels, label.key, label.text));
+    return labels->len > MAX_LABELS ? pdb_error_new(PDB_USAGE, "past the limit of %d labels", MAX_LABELS) : NULL;
 }

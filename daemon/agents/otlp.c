@@ -10,6 +10,7 @@ struct delivery {
     struct pdb_upload *upload;
     const Otlp__ExportRequest *request;
     struct pdb_str digest; /* Of the request. Its profiles have no bytes of their own to be known by. */
+    struct pdb_allowance allowance;
     size_t profiles, rejected;
     struct pdb_error *first_error;
     enum pdb_cause first_cause;
@@ -56,7 +57,8 @@ static struct pdb_error *take_resource(struct delivery *delivery, const Otlp__Re
 {
     for (size_t s = 0; s < resource->n_scope_profiles; s++) {
         const Otlp__ScopeProfiles *scope = resource->scope_profiles[s];
-        struct pdb_otlp_source source = {delivery->request->dictionary, resource->resource, scope->scope, NULL};
+        struct pdb_otlp_source source = {&delivery->allowance, delivery->request->dictionary, resource->resource,
+                                         scope->scope, NULL};
         for (size_t i = 0; i < scope->n_profiles; i++) {
             source.profile = scope->profiles[i];
             PDB_TRY(take_profile(delivery, &source));
@@ -89,7 +91,8 @@ static struct pdb_error *respond(struct delivery *delivery)
 
 static struct pdb_error *take(struct pdb_upload *upload)
 {
-    PDB_SCOPED(release_delivery) struct delivery delivery = {.upload = upload};
+    PDB_SCOPED(release_delivery)
+    struct delivery delivery = {.upload = upload, .allowance = pdb_allowance_for(upload->body.len)};
     PDB_TRY(pdb_rpc_is_json(upload->exchange)
                 ? pdb_rpc_decode(upload->exchange, &upload->arena, &otlp__export_request__descriptor, upload->body,
                                  &delivery.request)

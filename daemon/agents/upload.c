@@ -2,6 +2,8 @@
 
 #include "daemon/body.h"
 
+enum { MAX_PROFILES = 20000 }; /* They are all in memory until they are stored. */
+
 static void release_upload(struct pdb_upload *upload)
 {
     pdb_arena_release(&upload->arena);
@@ -27,6 +29,8 @@ struct pdb_error *pdb_upload_read(struct pdb_upload *upload, const char *format,
 
 struct pdb_error *pdb_upload_add(struct pdb_upload *upload, struct pdb_reading *reading, struct pdb_statement statement)
 {
+    if (upload->exchange->intake.entries.len == MAX_PROFILES)
+        return pdb_error_new(PDB_TOO_LARGE, "the request is past the limit of %d profiles", MAX_PROFILES);
     pdb_label_list labels = {0};
     for (size_t i = 0; i < statement.labels.len; i++)
         PDB_TRY(PDB_VEC_PUSH(&upload->arena, &labels, statement.labels.items[i]));

@@ -156,7 +156,7 @@ static struct pdb_error *parse_unsigned(struct parser *parser)
 static struct pdb_error *parse_operand(struct parser *parser)
 {
     if (++parser->nesting > MAX_NESTING)
-        return fail(parser, "it is nested too deeply");
+        return fail(parser, "it is nested past the limit of 200 levels");
     bool is_negated = accept(parser, "-");
     if (!is_negated)
         accept(parser, "+");

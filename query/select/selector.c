@@ -4,6 +4,8 @@
 
 #include "base/escape.h"
 
+enum { MAX_MATCHERS = 1000 };
+
 struct parser {
     struct pdb_arena *arena;
     struct pdb_str text, rest;
@@ -136,7 +138,9 @@ struct pdb_error *pdb_selector_parse(struct pdb_arena *arena, struct pdb_str tex
     if (!accept(&parser, "{"))
         return service.len ? NULL : expected(&parser, "a service's name or {");
 
-    while (!accept(&parser, "}")) {
+    for (size_t count = 0; !accept(&parser, "}"); count++) {
+        if (count == MAX_MATCHERS)
+            return pdb_error_new(PDB_USAGE, "the selector is past the limit of %d matchers", MAX_MATCHERS);
         struct pdb_matcher matcher = {0};
         PDB_TRY(parser.rest.len ? read_matcher(&parser, &matcher) : expected(&parser, "}"));
         PDB_TRY(PDB_VEC_PUSH(arena, selector, matcher));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "schema/profile.h"
+#include "store/ingest/allowance.h"
 #include "store/ingest/input.h"
 
 /** What a Pyroscope agent says beside its payload. Its uploads are read as Pyroscope's viewers expect them. */
@@ -21,6 +22,7 @@ struct pdb_reading {
 
     const struct pdb_format *format; /* NULL to detect it. */
     struct pdb_profile *profile;     /* Empty when the reader starts. It may borrow from the input. */
+    struct pdb_allowance allowance;  /* Set for the reader. */
     pdb_strs warnings;               /* What was skipped or repaired. */
     bool is_foreign;                 /* After an error: the input is in no known format, rather than damaged. */
 };

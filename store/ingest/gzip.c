@@ -57,7 +57,28 @@ static struct pdb_error *explain(const z_stream *stream, int status, size_t used
                          stream->msg ? stream->msg : "it needs a dictionary");
 }
 
-static struct pdb_error *measure(struct pdb_str packed, size_t max_size, size_t *total)
+struct pdb_error *pdb_check_expansion(const char *kind, size_t packed_size, size_t size, size_t max_size)
+{
+    if (size > max_size)
+        return pdb_error_new(PDB_TOO_LARGE, "too large: the %s data unpacks past the limit of %zu MiB", kind,
+                             max_size >> 20);
+    if (size > BOMB_SIZE && size / BOMB_RATIO > packed_size)
+        return pdb_error_new(PDB_TOO_LARGE,
+                             "too large: the %s data unpacks past the limit of %d MiB and %d times its size, "
+                             "as a %s bomb does",
+                             kind, BOMB_SIZE >> 20, BOMB_RATIO, kind);
+    return NULL;
+}
+
+/* The trailer of data that is cut short is noise, so a size past the limit is believed only if the pace so far bears it
+ * out. A bomb is soon refused as one anyway. */
+static bool will_pass(struct pdb_str packed, size_t used, size_t total, size_t max_size)
+{
+    double ratio = (double)total / (double)PDB_MAX(used, 1);
+    return total > TRUSTED_SIZE && ratio <= BOMB_RATIO && ratio * (double)packed.len > (double)max_size / 2;
+}
+
+static struct pdb_error *measure(struct pdb_str packed, size_t stated, size_t max_size, size_t *total)
 {
     PDB_SCOPED(end_stream) z_stream stream = {0};
     if (inflateInit2(&stream, GZIP_ONLY) != Z_OK)
@@ -68,14 +89,9 @@ static struct pdb_error *measure(struct pdb_str packed, size_t max_size, size_t 
         size_t size = sizeof buffer;
         int status = inflate_step(&stream, packed, &used, buffer, &size);
         *total += size;
-        if (*total > max_size)
-            return pdb_error_new(PDB_TOO_LARGE, "too large: the gzip data unpacks past the limit of %zu MiB",
-                                 max_size >> 20);
-        if (*total > BOMB_SIZE && *total / BOMB_RATIO > used)
-            return pdb_error_new(PDB_TOO_LARGE,
-                                 "too large: the gzip data unpacks past the limit of %d MiB and %d times its size, "
-                                 "as a gzip bomb does",
-                                 BOMB_SIZE >> 20, BOMB_RATIO);
+        PDB_TRY(pdb_check_expansion("gzip", used, *total, max_size));
+        if (stated > max_size && will_pass(packed, used, *total, max_size))
+            return pdb_check_expansion("gzip", packed.len, stated, max_size);
         if (status == Z_OK)
             continue;
         if (status != Z_STREAM_END)
@@ -114,9 +130,9 @@ static struct pdb_error *unpack(struct pdb_arena *arena, struct pdb_str packed, 
 struct pdb_error *pdb_gunzip(struct pdb_arena *arena, struct pdb_str packed, size_t max_size, struct pdb_str *out)
 {
     *out = (struct pdb_str){0};
+    uint64_t stated = 0;
     if (packed.len >= sizeof(uint32_t)) {
         struct pdb_cursor trailer = {packed, packed.len - sizeof(uint32_t)};
-        uint64_t stated;
         PDB_TRY(pdb_cursor_little_endian(&trailer, sizeof(uint32_t), &stated));
         if (stated <= max_size && (stated <= TRUSTED_SIZE || stated / TRUSTED_RATIO <= packed.len))
             PDB_TRY(unpack(arena, packed, stated, out));
@@ -124,7 +140,7 @@ struct pdb_error *pdb_gunzip(struct pdb_arena *arena, struct pdb_str packed, siz
     if (out->data)
         return NULL;
     size_t size = 0;
-    PDB_TRY(measure(packed, max_size, &size));
+    PDB_TRY(measure(packed, stated, max_size, &size));
     PDB_TRY(unpack(arena, packed, size, out));
     return out->data ? NULL : pdb_error_new(PDB_MALFORMED, "the gzip data is damaged");
 }

@@ -136,6 +136,7 @@ static struct pdb_error *read_input(struct pdb_reading *reading)
         size += reading->input.members.items[i].bytes.len;
     if (size > PDB_MAX_INPUT_SIZE)
         return pdb_error_new(PDB_TOO_LARGE, "too large: past the limit of %zu MiB", PDB_MAX_INPUT_SIZE >> 20);
+    reading->allowance = pdb_allowance_for(size);
     PDB_TRY(pdb_profile_new(reading->arena, &reading->profile));
     PDB_TRY(reading->format->read(reading));
     return pdb_profile_finish(reading->profile);

@@ -82,7 +82,7 @@ static void test_errors_give_the_position(void **state)
         assert_fails(pdb_formula_parse(*state, pdb_str_of(cases[i][0]), &formula), PDB_USAGE, cases[i][1]);
     static char deep[100000];
     memset(deep, '(', sizeof deep);
-    assert_fails(pdb_formula_parse(*state, (struct pdb_str){deep, sizeof deep}, &formula), PDB_USAGE, "too deeply");
+    assert_fails(pdb_formula_parse(*state, (struct pdb_str){deep, sizeof deep}, &formula), PDB_USAGE, "200 levels");
 }
 
 int main(void)

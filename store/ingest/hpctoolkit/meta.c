@@ -24,6 +24,13 @@ struct reader {
     PDB_VEC(struct siblings) pending;
 };
 
+/** Any number of records may point to one string, or to one array of such records. */
+static struct pdb_error *read_string(struct reader *reader, uint64_t offset, struct pdb_str *out)
+{
+    PDB_TRY(pdb_hpc_string(reader->file, offset, out));
+    return pdb_allowance_spend(&reader->run->reading->allowance, CONTEXT_SIZE + out->len);
+}
+
 static struct pdb_error *read_id_kinds(struct reader *reader)
 {
     struct pdb_str header;
@@ -34,7 +41,7 @@ static struct pdb_error *read_id_kinds(struct reader *reader)
     for (size_t i = 0; i < names.count; i++) {
         struct pdb_str name;
         char *lower;
-        PDB_TRY(pdb_hpc_string(reader->file, pdb_hpc_field(pdb_hpc_item(&names, i), 0, 8), &name));
+        PDB_TRY(read_string(reader, pdb_hpc_field(pdb_hpc_item(&names, i), 0, 8), &name));
         PDB_TRY(PDB_NEW(reader->run->scratch, name.len, &lower));
         for (size_t k = 0; k < name.len; k++)
             lower[k] = (char)tolower((unsigned char)name.data[k]);
@@ -49,7 +56,7 @@ static struct pdb_error *add_meaning(struct reader *reader, struct pdb_str recor
 {
     struct pdb_str propagation, name;
     PDB_TRY(pdb_hpc_record(reader->file, pdb_hpc_field(record, 0, 8), WORD, &propagation));
-    PDB_TRY(pdb_hpc_string(reader->file, pdb_hpc_field(propagation, 0, 8), &name));
+    PDB_TRY(read_string(reader, pdb_hpc_field(propagation, 0, 8), &name));
     PDB_TRY(PDB_VEC_RESIZE(reader->run->scratch, meanings, PDB_MAX(meanings->len, id + 1)));
     if (pdb_str_is(name, "function"))
         meanings->items[id] = (struct pdb_hpc_meaning){PDB_HPC_FUNCTION, metric};
@@ -63,7 +70,7 @@ static struct pdb_error *read_metric(struct reader *reader, struct pdb_str heade
     struct pdb_str file = reader->file, name;
     struct pdb_hpc_array instances, summaries;
     size_t metric;
-    PDB_TRY(pdb_hpc_string(file, pdb_hpc_field(record, 0, 8), &name));
+    PDB_TRY(read_string(reader, pdb_hpc_field(record, 0, 8), &name));
     PDB_TRY(pdb_hpc_add_metric(reader->run, name, &metric));
     PDB_TRY(pdb_hpc_array(file, pdb_hpc_field(record, 0x08, 8), pdb_hpc_field(record, 0x18, 2),
                           pdb_hpc_field(header, 0x0d, 1), 0x0a, &instances));
@@ -75,7 +82,7 @@ static struct pdb_error *read_metric(struct reader *reader, struct pdb_str heade
     }
     for (size_t i = 0; i < summaries.count; i++) {
         struct pdb_str summary = pdb_hpc_item(&summaries, i), formula;
-        PDB_TRY(pdb_hpc_string(file, pdb_hpc_field(summary, 0x08, 8), &formula));
+        PDB_TRY(read_string(reader, pdb_hpc_field(summary, 0x08, 8), &formula));
         if (pdb_str_is(formula, "$$") && pdb_hpc_field(summary, 0x10, 1) == COMBINE_BY_SUM)
             PDB_TRY(add_meaning(reader, summary, pdb_hpc_field(summary, 0x12, 2), metric, &reader->meta->sums));
     }
@@ -97,47 +104,47 @@ static struct pdb_error *read_metrics(struct reader *reader)
 }
 
 /** The path of a module or a file; offset 0 gives none. */
-static struct pdb_error *read_path(struct pdb_str file, uint64_t offset, struct pdb_str *out)
+static struct pdb_error *read_path(struct reader *reader, uint64_t offset, struct pdb_str *out)
 {
     struct pdb_str record;
     if (offset == 0)
         return NULL;
-    PDB_TRY(pdb_hpc_record(file, offset, 0x10, &record));
-    return pdb_hpc_string(file, pdb_hpc_field(record, 0x08, 8), out);
+    PDB_TRY(pdb_hpc_record(reader->file, offset, 0x10, &record));
+    return read_string(reader, pdb_hpc_field(record, 0x08, 8), out);
 }
 
-static struct pdb_error *read_function(struct pdb_str file, uint64_t offset, struct pdb_hpc_scope *scope)
+static struct pdb_error *read_function(struct reader *reader, uint64_t offset, struct pdb_hpc_scope *scope)
 {
     struct pdb_str record;
     if (offset == 0)
         return NULL;
-    PDB_TRY(pdb_hpc_record(file, offset, 0x24, &record));
-    PDB_TRY(pdb_hpc_string(file, pdb_hpc_field(record, 0, 8), &scope->name));
-    PDB_TRY(read_path(file, pdb_hpc_field(record, 0x08, 8), &scope->module));
+    PDB_TRY(pdb_hpc_record(reader->file, offset, 0x24, &record));
+    PDB_TRY(read_string(reader, pdb_hpc_field(record, 0, 8), &scope->name));
+    PDB_TRY(read_path(reader, pdb_hpc_field(record, 0x08, 8), &scope->module));
     scope->offset = pdb_hpc_field(record, 0x10, 8);
     scope->line = (int64_t)pdb_hpc_field(record, 0x20, 4);
-    return read_path(file, pdb_hpc_field(record, 0x18, 8), &scope->file);
+    return read_path(reader, pdb_hpc_field(record, 0x18, 8), &scope->file);
 }
 
 /** The optional words that follow a context's fixed part. */
-static struct pdb_error *read_words(struct pdb_str file, uint64_t flags, struct pdb_cursor *words,
+static struct pdb_error *read_words(struct reader *reader, uint64_t flags, struct pdb_cursor *words,
                                     struct pdb_hpc_scope *scope)
 {
     uint64_t pointer, number;
     if (flags & HAS_FUNCTION) {
         PDB_TRY(pdb_cursor_little_endian(words, WORD, &pointer));
-        PDB_TRY(read_function(file, pointer, scope));
+        PDB_TRY(read_function(reader, pointer, scope));
     }
     if (flags & HAS_SOURCE) {
         PDB_TRY(pdb_cursor_little_endian(words, WORD, &pointer));
         PDB_TRY(pdb_cursor_little_endian(words, WORD, &number));
-        PDB_TRY(read_path(file, pointer, &scope->file));
+        PDB_TRY(read_path(reader, pointer, &scope->file));
         scope->line = (uint32_t)number;
     }
     if (flags & HAS_POINT) {
         PDB_TRY(pdb_cursor_little_endian(words, WORD, &pointer));
         PDB_TRY(pdb_cursor_little_endian(words, WORD, &scope->offset));
-        PDB_TRY(read_path(file, pointer, &scope->module));
+        PDB_TRY(read_path(reader, pointer, &scope->module));
     }
     return NULL;
 }
@@ -189,7 +196,7 @@ static struct pdb_error *read_context(struct reader *reader, struct siblings *si
 
     struct pdb_hpc_scope scope = {.is_inlined = relation == INLINED_CALL};
     struct pdb_cursor word_cursor = {pdb_str_slice(reader->file, 0, cursor.offset), siblings->offset + CONTEXT_SIZE};
-    PDB_TRY(read_words(reader->file, pdb_hpc_field(record, 0x14, 1), &word_cursor, &scope));
+    PDB_TRY(read_words(reader, pdb_hpc_field(record, 0x14, 1), &word_cursor, &scope));
     siblings->offset = cursor.offset;
     scope.kind = relation != LEXICAL ? PDB_FRAME : type == LOOP ? PDB_LOOP : type == LINE ? PDB_LINE : PDB_BLOCK;
     if (scope.kind == PDB_FRAME && !scope.name.len)
@@ -210,7 +217,7 @@ static struct pdb_error *read_entry(struct reader *reader, struct pdb_str record
     if (kind < PDB_COUNT_OF(names))
         scope.name = pdb_str_of(names[kind]);
     else
-        PDB_TRY(pdb_hpc_string(reader->file, pdb_hpc_field(record, 0x18, 8), &scope.name));
+        PDB_TRY(read_string(reader, pdb_hpc_field(record, 0x18, 8), &scope.name));
     return add_context(reader, record, (struct pdb_hpc_context){0}, &scope);
 }
 
@@ -241,7 +248,7 @@ struct pdb_error *pdb_hpc_read_meta(struct pdb_hpc_run *run, struct pdb_str file
     struct pdb_str general;
     PDB_TRY(pdb_hpc_check_file(file, "meta"));
     PDB_TRY(pdb_hpc_section(file, GENERAL, WORD, &general));
-    PDB_TRY(pdb_hpc_string(file, pdb_hpc_field(general, 0, 8), &run->title));
+    PDB_TRY(read_string(&reader, pdb_hpc_field(general, 0, 8), &run->title));
     PDB_TRY(read_id_kinds(&reader));
     PDB_TRY(read_metrics(&reader));
     return read_tree(&reader);

@@ -44,6 +44,8 @@ struct pdb_error *pdb_hpc_add_thread(struct pdb_hpc_run *run, struct pdb_label *
 {
     struct pdb_profile *profile = run->profile;
     size_t known = profile->catalog.label_sets.len;
+    for (size_t i = 0; i < count; i++)
+        PDB_TRY(pdb_allowance_spend(&run->reading->allowance, labels[i].key.len));
     PDB_TRY(pdb_catalog_label_set(&profile->catalog, pdb_labels_sort(labels, count), out));
     if (*out < known)
         return NULL;

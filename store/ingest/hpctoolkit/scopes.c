@@ -59,6 +59,7 @@ static struct pdb_error *add_within_frame(struct pdb_hpc_run *run, pdb_id parent
     struct pdb_function function = {.name = scope->name, .file = original_path(scope->file)};
     if (scope->kind != PDB_BLOCK)
         function = function_within(catalog, frame, function.file);
+    PDB_TRY(pdb_allowance_spend(&run->reading->allowance, function.name.len + function.file.len));
     struct pdb_line line = {.line = scope->line};
     struct pdb_location location = {.mapping = frame->mapping,
                                     .kind = scope->kind,
@@ -96,6 +97,7 @@ static struct pdb_error *add_frame(struct pdb_hpc_run *run, pdb_id parent, const
                                     .is_inlined = scope->is_inlined,
                                     .last_line = scope->last_line};
     pdb_id id, copies;
+    PDB_TRY(pdb_allowance_spend(&run->reading->allowance, module.file.len + function.name.len + function.file.len));
     if (module.file.len)
         PDB_TRY(pdb_catalog_mapping(catalog, &module, &location.mapping));
     PDB_TRY(pdb_catalog_function(catalog, &function, &line.function));

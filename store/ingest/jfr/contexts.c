@@ -16,6 +16,15 @@ static struct pdb_str text_of(const struct strings *strings, int64_t id)
     return index < strings->texts.len ? strings->texts.items[index] : PDB_STR("");
 }
 
+/* Labels are compared with each other, and then hashed. */
+static struct pdb_error *spend_on(struct pdb_jfr_contexts *contexts, const pdb_label_list *labels)
+{
+    size_t size = labels->len * labels->len;
+    for (size_t i = 0; i < labels->len; i++)
+        size += labels->items[i].key.len + labels->items[i].text.len;
+    return pdb_allowance_spend(contexts->allowance, size);
+}
+
 static struct pdb_error *read_context(struct pdb_arena *arena, const struct strings *strings,
                                       const Push__Context *context, pdb_label_list *labels)
 {
@@ -47,6 +56,7 @@ struct pdb_error *pdb_jfr_contexts_read(struct pdb_arena *arena, struct pdb_str 
         PDB_TRY(pdb_intern_int(arena, &contexts->ids, (uint64_t)snapshot->contexts[i]->id, &index));
         contexts->labels.items[index].len = 0;
         PDB_TRY(read_context(arena, &strings, snapshot->contexts[i]->context, &contexts->labels.items[index]));
+        PDB_TRY(spend_on(contexts, &contexts->labels.items[index]));
     }
     return NULL;
 }
@@ -68,6 +78,7 @@ struct pdb_error *pdb_jfr_contexts_apply(struct pdb_jfr_contexts *contexts, stru
     for (size_t i = 0; i < own.len; i++)
         if (!pdb_labels_find(pdb_labels_sort(labels.items, labels.len), own.items[i].key))
             PDB_TRY(PDB_VEC_PUSH(catalog->arena, &labels, own.items[i]));
+    PDB_TRY(spend_on(contexts, &labels));
     PDB_TRY(pdb_catalog_label_set(catalog, pdb_labels_sort(labels.items, labels.len), label_set));
     return PDB_VEC_PUSH(catalog->arena, &contexts->label_sets, *label_set);
 }

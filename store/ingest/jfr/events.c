@@ -81,6 +81,7 @@ struct pdb_error *pdb_jfr_events_start(struct pdb_jfr_events *events, struct pdb
     events->stacks.tally.arena = reading->profile->arena;
     if (!reading->agent)
         return NULL;
+    events->contexts.allowance = &reading->allowance;
     return pdb_error_wrap(pdb_jfr_contexts_read(reading->arena, reading->agent->jfr_labels, &events->contexts),
                           "labels");
 }

@@ -45,6 +45,7 @@ static struct pdb_error *make_function(struct pdb_jfr_frames *frames, const stru
     pdb_out_str(&frames->name, descriptor);
     write_file(&frames->name, class, descriptor);
     PDB_TRY(pdb_out_borrow(&frames->name, &text));
+    PDB_TRY(pdb_allowance_spend(&frames->stacks->reading->allowance, text.len));
 
     const struct pdb_function function = {
         .name = pdb_str_slice(text, 0, name_end),
@@ -149,6 +150,7 @@ static struct pdb_error *make_label_set(struct pdb_jfr_frames *frames, const str
     PDB_TRY(pdb_jfr_text(thread->values[PDB_JFR_JAVA_NAME], &name));
     if (name.len == 0)
         PDB_TRY(pdb_jfr_text(thread->values[PDB_JFR_OS_NAME], &name));
+    PDB_TRY(pdb_allowance_spend(&frames->stacks->reading->allowance, name.len));
     return pdb_stacks_thread(frames->stacks, name, out);
 }
 

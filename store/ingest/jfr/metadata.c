@@ -126,7 +126,7 @@ static struct pdb_error *read_element(struct parser *parser, bool is_in_class, i
 {
     enum { CLASS_DEPTH = 2 }; /* Below `root` and `metadata`. */
     if (depth == MAX_DEPTH)
-        return pdb_cursor_error(parser->cursor, "the elements are nested too deeply");
+        return pdb_cursor_error(parser->cursor, "the elements are nested past the limit of %d levels", MAX_DEPTH);
     struct element element;
     PDB_TRY(read_attributes(parser, &element));
     bool is_class = depth == CLASS_DEPTH && pdb_str_is(element.tag, "class");

@@ -100,7 +100,7 @@ static void drop_handler(struct pdb_legacy *legacy)
 
 static struct pdb_error *read_cpu(struct pdb_reading *reading)
 {
-    struct pdb_legacy legacy = {.arena = reading->arena, .profile = reading->profile};
+    struct pdb_legacy legacy = {.arena = reading->arena, .profile = reading->profile, .allowance = &reading->allowance};
     struct words words;
     struct header header;
     if (!read_header(reading->input.file.bytes, &words, &header))

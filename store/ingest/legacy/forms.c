@@ -106,7 +106,7 @@ static pdb_legacy_reader *read_heading(struct pdb_lines *lines, struct pdb_str *
 
 static struct pdb_error *read_text(struct pdb_reading *reading)
 {
-    struct pdb_legacy legacy = {.arena = reading->arena, .profile = reading->profile};
+    struct pdb_legacy legacy = {.arena = reading->arena, .profile = reading->profile, .allowance = &reading->allowance};
     struct pdb_lines lines = pdb_lines_of(reading->input.file.bytes);
     struct pdb_str heading;
     pdb_legacy_reader *read = read_heading(&lines, &heading);

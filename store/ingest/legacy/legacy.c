@@ -82,12 +82,16 @@ static struct pdb_error *add_sample(struct pdb_legacy *legacy, const struct pdb_
     return NULL;
 }
 
-static struct pdb_error *apply_map(struct pdb_catalog *catalog)
+static struct pdb_error *apply_map(struct pdb_legacy *legacy)
 {
+    struct pdb_catalog *catalog = &legacy->profile->catalog;
     struct pdb_location *locations = catalog->locations.items;
-    for (size_t i = 1; i < catalog->locations.len; i++)
+    for (size_t i = 1; i < catalog->locations.len; i++) {
         if (locations[i].offset)
             PDB_TRY(pdb_legacy_find_mapping(catalog, locations[i].offset, &locations[i].mapping));
+        /* Mappings may overlap, and so are tried in order. Each that is passed counts as a byte. */
+        PDB_TRY(pdb_allowance_spend(legacy->allowance, locations[i].mapping));
+    }
     /* Only now are the starts final. */
     for (size_t i = 1; i < catalog->locations.len; i++)
         locations[i].offset -= catalog->mappings.items[locations[i].mapping].start;
@@ -109,7 +113,7 @@ struct pdb_error *pdb_legacy_finish(struct pdb_legacy *legacy, enum pdb_legacy_f
         PDB_TRY(add_sample(legacy, &legacy->rows.items[i], &seen, &stack));
     if (legacy->is_java)
         PDB_TRY(pdb_legacy_apply_symbols(legacy));
-    return apply_map(&legacy->profile->catalog);
+    return apply_map(legacy);
 }
 
 static bool scan_integer(struct pdb_str *text, int64_t *out)

@@ -18,10 +18,11 @@ struct pdb_legacy_row {
 /** Which of the profiler's own frames to drop from the stacks, once they have names. */
 enum pdb_legacy_family { PDB_LEGACY_CPU, PDB_LEGACY_HEAP, PDB_LEGACY_CONTENTION };
 
-/** Start it as {.arena, .profile}. */
+/** Start it as {.arena, .profile, .allowance}. */
 struct pdb_legacy {
     struct pdb_arena *arena;
     struct pdb_profile *profile;
+    struct pdb_allowance *allowance;
     enum pdb_legacy_family family; /* Set by pdb_legacy_finish. */
     PDB_VEC(uint64_t) addresses;
     PDB_VEC(struct pdb_legacy_row) rows;

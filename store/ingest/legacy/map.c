@@ -1,4 +1,6 @@
 /* The memory map that ends a legacy profile: rows of /proc/PID/maps, or a shorter form of them. */
+#include <limits.h>
+
 #include "store/ingest/legacy/legacy.h"
 
 enum {
@@ -70,11 +72,12 @@ static bool parse_row(struct pdb_str line, struct pdb_mapping *out, bool *is_cod
     return true;
 }
 
-static struct pdb_error *expand(struct pdb_arena *arena, const variables *known, struct pdb_str *file)
+/* What is already longer than any path is expanded no further. */
+static struct pdb_error *expand(struct pdb_legacy *legacy, const variables *known, struct pdb_str *file)
 {
-    struct pdb_out out = {.arena = arena};
+    struct pdb_out out = {.arena = legacy->arena};
     struct pdb_str rest = *file;
-    for (size_t at; (at = pdb_str_find(rest, PDB_STR("$"))) != PDB_NOWHERE;) {
+    for (size_t at; out.buffer.len <= PATH_MAX && (at = pdb_str_find(rest, PDB_STR("$"))) != PDB_NOWHERE;) {
         pdb_out_str(&out, pdb_str_slice(rest, 0, at));
         rest = pdb_str_slice(rest, at + 1, rest.len);
         size_t i = 0;
@@ -83,7 +86,8 @@ static struct pdb_error *expand(struct pdb_arena *arena, const variables *known,
         pdb_out_str(&out, i < known->len ? known->items[i].value : PDB_STR("$"));
     }
     pdb_out_str(&out, rest);
-    return pdb_out_take(&out, file);
+    PDB_TRY(pdb_out_take(&out, file));
+    return pdb_allowance_spend(legacy->allowance, file->len);
 }
 
 static bool may_be_same(struct pdb_str a, struct pdb_str b)
@@ -145,7 +149,7 @@ struct pdb_error *pdb_legacy_read_map(struct pdb_legacy *legacy, struct pdb_line
         if (!is_code)
             continue;
         if (known.len)
-            PDB_TRY(expand(legacy->arena, &known, &mapping.file));
+            PDB_TRY(expand(legacy, &known, &mapping.file));
         if (catalog->mappings.len > MAX_MAPPINGS)
             return pdb_error_new(PDB_TOO_LARGE, "the memory map is past the limit of %d mappings", MAX_MAPPINGS);
         if (catalog->mappings.len == 1 || !join(&catalog->mappings.items[catalog->mappings.len - 1], &mapping))

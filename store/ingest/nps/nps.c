@@ -3,6 +3,7 @@
 #include <libdeflate.h>
 
 #include "store/ingest/format.h"
+#include "store/ingest/gzip.h"
 #include "store/ingest/nps/body.h"
 #include "store/ingest/nps/settings.h"
 
@@ -58,6 +59,7 @@ static struct pdb_error *read_body(struct pdb_str packed, uint64_t size, struct 
 {
     if (size > INT32_MAX || size / BEST_DEFLATE_RATIO > packed.len)
         return pdb_error_new(PDB_MALFORMED, "%zu bytes cannot inflate to the stated %" PRIu64, packed.len, size);
+    PDB_TRY(pdb_check_expansion("zlib", packed.len, size, PDB_MAX_INPUT_SIZE));
     PDB_SCOPED(pdb_arena_release) struct pdb_arena scratch = {.limit = profile->arena->limit};
     char *body;
     PDB_TRY(pdb_arena_alloc_raw(&scratch, size, 1, &body));

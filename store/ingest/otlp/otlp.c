@@ -5,7 +5,8 @@
 #include "store/ingest/entry.h"
 #include "store/ingest/otlp/dictionary.h"
 
-enum { MAX_ATTRIBUTES = 1000 }; /* Of one resource, scope or sample. */
+/* Against the allowance: an empty profile, and passing over one attribute. */
+enum { PROFILE_COST = 4096, SEARCH_COST = 8 };
 
 #define SERVICE_ATTRIBUTE PDB_STR("service.name")
 #define PROGRAM_ATTRIBUTE PDB_STR("process.executable.name")
@@ -20,7 +21,7 @@ struct memo {
 
 struct reader {
     struct pdb_arena *arena;
-    const Otlp__Dictionary *dictionary;
+    const struct pdb_otlp_dictionary *dictionary;
     const Otlp__Profile *source;
     pdb_otlp_readings *readings;
     struct pdb_str_interner services; /* One for each reading. */
@@ -30,6 +31,7 @@ struct reader {
     int64_t factor;
 
     pdb_label_list attributes; /* Of the resource and the scope. */
+    size_t shared_size;        /* What they add to the cost of each sample. */
     pdb_label_list labels;     /* Of the present sample. */
     struct memo locations, scopes;
 };
@@ -63,21 +65,23 @@ static struct pdb_error *read_type(struct reader *reader)
     return NULL;
 }
 
-static struct pdb_error *check_attribute_count(size_t count)
-{
-    return count <= MAX_ATTRIBUTES ? NULL : pdb_error_new(PDB_USAGE, "past the limit of %d attributes", MAX_ATTRIBUTES);
-}
-
-static struct pdb_error *add_attributes(struct reader *reader, Otlp__KeyValue *const *attributes, size_t count)
-{
-    PDB_TRY(check_attribute_count(count));
-    return pdb_otlp_key_values(reader->arena, reader->dictionary, attributes, count, &reader->attributes);
-}
-
 /* A whole-machine profiler would otherwise make a series for every process. */
 static bool belongs_to_samples(struct pdb_str key)
 {
     return pdb_str_is(key, "process.pid") || pdb_str_is(key, "process.parent_pid");
+}
+
+static struct pdb_error *add_attributes(struct reader *reader, Otlp__KeyValue *const *attributes, size_t count)
+{
+    PDB_TRY(pdb_otlp_key_values(reader->arena, reader->dictionary, attributes, count, &reader->attributes));
+    reader->shared_size = 0;
+    for (size_t i = 0; i < reader->attributes.len; i++) {
+        const struct pdb_label *label = &reader->attributes.items[i];
+        bool is_used = belongs_to_samples(label->key) || pdb_str_equal(label->key, SERVICE_ATTRIBUTE) ||
+                       pdb_str_equal(label->key, PROGRAM_ATTRIBUTE);
+        reader->shared_size += SEARCH_COST + (is_used ? label->text.len : 0);
+    }
+    return NULL;
 }
 
 static struct pdb_error *series_labels(const struct reader *reader, struct pdb_str service, struct pdb_labels *out)
@@ -98,6 +102,8 @@ static struct pdb_error *add_reading(struct reader *reader, struct pdb_str servi
 {
     const Otlp__Profile *source = reader->source;
     struct pdb_otlp_reading added = {.reading = {.arena = reader->arena, .format = &otlp_format}};
+    PDB_TRY(pdb_allowance_spend(reader->dictionary->allowance,
+                                PROFILE_COST + reader->attributes.len * sizeof(struct pdb_label)));
     PDB_TRY(series_labels(reader, service, &added.labels));
     PDB_TRY(pdb_profile_new(reader->arena, &added.reading.profile));
     struct pdb_profile *profile = added.reading.profile;
@@ -165,7 +171,7 @@ static struct pdb_error *read_stack(struct reader *reader, pdb_id reading, int32
 static struct pdb_error *read_labels(struct reader *reader, const Otlp__Sample *sample)
 {
     reader->labels.len = 0;
-    PDB_TRY(check_attribute_count(sample->n_attribute_indices));
+    PDB_TRY(pdb_allowance_spend(reader->dictionary->allowance, reader->shared_size));
     PDB_TRY(pdb_otlp_attributes(reader->arena, reader->dictionary, sample->attribute_indices,
                                 sample->n_attribute_indices, &reader->labels));
     for (size_t i = 0; i < reader->attributes.len; i++) {
@@ -206,10 +212,9 @@ static struct pdb_error *read_sample(struct reader *reader, const Otlp__Sample *
 struct pdb_error *pdb_otlp_read(struct pdb_arena *arena, const struct pdb_otlp_source *source, pdb_otlp_readings *out)
 {
     static const Otlp__Dictionary no_dictionary = OTLP__DICTIONARY__INIT;
-    struct reader reader = {.arena = arena,
-                            .dictionary = source->dictionary ? source->dictionary : &no_dictionary,
-                            .source = source->profile,
-                            .readings = out};
+    const struct pdb_otlp_dictionary dictionary = {source->dictionary ? source->dictionary : &no_dictionary,
+                                                   source->allowance};
+    struct reader reader = {.arena = arena, .dictionary = &dictionary, .source = source->profile, .readings = out};
     *out = (pdb_otlp_readings){0};
     if (source->profile->n_samples == 0)
         return NULL;

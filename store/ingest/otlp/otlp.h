@@ -7,8 +7,9 @@
 /** Decodes a binary request of any release from 1.8 on. */
 struct pdb_error *pdb_otlp_unpack(struct pdb_arena *arena, struct pdb_str bytes, const Otlp__ExportRequest **out);
 
-/** One profile of a request, with what surrounds it. All but the profile may be NULL. */
+/** One profile of a request, with what surrounds it. The dictionary, resource and scope may be NULL. */
 struct pdb_otlp_source {
+    struct pdb_allowance *allowance; /* Of the whole request. */
     const Otlp__Dictionary *dictionary;
     const Otlp__Resource *resource;
     const Otlp__Scope *scope;

@@ -41,7 +41,8 @@ struct pdb_error *pdb_pprof_add_metrics(struct pdb_profile *profile, const struc
 /* Go charges a mutex's contention to whoever unlocks it, and blocking to whoever waits. */
 static int block_evidence(struct pdb_str function)
 {
-
+    enum { LONGEST_NAME = 100 }; /* This runs for each sample. */
+    function = pdb_str_slice(function, 0, LONGEST_NAME);
     if (!pdb_str_starts_with(function, PDB_STR("runtime.")) && !pdb_str_starts_with(function, PDB_STR("sync.")) &&
         !pdb_str_starts_with(function, PDB_STR("internal/sync.")))
         return 0;

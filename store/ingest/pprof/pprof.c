@@ -13,7 +13,7 @@
 #include "store/ingest/protobuf.h"
 #include "store/ingest/text.h"
 
-enum { MAX_LABELS = 1000 }; /* Of one sample. */
+enum { MAX_SAMPLE_TYPES = 8192, MAX_LABELS = 1000 /* Of one sample. */ };
 
 /* Field numbers of schema/pprof.proto. */
 enum { PROFILE_SAMPLE = 2, PROFILE_LOCATION = 4, PROFILE_FUNCTION, PROFILE_STRING };
@@ -77,7 +77,7 @@ static inline struct pdb_error *get_string(const struct reader *reader, int64_t 
                              "string index %" PRId64 " is out of range: the table ends at %zu, and may be cut short",
                              index, reader->strings.len - 1);
     *out = reader->strings.items[index];
-    return NULL;
+    return pdb_allowance_spend(&reader->reading->allowance, out->len);
 }
 
 static struct pdb_error *read_mapping(struct reader *reader, const Pprof__Mapping *from)
@@ -179,6 +179,8 @@ static struct pdb_error *read_metrics(struct reader *reader)
     size_t count = reader->file->n_sample_type;
     if (count == 0)
         return pdb_error_new(PDB_MALFORMED, "the profile has no sample types");
+    if (count > MAX_SAMPLE_TYPES)
+        return pdb_error_new(PDB_TOO_LARGE, "the profile is past the limit of %d sample types", MAX_SAMPLE_TYPES);
     struct pdb_sample_type *types;
     PDB_TRY(PDB_NEW(reader->arena, count, &types));
     for (size_t i = 0; i < count; i++) {
