@@ -94,6 +94,15 @@ struct pdb_error *pdb_output_open(struct pdb_arena *arena, const char *path, str
     return NULL;
 }
 
+struct pdb_error *pdb_output_open_private(struct pdb_arena *arena, const char *path, struct pdb_output **out)
+{
+    char target[PATH_MAX];
+    PDB_TRY(PDB_NEW(arena, 1, out));
+    PDB_TRY(pdb_arena_defer(arena, discard, *out));
+    (*out)->name = path;
+    return open_scratch(arena, realpath(path, target) ? target : path, S_IRUSR | S_IWUSR, *out);
+}
+
 struct pdb_error *pdb_output_write(void *target, struct pdb_str bytes)
 {
     struct pdb_output *output = target;

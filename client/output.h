@@ -15,6 +15,8 @@ struct pdb_output {
 
 /** A NULL path is standard output. What has not been committed when the arena goes is discarded. */
 struct pdb_error *pdb_output_open(struct pdb_arena *arena, const char *path, struct pdb_output **out);
+/** The same for a name that is free or that of a regular file, which then only its owner may read. */
+struct pdb_error *pdb_output_open_private(struct pdb_arena *arena, const char *path, struct pdb_output **out);
 /** The sink for a struct pdb_output. */
 pdb_sink pdb_output_write;
 struct pdb_error *pdb_output_commit(struct pdb_output *output);

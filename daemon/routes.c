@@ -28,7 +28,8 @@ static const struct pdb_route health_route = {
 enum need {
     NEEDS_READ = PDB_ACCESS_READ,
     NEEDS_WRITE = PDB_ACCESS_WRITE,
-    NEEDS_WHAT_ITS_COMMAND_DOES = PDB_ACCESS_ADMIN + 1,
+    NEEDS_ADMIN = PDB_ACCESS_ADMIN,
+    NEEDS_WHAT_ITS_COMMAND_DOES,
     NEEDS_NOTHING,
 };
 
@@ -39,6 +40,7 @@ static const struct row {
 } routes[] = {
     {&health_route, NEEDS_NOTHING},
     {&pdb_metrics_route, NEEDS_READ},
+    {&pdb_backup_route, NEEDS_ADMIN},
     {&pdb_api_route, NEEDS_WHAT_ITS_COMMAND_DOES},
     {&pdb_ingest_route, NEEDS_WRITE},
     {&pdb_prefixed_ingest_route, NEEDS_WRITE},

@@ -14,7 +14,7 @@ struct pdb_route {
     struct pdb_error *(*word_error)(struct pdb_exchange *exchange, const struct pdb_error *err, struct pdb_str *body);
 };
 
-extern const struct pdb_route pdb_api_route, pdb_metrics_route;
+extern const struct pdb_route pdb_api_route, pdb_backup_route, pdb_metrics_route;
 
 /** Finds the request's route, checks its site and its token, and lets the route admit it. */
 struct pdb_error *pdb_routes_admit(struct pdb_exchange *exchange);

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 enum { MAX_LINKS = 40 };
@@ -61,4 +62,14 @@ struct pdb_error *pdb_path_sync(const char *path)
     int failure = fsync(file) == 0 || errno == EINVAL ? 0 : errno;
     close(file);
     return failure ? pdb_error_system(failure, "cannot flush %s", path) : NULL;
+}
+
+int64_t pdb_path_free_space(const char *path)
+{
+    struct statvfs status;
+    int64_t bytes;
+    if (statvfs(path, &status) != 0 || status.f_blocks == 0 ||
+        __builtin_mul_overflow(status.f_bavail, status.f_frsize, &bytes))
+        return INT64_MAX;
+    return bytes;
 }

@@ -14,3 +14,5 @@ struct pdb_error *pdb_path_folder(struct pdb_arena *arena, const char *path, con
 struct pdb_error *pdb_path_make_folders(struct pdb_arena *arena, const char *path);
 /** Flushes a file, or the entries of a folder, to the disk. */
 struct pdb_error *pdb_path_sync(const char *path);
+/** The bytes that an ordinary user may still write to the file system of this path; INT64_MAX if that is unknown. */
+int64_t pdb_path_free_space(const char *path);

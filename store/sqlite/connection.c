@@ -93,7 +93,8 @@ static struct pdb_error *check_header(sqlite3 *handle)
     return check_version((int64_t)version);
 }
 
-static struct pdb_error *open_handle(struct pdb_arena *arena, const char *path, const char *parameters, sqlite3 **out)
+struct pdb_error *pdb_sqlite_open_handle(struct pdb_arena *arena, const char *path, const char *parameters,
+                                         sqlite3 **out)
 {
     struct pdb_out uri = {.arena = arena};
     struct pdb_str text;
@@ -141,7 +142,7 @@ static struct pdb_error *open_file(struct pdb_db *db, const char *path, enum pdb
     PDB_TRY(pdb_path_resolve(&arena, path, &path));
     if (mode != PDB_DB_WRITE)
         PDB_TRY(choose_read_mode(&arena, path, &parameters));
-    PDB_TRY(open_handle(&arena, path, parameters, &db->handle));
+    PDB_TRY(pdb_sqlite_open_handle(&arena, path, parameters, &db->handle));
     return check_header(db->handle);
 }
 
@@ -221,7 +222,7 @@ static struct pdb_error *write_schema(struct pdb_arena *arena, const char *path)
     close(file);
 
     sqlite3 *handle = NULL;
-    struct pdb_error *err = open_handle(arena, path, "mode=rw", &handle);
+    struct pdb_error *err = pdb_sqlite_open_handle(arena, path, "mode=rw", &handle);
     if (!err)
         err = pdb_sqlite_execute(handle, script.data);
     sqlite3_close(handle);

@@ -13,6 +13,9 @@ struct pdb_db {
 
 /** The error for a result code that the connection has just given. */
 PDB_NEW_ERROR struct pdb_error *pdb_sqlite_error(sqlite3 *handle, int code);
+/** `parameters` are those of a URI. The caller closes *out, also after a failure. */
+struct pdb_error *pdb_sqlite_open_handle(struct pdb_arena *arena, const char *path, const char *parameters,
+                                         sqlite3 **out);
 /** Runs statements that have no parameters. */
 struct pdb_error *pdb_sqlite_execute(sqlite3 *handle, const char *script);
 

@@ -26,6 +26,7 @@ ROUTES = {
     "web": ("GET", "/", None),
     "metrics": ("GET", "/metrics", "read"),
     "api": ("GET", "/api/v1/absent", "read"),
+    "backup": ("GET", "/api/v1/backup", "admin"),
     "ingest": ("POST", "/ingest", "write"),
     "prefixed_ingest": ("POST", "/pyroscope/ingest", "write"),
     "push": ("POST", "/push.v1.PusherService/Push", "write"),

@@ -1,7 +1,6 @@
 """prune, rm and the daemon's retention: what goes, what stays, and that the room comes back."""
 
 import random
-import signal
 import subprocess
 import time
 
