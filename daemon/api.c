@@ -69,6 +69,8 @@ static void host_ingested(struct pdb_context *context, const struct pdb_outcome 
     struct pdb_counters *counters = &exchange->daemon->counters;
     counters->doors[PDB_DOOR_API].accepted += outcome->ids.len;
     counters->doors[PDB_DOOR_API].duplicates += outcome->repeats.len;
+    for (size_t i = 0; i < outcome->dumps.len; i++)
+        pdb_count_dump(counters, outcome->dumps.items[i].graphs, outcome->dumps.items[i].is_duplicate);
     for (size_t i = 0; i < outcome->warnings.len; i++)
         pdb_count_repair(counters, PDB_DOOR_API, exchange->path, outcome->warnings.items[i].message);
     for (size_t i = 0; i < outcome->errors.len; i++) {

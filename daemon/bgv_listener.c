@@ -165,6 +165,9 @@ static void serve(void *argument)
     else if (receipt.id)
         pdb_log("bgv from %s: %" PRId64 " graphs, %s dump @%" PRId64, connection->peer, receipt.graphs,
                 receipt.is_duplicate ? "already stored in" : "stored as", receipt.id);
+    listener->daemon->counters.failed_dump_streams += err != NULL;
+    if (!err && receipt.id)
+        pdb_count_dump(&listener->daemon->counters, receipt.graphs, receipt.is_duplicate);
     listener->memory -= connection->memory;
     connection->is_done = true;
     uv_async_send(&listener->finished);

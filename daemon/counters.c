@@ -69,3 +69,10 @@ void pdb_count_repair(struct pdb_counters *counters, enum pdb_door door, struct 
     counters->doors[door].repaired++;
     log_within(&counters->log_shares[PDB_CAUSE_BY_CODE], "repaired", subject, what);
 }
+
+void pdb_count_dump(struct pdb_counters *counters, int64_t graphs, bool is_duplicate)
+{
+    counters->duplicate_dumps += is_duplicate;
+    counters->dumps += !is_duplicate;
+    counters->graphs += is_duplicate ? 0 : (size_t)graphs;
+}

@@ -43,6 +43,7 @@ struct pdb_counters {
         atomic_size_t repaired;                 /* Things that were skipped or mended in them. */
         atomic_size_t refused[PDB_CAUSE_COUNT]; /* Requests, scrapes, or profiles of a request that was partly good. */
     } doors[PDB_DOOR_COUNT];
+    atomic_size_t dumps, duplicate_dumps, graphs, failed_dump_streams; /* Of compilers. */
 
     /* Each cause has a share of the log, so that a flood of one does not hide another. Repairs take the first. */
     struct pdb_log_share {
@@ -55,3 +56,4 @@ struct pdb_counters {
 void pdb_count_refusal(struct pdb_counters *counters, enum pdb_door door, enum pdb_cause cause, struct pdb_str subject,
                        const struct pdb_error *err);
 void pdb_count_repair(struct pdb_counters *counters, enum pdb_door door, struct pdb_str subject, struct pdb_str what);
+void pdb_count_dump(struct pdb_counters *counters, int64_t graphs, bool is_duplicate);

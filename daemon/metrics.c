@@ -47,6 +47,18 @@ static void write_doors(const struct pdb_counters *counters, struct pdb_expositi
     }
 }
 
+static void write_dumps(const struct pdb_counters *counters, struct pdb_exposition *metrics)
+{
+    pdb_exposition_family(metrics, "accepted_dumps_total", "counter", "Compiler dumps that were stored.");
+    pdb_exposition_int(metrics, counters->dumps);
+    pdb_exposition_family(metrics, "accepted_graphs_total", "counter", "The graphs in them.");
+    pdb_exposition_int(metrics, counters->graphs);
+    pdb_exposition_family(metrics, "duplicate_dumps_total", "counter", "Compiler dumps that had been stored before.");
+    pdb_exposition_int(metrics, counters->duplicate_dumps);
+    pdb_exposition_family(metrics, "failed_dump_streams_total", "counter", "Streams to --bgv-listen that failed.");
+    pdb_exposition_int(metrics, counters->failed_dump_streams);
+}
+
 /* Zeros too: Prometheus sees no increase in the first value of a series. */
 static void write_refusals(const struct pdb_counters *counters, struct pdb_exposition *metrics)
 {
@@ -93,6 +105,7 @@ static struct pdb_error *answer(struct pdb_exchange *exchange, PDB_UNUSED struct
     write_single(&metrics, "database_bytes", "The database's file and its write-ahead log.",
                  size_of(daemon->config->database) + size_of(log.data));
     write_doors(&daemon->counters, &metrics);
+    write_dumps(&daemon->counters, &metrics);
     write_refusals(&daemon->counters, &metrics);
     write_load(daemon, &metrics);
     pdb_daemon_expose_services(daemon, &metrics);

@@ -57,7 +57,7 @@ static struct pdb_error *warn_of_idle_keeps(const struct pdb_policy *policy, str
     pdb_strs idle = {0};
     PDB_TRY(pdb_keeps_find_idle(store, &arena, &policy->keeps, &idle));
     for (size_t i = 0; i < idle.len; i++)
-        pdb_log("retention: --keep %s matches no series and no dump so far", idle.items[i].data);
+        pdb_log_warning("retention: --keep %s matches no series and no dump so far", idle.items[i].data);
     return NULL;
 }
 
@@ -84,7 +84,7 @@ static void run_step(struct pdb_job *job, struct pdb_worker *worker)
     }
     retention->has_failed = err != NULL;
     if (err && !retention->was_failing)
-        pdb_log("retention failed, and will be tried again: %s", pdb_error_message(err));
+        pdb_log_warning("retention failed, and will be tried again: %s", pdb_error_message(err));
 }
 
 static void log_removed(struct retention *retention)
@@ -106,7 +106,7 @@ static void note_success(struct retention *retention)
     const struct pdb_pruning *pruning = &retention->pruning;
     bool is_too_large = pdb_pruning_is_too_large(pruning);
     if (is_too_large && !retention->is_too_large)
-        pdb_log("retention: the database stays above --max-size, but nothing else may be removed");
+        pdb_log_warning("retention: the database stays above --max-size, but nothing else may be removed");
     retention->is_too_large = is_too_large;
     retention->size = pruning->size;
     retention->last_success = pdb_time_now();

@@ -15,6 +15,7 @@ from pathlib import Path
 import pytest
 
 from bgv_writer import Dump, compilation, i32
+from exposition import Metrics
 from harness import CORPUS, FIXTURES, Daemon, corpus
 
 
@@ -55,6 +56,16 @@ def await_graphs(daemon, count):
     while len(graphs(daemon)) < count and time.monotonic() < deadline:
         time.sleep(0.02)
     assert len(graphs(daemon)) == count
+
+
+def test_dumps_are_counted_at_both_doors(tmp_path):
+    with listening(tmp_path) as daemon:
+        send(daemon, compilation().data)
+        send(daemon, b"no dump" * 9)
+        for _ in range(2):
+            daemon.run("ingest", "-", "--label", "service_name=cart", stdin=compilation().data)
+        names = ("accepted_dumps", "accepted_graphs", "duplicate_dumps", "failed_dump_streams")
+        assert [Metrics(daemon).total(f"{name}_total") for name in names] == [2, 10, 1, 1]
 
 
 def test_each_graph_is_durable_once_it_is_complete(tmp_path, profdb):

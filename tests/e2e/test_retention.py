@@ -1,6 +1,7 @@
 """prune, rm and the daemon's retention: what goes, what stays, and that the room comes back."""
 
 import random
+import signal
 import subprocess
 import time
 
@@ -278,6 +279,25 @@ def test_the_daemon_keeps_to_its_limits_and_says_so(profdb, tmp_path):
         assert (state["removed"]["profiles"], state["removed"]["dumps"]) == (2, 1)
         assert "Retention: removed 2 profiles and 1 compiler dump;" in daemon.text("status")
     assert "retention removed 1 profile" in daemon.log.read_text()
+
+
+def test_a_reload_starts_changes_and_ends_retention(profdb, tmp_path):
+    store(profdb, aged(9 * DAY), aged(5 * DAY), aged(HOUR))
+    config = tmp_path / "profdb.conf"
+    config.write_text("")
+    with Daemon(tmp_path, "--config", config, "--prune-interval", "1h") as daemon:
+        assert "retention" not in daemon.json("status")
+        for text, left in (('max-age = "7d"', [2, 3]), ('max-age = "1d"', [3])):
+            config.write_text(text)
+            daemon.process.send_signal(signal.SIGHUP)
+            wait_until(lambda: sorted(ids(daemon)) == left)
+        config.write_text("")
+        daemon.process.send_signal(signal.SIGHUP)
+        wait_until(lambda: daemon.json("status")["retention"]["max_age"] == 0)
+        store(daemon, aged(9 * DAY))
+        daemon.process.send_signal(signal.SIGHUP)
+        wait_until(lambda: Metrics(daemon).total("reloads_total") == 4)
+    assert len(ids(profdb)) == 2
 
 
 def test_the_daemon_shrinks_the_file_beside_ingest(profdb, tmp_path):
