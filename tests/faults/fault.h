@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 enum pdb_site {
     PDB_SITE_ARENA = 1,  /* One allocation from an arena, however small. */
@@ -27,6 +28,9 @@ struct pdb_fault {
 /* The linker's names for a function in CMake's list WRAPPED, and for its stand-in. */
 #define REAL(name) __real_##name
 #define WRAP(name) __wrap_##name
+
+/** What the clock shows. */
+extern int64_t pdb_steady_time;
 
 /** Call it before SQLite is first used. */
 void pdb_fault_install(void);

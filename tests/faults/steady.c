@@ -7,9 +7,11 @@
 __typeof__(pdb_time_now) WRAP(pdb_time_now), WRAP(pdb_time_monotonic);
 __typeof__(uv_available_parallelism) WRAP(uv_available_parallelism);
 
+int64_t pdb_steady_time;
+
 int64_t WRAP(pdb_time_now)(void)
 {
-    return 1772452800 * PDB_SECOND; /* 2026-03-02T12:00:00Z */
+    return pdb_steady_time;
 }
 
 int64_t WRAP(pdb_time_monotonic)(void)

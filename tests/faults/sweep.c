@@ -7,6 +7,7 @@
 
 #include "tests/unit/store_support.h"
 
+#define NOW (1772452800 * PDB_SECOND) /* 2026-03-02T12:00:00Z */
 #define BROKEN(...) pdb_error_new(PDB_CORRUPT, __VA_ARGS__)
 
 static const char one_more[] =
@@ -321,7 +322,9 @@ struct pdb_error *pdb_sweep_prepare(struct pdb_sweep *sweep)
     PDB_TRY(pdb_str_format(&sweep->arena, &spare_path, "%s/spare.db", sweep->folder));
     sweep->path = path.data;
     sweep->spare_path = spare_path.data;
+    pdb_steady_time = NOW - 10 * PDB_DAY; /* Retention spares sources that are new, even without a user. */
     PDB_TRY(set_up(sweep));
+    pdb_steady_time = NOW;
     return rehearse(sweep);
 }
 
