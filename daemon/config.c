@@ -1,12 +1,14 @@
 #include "daemon/config.h"
 
-#include <confuse.h>
-#include <stdio.h>
 #include <sys/stat.h>
 
+#include "daemon/config_file.h"
 #include "daemon/sockets.h"
 
-enum { MAX_CONFIG_SIZE = 16 << 20 };
+enum {
+    MAX_CONFIG_SIZE = 16 << 20,
+    MAX_WORKERS = 512, /* Of each of two lanes: libuv's pool has at most 1,024 threads. */
+};
 
 static struct pdb_error *parse_folders(const struct pdb_option_value *value, void *field)
 {
@@ -205,73 +207,17 @@ static const struct pdb_option limit_options[] = {
 };
 const struct pdb_option_group pdb_limits_group = PDB_OPTION_GROUP("Limits", limit_options, struct pdb_limits);
 
-/* libconfuse gives its error function no state of ours. */
-static _Thread_local struct pdb_error *syntax_error;
-
-PDB_PRINTF(2, 0) static void on_syntax_error(cfg_t *file, const char *format, va_list arguments)
-{
-    char message[256];
-    vsnprintf(message, sizeof message, format, arguments);
-    if (!syntax_error)
-        syntax_error = pdb_error_new(PDB_USAGE, "line %d: %s", file->line, message);
-}
-
-static void release_file(cfg_t **file)
-{
-    if (*file)
-        cfg_free(*file);
-}
-
-/* Every value is read as text, and left to the option's own parser. */
-static struct pdb_error *list_keys(const struct pdb_request *request, cfg_opt_t **out)
-{
-    PDB_VEC(cfg_opt_t) keys = {0};
-    PDB_TRY(PDB_VEC_PUSH(request->arena, &keys, (cfg_opt_t)CFG_STR("db", NULL, CFGF_NODEFAULT)));
-    for (size_t i = 0; i < PDB_MAX_GROUPS && request->command->groups[i]; i++) {
-        const struct pdb_option_group *group = request->command->groups[i];
-        for (const struct pdb_option *option = group->options; option < group->options + group->count; option++) {
-            cfg_opt_t key = CFG_STR(option->name, NULL, CFGF_NODEFAULT);
-            key.flags |= option->flags & PDB_OPTION_REPEATS ? CFGF_LIST : CFGF_NONE;
-            if (strcmp(option->name, "config") != 0 && strcmp(option->name, "check") != 0)
-                PDB_TRY(PDB_VEC_PUSH(request->arena, &keys, key));
-        }
-    }
-    PDB_TRY(PDB_VEC_PUSH(request->arena, &keys, (cfg_opt_t)CFG_END()));
-    *out = keys.items;
-    return NULL;
-}
-
-static struct pdb_error *parse_file(struct pdb_arena *arena, struct pdb_str text, cfg_t *file)
-{
-    pdb_str_skip(&text, PDB_STR("\xef\xbb\xbf"));
-    if (pdb_str_find(text, PDB_STR("\0")) != PDB_NOWHERE)
-        return pdb_error_new(PDB_USAGE, "not a text file in UTF-8");
-    PDB_TRY(pdb_str_copy(arena, text, &text));
-    cfg_set_error_function(file, on_syntax_error);
-    syntax_error = NULL;
-    int status = cfg_parse_buf(file, text.data);
-    PDB_TRY(syntax_error);
-    return status == CFG_SUCCESS ? NULL : pdb_error_new(PDB_USAGE, "line %d: a syntax error", file->line);
-}
-
 static struct pdb_error *add_keys(const struct pdb_request *command_line, struct pdb_str text,
                                   struct pdb_config *config)
 {
-    cfg_opt_t *keys;
-    PDB_TRY(list_keys(command_line, &keys));
-    PDB_SCOPED(release_file) cfg_t *file = cfg_init(keys, CFGF_NONE);
-    if (!file)
-        return pdb_error_no_memory();
-    PDB_TRY(parse_file(command_line->arena, text, file));
-
-    struct pdb_str database = {0};
-    if (cfg_size(file, "db") > 0)
-        PDB_TRY(pdb_str_copy(command_line->arena, pdb_str_of(cfg_getstr(file, "db")), &database));
-    config->database = config->named_database = database.len > 0 ? database.data : NULL;
-    for (const cfg_opt_t *key = keys + 1; key->name; key++)
-        for (unsigned i = 0; !pdb_request_has(command_line, key->name) && i < cfg_size(file, key->name); i++)
-            PDB_TRY(
-                pdb_request_add(&config->request, pdb_str_of(key->name), pdb_str_of(cfg_getnstr(file, key->name, i))));
+    pdb_settings settings;
+    PDB_TRY(pdb_config_file_parse(command_line->arena, command_line->command, text, &settings));
+    for (const struct pdb_setting *setting = settings.items; setting < settings.items + settings.len; setting++) {
+        if (pdb_str_is(setting->name, PDB_DATABASE_KEY))
+            config->database = config->named_database = setting->value.len > 0 ? setting->value.data : NULL;
+        else if (!pdb_request_has(command_line, setting->name.data))
+            PDB_TRY(pdb_request_add(&config->request, setting->name, setting->value));
+    }
     return pdb_request_parse(&config->request);
 }
 
@@ -296,6 +242,8 @@ struct pdb_error *pdb_config_load(const struct pdb_request *command_line, struct
     for (size_t i = 0; i < PDB_COUNT_OF(limit_options); i++)
         if (*(const int64_t *)((const char *)out->limits + limit_options[i].field) <= 0)
             return pdb_error_new(PDB_USAGE, "--%s must be above 0", limit_options[i].name);
+    if (out->limits->workers > MAX_WORKERS)
+        return pdb_error_new(PDB_USAGE, "--workers must be at most %d", MAX_WORKERS);
     return NULL;
 }
 
@@ -366,7 +314,7 @@ struct pdb_error *pdb_config_reload(struct pdb_arena *arena, const struct pdb_co
     struct pdb_config wanted;
     PDB_TRY(pdb_config_load(&command_line, &wanted));
     if (!pdb_str_equal(pdb_str_of(wanted.named_database), pdb_str_of(old->named_database)))
-        PDB_TRY(PDB_VEC_PUSH(arena, deferred, PDB_STR("db")));
+        PDB_TRY(PDB_VEC_PUSH(arena, deferred, PDB_STR(PDB_DATABASE_KEY)));
 
     const struct pdb_command *command = command_line.command;
     *out = *old;

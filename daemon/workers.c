@@ -3,9 +3,6 @@
 #include <errno.h>
 #include <stdlib.h>
 
-/* The most that libuv's pool can have. */
-enum { MAX_THREADS = 1024 };
-
 struct pdb_worker {
     uv_work_t work;
     struct pdb_lane *lane;
@@ -19,8 +16,6 @@ struct pdb_worker {
 
 struct pdb_error *pdb_workers_reserve_threads(size_t count)
 {
-    if (count > MAX_THREADS)
-        return pdb_error_new(PDB_USAGE, "--workers: the daemon runs at most %d threads", MAX_THREADS);
     if (setenv("UV_THREADPOOL_SIZE", pdb_sum_text(count, 0).text, true) != 0)
         return pdb_error_system(errno, "cannot size the thread pool");
     return NULL;

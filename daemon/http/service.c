@@ -1,6 +1,8 @@
 /* Where the daemon speaks HTTP, and with which tokens and certificate. */
+#include <errno.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "daemon/http/server.h"
 #include "daemon/log.h"
@@ -109,20 +111,6 @@ static struct pdb_error *load_secrets(const struct pdb_serve_options *options, s
     return pdb_error_first(err, load_certificate(options, secrets));
 }
 
-static struct pdb_error *check(const struct pdb_config *config)
-{
-    PDB_SCOPED(pdb_arena_release) struct pdb_arena arena = {0};
-    struct places places;
-    PDB_TRY(choose_places(&arena, config, &places));
-    PDB_TRY(check_access(config->options, &places));
-    if (!config->options->check)
-        return NULL;
-    struct secrets secrets = {0};
-    struct pdb_error *err = load_secrets(config->options, &secrets);
-    release_secrets(&secrets);
-    return err;
-}
-
 static void warn_if_readable(struct pdb_str path)
 {
     struct stat status;
@@ -130,10 +118,9 @@ static void warn_if_readable(struct pdb_str path)
         pdb_log_warning("every user of this machine may read %s", path.data);
 }
 
-static void warn(const struct http_service *service, const struct places *places)
+static void warn(const struct pdb_serve_options *options, const struct places *places,
+                 const struct pdb_certificate *certificate)
 {
-    const struct pdb_serve_options *options = service->daemon->config->options;
-    const struct pdb_certificate *certificate = service->secrets.certificate;
     warn_if_readable(options->token_file);
     warn_if_readable(options->tls_key);
     if (is_public(places) && options->no_auth)
@@ -143,6 +130,36 @@ static void warn(const struct http_service *service, const struct places *places
     PDB_SCOPED(pdb_error_release) struct pdb_error *err = certificate ? pdb_certificate_check_dates(certificate) : NULL;
     if (err)
         pdb_log_warning("%s: %s", options->tls_cert.data, pdb_error_message(err));
+}
+
+/* No error, as a supervisor may make the folder when it starts the daemon. */
+static void warn_if_folder_is_absent(struct pdb_arena *arena, struct pdb_str socket)
+{
+    size_t slash = pdb_str_find_last(socket, '/');
+    if (slash == PDB_NOWHERE)
+        return;
+    struct pdb_str folder;
+    PDB_SCOPED(pdb_error_release)
+    struct pdb_error *err = pdb_str_copy(arena, pdb_str_slice(socket, 0, slash + 1), &folder);
+    if (!err && access(folder.data, F_OK) != 0)
+        pdb_log_warning("the socket's folder %s: %s", folder.data, strerror(errno));
+}
+
+static struct pdb_error *check(const struct pdb_config *config)
+{
+    PDB_SCOPED(pdb_arena_release) struct pdb_arena arena = {0};
+    struct places places;
+    PDB_TRY(choose_places(&arena, config, &places));
+    PDB_TRY(check_access(config->options, &places));
+    if (!config->options->check)
+        return NULL;
+    struct secrets *secrets;
+    PDB_TRY(PDB_NEW(&arena, 1, &secrets));
+    PDB_TRY(pdb_arena_defer(&arena, release_secrets, secrets));
+    PDB_TRY(load_secrets(config->options, secrets));
+    warn(config->options, &places, secrets->certificate);
+    warn_if_folder_is_absent(&arena, config->options->socket);
+    return NULL;
 }
 
 static struct pdb_error *serve_on(struct http_service *service, struct pdb_socket *socket)
@@ -204,7 +221,7 @@ static struct pdb_error *start(struct pdb_daemon *daemon, void **state)
     PDB_TRY(load_secrets(config->options, &service->secrets));
     if (config->options->token_file.len > 0)
         daemon->tokens = &service->secrets.tokens;
-    warn(service, &places);
+    warn(config->options, &places, service->secrets.certificate);
     PDB_TRY(pdb_http_new(daemon, &service->http));
     *state = service;
     return open_sockets(service, &places);

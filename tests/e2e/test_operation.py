@@ -24,6 +24,27 @@ def config(tmp_path):
     return path
 
 
+@pytest.mark.parametrize("text, message", [
+    ("# One\n// Two\nworkers = 2 # Three\n/* Four\nFive */ scrape = {\n}\nsockte = x\n# Eight\n", "line 7: no such"),
+    ("# One\nworkers 2\n", "line 2: missing equal sign"),
+    ("listen = 'localhost:1\nworkers = 2\n", "left open"),
+    ('listen = "localhost:1\nworkers = 2\n', "left open"),
+    ('workers = 2"\ntoken-file = tokens\n', "left open"),
+    ("/* A comment\ntoken-file = tokens\n", "left open"),
+    ("watch = bad\nwatch = 'shop --by version'\n", "--watch bad"),
+    ("workers = 513", "at most 512"),
+], ids=range(8))
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_mistakes_in_the_file(profdb, config, text, message, encoding):
+    config.write_text(text, encoding)
+    assert message in profdb.error("serve", "--config", config, "--check", status=2)
+
+
+def test_check_warns(profdb):
+    warnings = profdb.run("serve", "--check", "--socket", "absent/s", "--listen", "0.0.0.0:1", "--no-auth").stderr
+    assert b"folder absent/" in warnings and b"whoever can reach 0.0.0.0:1" in warnings
+
+
 def test_limits_are_reloaded(tmp_path, config):
     def push(host):
         return daemon.request("POST", "/ingest", {"name": f"shop{{host={host}}}"}, b"main 1")[0]
@@ -42,13 +63,13 @@ def test_a_bad_file_changes_nothing(tmp_path, config):
     with Daemon(tmp_path, "--config", config) as daemon:
         for text, why in [("max-body = 200\nsockte = x\n", "line 2: no such option"),
                           ("max-body = 200\nwatch = shop\n", "either --by or --step"),
-                          ("max-body = 0\n", "above 0"), (None, "No such file")]:
+                          ("socket = '", "left open"), ("max-body = 0\n", "above 0"), (None, "No such file")]:
             config.write_text(text) if text else config.unlink()
             assert why in reload(daemon)
             assert upload(daemon, bytes(101))[0] == 413 and Metrics(daemon).total("reload_failing") == 1
         config.write_text("")
         reload(daemon)
-        assert [Metrics(daemon).total(name) for name in ("reload_failing", "reloads_total")] == [0, 5]
+        assert [Metrics(daemon).total(name) for name in ("reload_failing", "reloads_total")] == [0, 6]
 
 
 def test_what_needs_a_restart_says_so(tmp_path, config):
