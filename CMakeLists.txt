@@ -28,6 +28,8 @@ pkg_check_modules(LINKED REQUIRED IMPORTED_TARGET
                   libconfuse)
 # These bring in dozens of other libraries, which would slow every start. They are loaded on first use.
 pkg_check_modules(ON_DEMAND REQUIRED libcurl libmicrohttpd gnutls libarchive)
+pkg_check_modules(POSTGRES REQUIRED libpq)
+set_source_files_properties(store/postgres/wire.c PROPERTIES INCLUDE_DIRECTORIES "${POSTGRES_INCLUDE_DIRS}")
 find_library(IBERTY iberty REQUIRED)
 
 include(deploy/cmake/generate.cmake)

@@ -9,6 +9,7 @@ LAYERS = ["client", "daemon", "query", "store", "schema", "base"]
 # A header, and the only folders that may include it.
 CONFINED = {
     "sqlite3.h": ("store/",),
+    "libpq-fe.h": ("store/postgres/",),
     "store/db.h": ("store/",),
     "microhttpd.h": ("daemon/",),
     "curl/curl.h": ("client/", "daemon/", "base/"),

@@ -9,6 +9,7 @@
 #include "client/paths.h"
 #include "client/remote.h"
 #include "client/terminal.h"
+#include "store/location.h"
 
 #define LOCK_RETRY_INTERVAL (20 * PDB_MILLISECOND)
 enum { QUIET_LOCK_TRIES = 50, MAX_DAEMON_TRIES = 25 };
@@ -23,10 +24,8 @@ static const char *variable(const char *name)
 struct pdb_error *pdb_session_database(const struct pdb_session *session, const char **path)
 {
     *path = session->globals->db.data ? session->globals->db.data : variable("PROFDB_DB");
-    if (*path && (strstr(*path, "postgresql://") == *path || strstr(*path, "postgres://") == *path))
-        return pdb_error_new(PDB_UNSUPPORTED, "this version keeps its data in an SQLite file, not in PostgreSQL");
     if (*path)
-        return NULL;
+        return pdb_location_check(*path);
 
     const char *data = variable("XDG_DATA_HOME");
     const char *home = variable("HOME");
@@ -45,7 +44,7 @@ struct pdb_error *pdb_session_wait_for_writer(struct pdb_context *context, const
     *writer = NULL;
     for (unsigned tries = 1, daemon_tries = 0;; tries++) {
         struct pdb_error *err = pdb_writer_open(database, writer);
-        if (pdb_error_code(err) != PDB_UNAVAILABLE)
+        if (pdb_error_code(err) != PDB_UNAVAILABLE || pdb_location_is_cluster(database))
             return err;
         pdb_error_free(err);
         PDB_SCOPED(pdb_arena_release) struct pdb_arena scratch = {0};

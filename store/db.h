@@ -22,6 +22,7 @@ struct pdb_params {
 struct pdb_rows {
     struct pdb_db *db;
     void *statement;
+    int position;
     struct pdb_error *error;
 };
 
@@ -75,6 +76,10 @@ struct pdb_error *pdb_db_create(const char *location);
 /** Starts a transaction, and fails if the format is not this program's. A reader then sees one state of the database;
  * a writer has it to itself. A lost connection to a cluster is made again here. */
 struct pdb_error *pdb_db_begin(struct pdb_db *db);
+/** The same for a writer that will lock the services that it changes (store/claims.h), and lets others like it run. */
+struct pdb_error *pdb_db_begin_shared(struct pdb_db *db);
+/** Changes when what was read before may no longer hold, as after a failover. Ask once a transaction has begun. */
+uint64_t pdb_db_epoch(const struct pdb_db *db);
 /** Returns once the changes are durable. After a failure on a cluster, they may or may not have been made. */
 struct pdb_error *pdb_db_commit(struct pdb_db *db);
 /** Ends the transaction, if there is one, and drops its changes. */
@@ -84,6 +89,7 @@ void pdb_db_roll_back(struct pdb_db *db);
 struct pdb_db *pdb_store_db(struct pdb_store *store);
 
 /** Runs change(db, argument) with the writer to itself, all or nothing, and returns once that is durable.
- * Any thread may call it. Foreign keys are enforced, and pages that it frees go back to the file system. */
+ * Any thread may call it. On a cluster all other writers wait for it, so keep it short. Foreign keys are enforced,
+ * and pages that it frees in a file go back to the file system. */
 struct pdb_error *pdb_writer_transact(struct pdb_writer *writer,
                                       struct pdb_error *(*change)(struct pdb_db *db, void *argument), void *argument);

@@ -23,3 +23,42 @@ struct pdb_error *pdb_location_name(struct pdb_arena *arena, const char *locatio
                               last_at);
     return pdb_str_format(arena, out, "%.*s...", (int)(user + user_len - location), location);
 }
+
+struct pdb_error *pdb_location_error(struct pdb_error *err, const char *location)
+{
+    PDB_SCOPED(pdb_arena_release) struct pdb_arena scratch = {0};
+    struct pdb_str name;
+    if (!err)
+        return NULL;
+    PDB_SCOPED(pdb_error_release) struct pdb_error *unnamed = pdb_location_name(&scratch, location, &name);
+    return unnamed ? err : pdb_error_prefix(err, "%s", name.data);
+}
+
+static bool looks_like_connection(const char *path)
+{
+    const char *colon = path + strcspn(path, ":/");
+    return strncmp(colon, "://", 3) == 0 || strstr(path, "password=");
+}
+
+/* libpq ends the password at the first @, unless a / comes before. */
+static bool has_stray_at(const char *url)
+{
+    const char *rest = strstr(url, "://") + strlen("://");
+    size_t user_len = strcspn(rest, "@/?");
+    if (rest[user_len] == '@')
+        rest += user_len + 1;
+    const char *path = rest + strcspn(rest, "/");
+    return memchr(rest, '@', (size_t)(path - rest) + strcspn(path, "?"));
+}
+
+struct pdb_error *pdb_location_check(const char *location)
+{
+    if (!pdb_location_is_cluster(location))
+        return looks_like_connection(location)
+                   ? pdb_error_new(PDB_USAGE, "a database is a file, or a URL that starts with postgresql://")
+                   : NULL;
+    if (has_stray_at(location))
+        return pdb_error_new(PDB_USAGE, "the database's URL is ambiguous; in a user, password or parameter, write "
+                                        "%%40 for @, %%2F for / and %%3F for ?");
+    return NULL;
+}

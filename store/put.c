@@ -47,7 +47,9 @@ static struct pdb_error *find_header(struct put *put)
 {
     XXH128_canonical_t hash;
     PDB_TRY(pdb_header_pack(put->arena, &put->entry->profile->header, &put->packed_header));
-    XXH128_canonicalFromHash(&hash, XXH3_128bits(put->packed_header.data, put->packed_header.len));
+    /* Each service has its own, so that writers of different services share no row. */
+    uint64_t seed = XXH3_64bits(put->service.data, put->service.len);
+    XXH128_canonicalFromHash(&hash, XXH3_128bits_withSeed(put->packed_header.data, put->packed_header.len, seed));
     PDB_TRY(
         pdb_str_copy(put->arena, (struct pdb_str){(const char *)hash.digest, sizeof hash.digest}, &put->header_digest));
 

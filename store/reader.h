@@ -5,13 +5,16 @@
 #include "store/store.h"
 
 struct pdb_store {
-    char *path;
+    char *path; /* For a cluster, its URL as it may be shown. */
     struct pdb_db *db;
+    uint64_t epoch; /* That the cache belongs to. */
     struct pdb_codec codec;
     struct pdb_cache cache;
 };
 
-struct pdb_error *pdb_store_connect(const char *path, enum pdb_db_mode mode, struct pdb_store **out);
+struct pdb_error *pdb_store_connect(const char *location, enum pdb_db_mode mode, struct pdb_store **out);
+/** As pdb_store_begin, with pdb_db_begin_shared. */
+struct pdb_error *pdb_store_begin_shared(struct pdb_store *store);
 
 /** The series whose ids lie from `first` to `last`. */
 struct pdb_error *pdb_store_series_between(struct pdb_store *store, struct pdb_arena *arena, int64_t first,

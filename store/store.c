@@ -4,17 +4,21 @@
 
 #include "store/codec/header.h"
 #include "store/codec/samples.h"
+#include "store/location.h"
 #include "store/reader.h"
 
 enum { DEFAULT_CACHE_SIZE = 64 << 20 };
 
-struct pdb_error *pdb_store_connect(const char *path, enum pdb_db_mode mode, struct pdb_store **out)
+struct pdb_error *pdb_store_connect(const char *location, enum pdb_db_mode mode, struct pdb_store **out)
 {
+    PDB_SCOPED(pdb_arena_release) struct pdb_arena scratch = {0};
+    struct pdb_str name;
+    PDB_TRY(pdb_location_name(&scratch, location, &name));
     struct pdb_store *store = calloc(1, sizeof *store);
     if (!store)
         return pdb_error_no_memory();
-    store->path = strdup(path);
-    struct pdb_error *err = store->path ? pdb_db_open(path, mode, &store->db) : pdb_error_no_memory();
+    store->path = strdup(name.data);
+    struct pdb_error *err = store->path ? pdb_db_open(location, mode, &store->db) : pdb_error_no_memory();
     if (err) {
         pdb_store_close(store);
         return err;
@@ -24,9 +28,14 @@ struct pdb_error *pdb_store_connect(const char *path, enum pdb_db_mode mode, str
     return NULL;
 }
 
-struct pdb_error *pdb_store_open(const char *path, struct pdb_store **out)
+struct pdb_error *pdb_store_open(const char *location, struct pdb_store **out)
 {
-    return pdb_store_connect(path, PDB_DB_READ, out);
+    return pdb_store_connect(location, PDB_DB_READ, out);
+}
+
+struct pdb_error *pdb_store_open_replica(const char *location, struct pdb_store **out)
+{
+    return pdb_store_connect(location, PDB_DB_READ_REPLICA, out);
 }
 
 void pdb_store_close(struct pdb_store *store)
@@ -50,10 +59,24 @@ struct pdb_db *pdb_store_db(struct pdb_store *store)
     return store->db;
 }
 
+static struct pdb_error *begin_with(struct pdb_store *store, struct pdb_error *(*begin)(struct pdb_db *db))
+{
+    PDB_TRY(pdb_error_wrap(begin(store->db), "%s", store->path));
+    if (store->epoch != pdb_db_epoch(store->db))
+        pdb_cache_clear(&store->cache);
+    store->epoch = pdb_db_epoch(store->db);
+    store->cache.transaction++;
+    return NULL;
+}
+
 struct pdb_error *pdb_store_begin(struct pdb_store *store)
 {
-    store->cache.transaction++;
-    return pdb_error_wrap(pdb_db_begin(store->db), "%s", store->path);
+    return begin_with(store, pdb_db_begin);
+}
+
+struct pdb_error *pdb_store_begin_shared(struct pdb_store *store)
+{
+    return begin_with(store, pdb_db_begin_shared);
 }
 
 void pdb_store_end(struct pdb_store *store)

@@ -6,8 +6,11 @@
 
 struct pdb_store;
 
-/** Never creates a file. Refuses, untouched, one that is not ours or is newer than this program. */
-struct pdb_error *pdb_store_open(const char *path, struct pdb_store **out);
+/** Takes a file or a cluster's URL. Never creates a database. Refuses, untouched, one that is not ours or is newer than
+ * this program. */
+struct pdb_error *pdb_store_open(const char *location, struct pdb_store **out);
+/** The same, but of a cluster's hosts it prefers a standby, which may lag behind. */
+struct pdb_error *pdb_store_open_replica(const char *location, struct pdb_store **out);
 void pdb_store_close(struct pdb_store *store);
 /** Bytes of catalogs to keep in memory. The one in use stays whatever its size. */
 void pdb_store_set_cache_size(struct pdb_store *store, size_t size);

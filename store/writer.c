@@ -1,5 +1,8 @@
 /* The writer's transactions. A group is one transaction, which takes profiles until someone needs it durable. Each
- * change is a step in it, which fails alone; only a failure of the file loses the whole group. */
+ * change is a step in it, which fails alone; only a failure of the file loses the whole group.
+ *
+ * A cluster has no steps, since savepoints slow down every session of a PostgreSQL server: any failure loses the group.
+ * There, a group also ends when it would have to wait for another writer, or keeps one waiting. */
 #include "store/writer.h"
 
 #include <pthread.h>
@@ -9,10 +12,14 @@
 #include <unistd.h>
 
 #include "store/change.h"
+#include "store/claims.h"
+#include "store/location.h"
 #include "store/lock.h"
 #include "store/rollup/upkeep.h"
+#include "store/ticker.h"
 
 enum { REMEMBERED_LOSSES = 1024 };
+#define GIVE_WAY_INTERVAL (50 * PDB_MILLISECOND)
 
 const struct pdb_writer_limits pdb_writer_default_limits = {
     .cache_size = 192 << 20, /* The open spaces of some twenty large services. */
@@ -31,7 +38,8 @@ struct losses {
 };
 
 struct pdb_writer {
-    int lock;
+    int lock; /* -1 for a cluster. */
+    struct pdb_ticker ticker;
     atomic_uint_fast64_t puts_begun;
 
     pthread_mutex_t mutex; /* Guards all that follows. */
@@ -41,6 +49,8 @@ struct pdb_writer {
     struct pdb_writer_limits limits;
     uint64_t group; /* The open one, or the next; from 1. */
     bool is_open;
+    struct pdb_claims claims; /* Of the open group. */
+    uint64_t group_at_tick;
     struct losses losses;
 };
 
@@ -74,7 +84,8 @@ static struct pdb_error *lose_group_on(struct pdb_writer *writer, struct pdb_err
     uint64_t *slot = &losses->groups[losses->count++ % REMEMBERED_LOSSES];
     losses->forgotten = *slot;
     *slot = writer->group;
-    losses->code = pdb_error_code(err);
+    /* The others in the group are not to blame for the size of one profile. */
+    losses->code = pdb_error_code(err) == PDB_TOO_LARGE ? PDB_UNAVAILABLE : pdb_error_code(err);
     snprintf(losses->cause, sizeof losses->cause, "%s", pdb_error_message(err));
     drop_group(writer);
     return pdb_error_wrap(err, "%s", writer->store->path);
@@ -88,22 +99,11 @@ static bool may_be_lost(const struct losses *losses, uint64_t group)
     return losses->forgotten > 0 && group <= losses->forgotten;
 }
 
-static struct pdb_error *begin_group(struct pdb_writer *writer)
-{
-    if (writer->is_open)
-        return NULL;
-    PDB_TRY(pdb_error_wrap(pdb_db_begin(writer->store->db), "%s", writer->store->path));
-    writer->store->cache.transaction++;
-    writer->is_open = true;
-    return NULL;
-}
-
 static struct pdb_error *finish_and_commit(struct pdb_writer *writer)
 {
     PDB_TRY(pdb_rollups_keep_up(writer->store, PDB_UPKEEP_EARNED));
     PDB_TRY(pdb_cache_save(&writer->store->cache));
-    PDB_TRY(run(writer, PDB_SQL_FREE_PAGES));
-    return run(writer, PDB_SQL_COMMIT);
+    return pdb_db_commit(writer->store->db);
 }
 
 static struct pdb_error *commit_group(struct pdb_writer *writer)
@@ -115,8 +115,40 @@ static struct pdb_error *commit_group(struct pdb_writer *writer)
     return NULL;
 }
 
+/* Leaves a group open that has these claims. */
+static struct pdb_error *open_group(struct pdb_writer *writer, const struct pdb_claims *wanted)
+{
+    bool has_all = false;
+    if (writer->is_open)
+        PDB_TRY(lose_group_on(writer, pdb_claims_try(writer->store->db, wanted, &writer->claims, &has_all)));
+    if (has_all)
+        return NULL;
+    pdb_error_free(commit_group(writer)); /* Those who wait for that group hear of its loss. */
+    PDB_TRY(pdb_claims_begin(writer->store, wanted, &writer->claims));
+    writer->is_open = true;
+    return NULL;
+}
+
+/* A group stays open while its thread reads more input, however long that takes. Asking also tells the server that this
+ * process has not frozen. */
+static void give_way(void *argument)
+{
+    struct pdb_writer *writer = argument;
+    int64_t waiting = 0;
+    pthread_mutex_lock(&writer->mutex);
+    if (writer->is_open && writer->group == writer->group_at_tick)
+        pdb_error_free(lose_group_on(
+            writer, pdb_db_int(writer->store->db, PDB_SQL_COUNT_WAITING_WRITERS, PDB_NO_PARAMS, &waiting)));
+    if (waiting)
+        pdb_error_free(commit_group(writer));
+    writer->group_at_tick = writer->is_open ? writer->group : 0;
+    pthread_mutex_unlock(&writer->mutex);
+}
+
 static bool undo_step(struct pdb_writer *writer)
 {
+    if (pdb_db_is_cluster(writer->store->db))
+        return false;
     PDB_SCOPED(pdb_error_release) struct pdb_error *err = run(writer, PDB_SQL_UNDO_STEP);
     if (!err)
         err = run(writer, PDB_SQL_END_STEP);
@@ -125,7 +157,6 @@ static bool undo_step(struct pdb_writer *writer)
 
 static struct pdb_error *put_as_step(struct pdb_writer *writer, const struct pdb_entry *entry, struct pdb_receipt *out)
 {
-    PDB_TRY(begin_group(writer));
     PDB_TRY(lose_group_on(writer, run(writer, PDB_SQL_BEGIN_STEP)));
     struct pdb_error *err = pdb_store_put(writer->store, &writer->limits, entry, out);
     if (err) /* Once SQLite has met a damaged page, it refuses every write until the transaction ends. */
@@ -150,6 +181,10 @@ static struct pdb_error *take_back(struct pdb_writer *writer, const struct pdb_r
 static struct pdb_error *put_as_steps(struct pdb_writer *writer, const struct pdb_entry *entries, size_t count,
                                       struct pdb_receipt *out)
 {
+    struct pdb_claims wanted;
+    pdb_claims_for(writer->store->db, entries, count, &wanted);
+    if (count > 0)
+        PDB_TRY(open_group(writer, &wanted));
     for (size_t i = 0; i < count; i++) {
         struct pdb_error *err = put_as_step(writer, &entries[i], &out[i]);
         if (err)
@@ -194,7 +229,7 @@ struct pdb_error *pdb_writer_sync(struct pdb_writer *writer, const struct pdb_re
 static struct pdb_error *change_and_commit(struct pdb_writer *writer, change_function *change, void *argument)
 {
     pdb_error_free(commit_group(writer)); /* Those who wait for that group hear of its loss. */
-    PDB_TRY(begin_group(writer));
+    PDB_TRY(open_group(writer, &(struct pdb_claims){.is_everything = true}));
     struct pdb_error *err = change(writer, argument);
     if (!err)
         return commit_group(writer);
@@ -273,17 +308,17 @@ struct pdb_error *pdb_writer_rebuild_rollups(struct pdb_writer *writer)
     return change_alone(writer, rebuild_rollups, NULL);
 }
 
-static struct pdb_error *open_or_create(const char *path, struct pdb_store **out)
+static struct pdb_error *open_or_create(const char *location, struct pdb_store **out)
 {
-    struct pdb_error *err = pdb_store_connect(path, PDB_DB_WRITE, out);
+    struct pdb_error *err = pdb_store_connect(location, PDB_DB_WRITE, out);
     if (pdb_error_code(err) != PDB_NOT_FOUND)
         return err;
     pdb_error_free(err);
-    PDB_TRY(pdb_error_wrap(pdb_db_create(path), "cannot create the database"));
-    return pdb_store_connect(path, PDB_DB_WRITE, out);
+    PDB_TRY(pdb_error_wrap(pdb_db_create(location), "cannot create the database"));
+    return pdb_store_connect(location, PDB_DB_WRITE, out);
 }
 
-static struct pdb_error *take_database(struct pdb_writer *writer, const char *path)
+static struct pdb_error *lock_and_open(struct pdb_writer *writer, const char *path)
 {
     /* A stranger's file must not even get a lock file beside it. */
     PDB_TRY(pdb_error_ignore(pdb_db_check_file(path), PDB_NOT_FOUND));
@@ -293,25 +328,11 @@ static struct pdb_error *take_database(struct pdb_writer *writer, const char *pa
     return open_or_create(path, &writer->store);
 }
 
-struct pdb_error *pdb_writer_open(const char *path, struct pdb_writer **out)
+static struct pdb_error *take_file(struct pdb_writer *writer, const char *path)
 {
-    struct pdb_writer *writer = malloc(sizeof *writer);
-    if (!writer)
-        return pdb_error_no_memory();
-    *writer = (struct pdb_writer){
-        .lock = -1,
-        .mutex = PTHREAD_MUTEX_INITIALIZER,
-        .put_ended = PTHREAD_COND_INITIALIZER,
-        .limits = pdb_writer_default_limits,
-        .group = 1,
-    };
-    PDB_SCOPED(pdb_error_release) struct pdb_error *err = take_database(writer, path);
-    if (writer->store) {
-        pdb_store_set_cache_size(writer->store, writer->limits.cache_size);
-        *out = writer;
+    PDB_SCOPED(pdb_error_release) struct pdb_error *err = lock_and_open(writer, path);
+    if (writer->store)
         return NULL;
-    }
-    pdb_writer_close(writer);
     if (!err)
         return pdb_error_new(PDB_UNAVAILABLE, "%s: another profdb is writing to this database", path);
     /* Callers wait for a lock, and must not take a full disk for one. */
@@ -319,15 +340,53 @@ struct pdb_error *pdb_writer_open(const char *path, struct pdb_writer **out)
     return pdb_error_new(code == PDB_UNAVAILABLE ? PDB_IO : code, "%s", pdb_error_message(err));
 }
 
+static struct pdb_error *join_cluster(struct pdb_writer *writer, const char *url)
+{
+    PDB_TRY(open_or_create(url, &writer->store));
+    writer->ticker = (struct pdb_ticker){.interval = GIVE_WAY_INTERVAL, .tick = give_way, .argument = writer};
+    return pdb_ticker_start(&writer->ticker);
+}
+
+struct pdb_error *pdb_writer_open(const char *location, struct pdb_writer **out)
+{
+    PDB_TRY(pdb_location_check(location));
+    struct pdb_writer *writer = malloc(sizeof *writer);
+    if (!writer)
+        return pdb_error_no_memory();
+    *writer = (struct pdb_writer){
+        .lock = -1,
+        .mutex = PTHREAD_MUTEX_INITIALIZER,
+        .put_ended = PTHREAD_COND_INITIALIZER,
+        .group = 1,
+    };
+    struct pdb_error *err = (pdb_location_is_cluster(location) ? join_cluster : take_file)(writer, location);
+    if (err) {
+        pdb_writer_close(writer);
+        return err;
+    }
+    pdb_writer_set_limits(writer, &pdb_writer_default_limits);
+    *out = writer;
+    return NULL;
+}
+
+/* Catching up would hold up the other writers, so it is left to the last. What fails is left to the next. */
+static void leave_database(struct pdb_writer *writer)
+{
+    int64_t is_last = false;
+    if (writer->is_open)
+        drop_group(writer);
+    pdb_error_free(pdb_db_int(writer->store->db, PDB_SQL_IS_ONLY_WRITER, PDB_NO_PARAMS, &is_last));
+    if (is_last)
+        pdb_error_free(change_alone(writer, catch_up, NULL));
+}
+
 void pdb_writer_close(struct pdb_writer *writer)
 {
     if (!writer)
         return;
-    if (writer->store) {
-        if (writer->is_open)
-            drop_group(writer);
-        pdb_error_free(change_alone(writer, catch_up, NULL)); /* What fails is left for the next writer. */
-    }
+    pdb_ticker_stop(&writer->ticker);
+    if (writer->store)
+        leave_database(writer);
     pdb_store_close(writer->store);
     if (writer->lock >= 0)
         close(writer->lock);
@@ -346,7 +405,7 @@ void pdb_writer_set_limits(struct pdb_writer *writer, const struct pdb_writer_li
 
 struct pdb_error *pdb_writer_announce(struct pdb_writer *writer, const char *address)
 {
-    return pdb_lock_announce(writer->lock, pdb_str_of(address));
+    return writer->lock < 0 ? NULL : pdb_lock_announce(writer->lock, pdb_str_of(address));
 }
 
 struct pdb_error *pdb_writer_find_daemon(struct pdb_arena *arena, const char *path, struct pdb_str *address)

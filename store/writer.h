@@ -1,15 +1,16 @@
-/* Writing the database. One connection of one process does every write and checkpoint; a lock file enforces that.
- * Any number of threads may share the writer, and their profiles share commits. */
+/* Writing the database. Any number of threads may share a writer, and their profiles share commits. A file has one
+ * writer, which a lock file enforces; a cluster has any number. */
 #pragma once
 
 #include "schema/profile.h"
 
 struct pdb_writer;
 
-/** Creates the database, and its folder, if need be. Does not wait: if another process holds the lock, fails with
- * PDB_UNAVAILABLE. */
-struct pdb_error *pdb_writer_open(const char *path, struct pdb_writer **out);
-/** Drops what has not been synced, and catches up on rollups that were put off. */
+/** Creates the database, and a file's folder, if need be. Does not wait: if another process holds a file's lock, or a
+ * cluster has no primary, fails with PDB_UNAVAILABLE. */
+struct pdb_error *pdb_writer_open(const char *location, struct pdb_writer **out);
+/** Drops what has not been synced, unless another writer has asked for its turn. The last writer to close catches up
+ * on rollups that were put off. */
 void pdb_writer_close(struct pdb_writer *writer);
 
 struct pdb_writer_limits {
@@ -21,7 +22,7 @@ struct pdb_writer_limits {
 extern const struct pdb_writer_limits pdb_writer_default_limits;
 void pdb_writer_set_limits(struct pdb_writer *writer, const struct pdb_writer_limits *limits);
 
-/** Leaves a daemon's address with the lock, so that other writers can hand their work over. */
+/** Leaves a daemon's address with a file's lock, so that other writers can hand their work over. */
 struct pdb_error *pdb_writer_announce(struct pdb_writer *writer, const char *address);
 /** The address that the lock's present holder announced; empty if there is none. */
 struct pdb_error *pdb_writer_find_daemon(struct pdb_arena *arena, const char *path, struct pdb_str *address);
@@ -50,7 +51,8 @@ struct pdb_error *pdb_writer_put(struct pdb_writer *writer, const struct pdb_ent
 /** The same for several profiles, which go into one group: all of them, or none. Gives a receipt for each. */
 struct pdb_error *pdb_writer_put_all(struct pdb_writer *writer, const struct pdb_entry *entries, size_t count,
                                      struct pdb_receipt *out);
-/** Returns once the receipt's group is durable, committing it if nobody has, or fails if that group was lost. */
+/** Returns once the receipt's group is durable, committing it if nobody has, or fails if that group was lost. A
+ * cluster may have stored a group that it could not confirm; a retry then finds duplicates. */
 struct pdb_error *pdb_writer_sync(struct pdb_writer *writer, const struct pdb_receipt *receipt);
 
 /** Durably removes profiles, and whatever only they used. Ids that do not exist are not counted. */

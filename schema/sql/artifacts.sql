@@ -28,16 +28,19 @@ CREATE TABLE source_files (
     name TEXT NOT NULL, -- The path's last part.
     content INTEGER NOT NULL
 );
-CREATE INDEX source_files_by_name ON source_files (source_set, name);
+CREATE INDEX source_files_by_name ON source_files (source_set, name); -- PostgreSQL:
+-- PostgreSQL: CREATE INDEX source_files_by_set ON source_files (source_set);
+-- PostgreSQL: CREATE INDEX source_files_by_name ON source_files USING hash (name);
 CREATE INDEX source_files_by_content ON source_files (content);
 
 -- Source text that came inside a profile.
 CREATE TABLE profile_sources (
     profile INTEGER NOT NULL,
     path TEXT NOT NULL, -- As the profile's functions name it.
-    content INTEGER NOT NULL,
-    UNIQUE (profile, path)
+    content INTEGER NOT NULL, -- PostgreSQL: content INTEGER NOT NULL
+    UNIQUE (profile, path) -- PostgreSQL:
 );
+-- PostgreSQL: CREATE INDEX profile_sources_by_profile ON profile_sources (profile);
 CREATE INDEX profile_sources_by_content ON profile_sources (content);
 
 -- ELF files. A stripped program and its debug file are two rows with one build id.
@@ -47,8 +50,10 @@ CREATE TABLE binaries (
     name TEXT NOT NULL,
     parts INTEGER NOT NULL, -- 1: code, 2: a full symbol table, 4: debug information.
     content INTEGER NOT NULL,
-    added INTEGER NOT NULL,
-    UNIQUE (content, name)
+    added INTEGER NOT NULL, -- PostgreSQL: added INTEGER NOT NULL
+    UNIQUE (content, name) -- PostgreSQL:
 );
-CREATE INDEX binaries_by_build_id ON binaries (build_id);
-CREATE INDEX binaries_by_name ON binaries (name);
+-- PostgreSQL: CREATE INDEX binaries_by_content ON binaries (content);
+CREATE INDEX binaries_by_build_id ON binaries (build_id); -- PostgreSQL:
+-- PostgreSQL: CREATE INDEX binaries_by_build_id ON binaries USING hash (build_id);
+CREATE INDEX binaries_by_name ON binaries (name); -- PostgreSQL:

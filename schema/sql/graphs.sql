@@ -12,9 +12,10 @@ CREATE INDEX dumps_by_cut ON dumps (cut_after) WHERE cut_after IS NOT NULL;
 CREATE TABLE dump_labels (
     dump INTEGER NOT NULL REFERENCES dumps ON DELETE CASCADE,
     key TEXT NOT NULL,
-    value TEXT NOT NULL,
-    PRIMARY KEY (dump, key)
+    value TEXT NOT NULL, -- PostgreSQL: value TEXT NOT NULL
+    PRIMARY KEY (dump, key) -- PostgreSQL:
 ) WITHOUT ROWID;
+-- PostgreSQL: CREATE INDEX dump_labels_by_dump ON dump_labels (dump);
 
 CREATE TABLE dump_terms (
     dump INTEGER NOT NULL REFERENCES dumps ON DELETE CASCADE,

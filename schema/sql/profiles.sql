@@ -1,9 +1,12 @@
 -- Series, spaces, profiles and their samples. docs/schema.md describes the columns and the packed blocks.
+--
+-- These files are SQLite's. store/postgres/dialect.h says how the other engine reads them. Its B-trees take no key of
+-- more than 2,700 bytes, so there an index on text is a hash index, or is left out.
 
 CREATE TABLE series (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     service TEXT NOT NULL,
-    labels BLOB NOT NULL UNIQUE
+    labels BLOB NOT NULL UNIQUE -- PostgreSQL: labels BLOB NOT NULL, EXCLUDE USING hash (labels WITH =)
 );
 
 CREATE TABLE headers (
@@ -25,8 +28,10 @@ CREATE TABLE spaces (
     scopes INTEGER NOT NULL DEFAULT 1,
     label_sets INTEGER NOT NULL DEFAULT 1
 );
-CREATE INDEX outline_spaces ON spaces (service) WHERE is_outline = 1;
-CREATE UNIQUE INDEX open_spaces ON spaces (service) WHERE is_sealed = 0;
+CREATE INDEX outline_spaces ON spaces (service) WHERE is_outline = 1; -- PostgreSQL:
+CREATE UNIQUE INDEX open_spaces ON spaces (service) WHERE is_sealed = 0; -- PostgreSQL:
+-- PostgreSQL: CREATE INDEX outline_spaces ON spaces USING hash (service) WHERE is_outline = 1;
+-- PostgreSQL: ALTER TABLE spaces ADD CONSTRAINT open_spaces EXCLUDE USING hash (service WITH =) WHERE (is_sealed = 0);
 
 CREATE TABLE mappings (
     space INTEGER NOT NULL REFERENCES spaces ON DELETE CASCADE,
@@ -100,7 +105,7 @@ CREATE TABLE profiles (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     series INTEGER NOT NULL,
     space INTEGER NOT NULL,
-    track INTEGER NOT NULL REFERENCES tracks,
+    track INTEGER NOT NULL REFERENCES tracks, -- PostgreSQL: track INTEGER NOT NULL,
     time INTEGER NOT NULL,
     duration INTEGER NOT NULL,
     work INTEGER NOT NULL,
@@ -135,3 +140,7 @@ CREATE TABLE rollups (
     block BLOB NOT NULL,
     UNIQUE (space, track, width, first_time)
 );
+
+-- Blocks are compressed already, and one that fits in a page is read fastest from its row.
+-- PostgreSQL: ALTER TABLE samples ALTER block SET STORAGE EXTERNAL, SET (toast_tuple_target = 8160);
+-- PostgreSQL: ALTER TABLE rollups ALTER block SET STORAGE EXTERNAL, SET (toast_tuple_target = 8160);

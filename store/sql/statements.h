@@ -5,6 +5,10 @@
  * columns are all bigint or bytea, so text is compared and sorted by its bytes there too. */
 #pragma once
 
+/* An empty statement does nothing and has no rows. */
+#define PDB_ONLY_SQLITE(text) PDB_DIALECTS(text, "")
+#define PDB_ONLY_POSTGRES(text) PDB_DIALECTS("", text)
+
 enum pdb_sql {
 #define PDB_SQL(name, text) PDB_SQL_##name,
 #include "store/sql/all.def"

@@ -29,7 +29,7 @@ struct pdb_error *pdb_sqlite_backup(struct pdb_db *db, const struct pdb_backup *
     sqlite3 *target = NULL;
     struct pdb_error *err = pdb_sqlite_open_handle(&arena, backup->path, "mode=rw", &target);
     if (!err)
-        err = copy_pages(db->handle, target, backup);
+        err = copy_pages(pdb_sqlite_of(db)->handle, target, backup);
     sqlite3_close(target);
     return pdb_error_wrap(err, "cannot write the backup");
 }

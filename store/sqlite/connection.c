@@ -6,7 +6,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -14,14 +13,12 @@
 
 #include "base/cursor.h"
 #include "base/escape.h"
-#include "embedded.h"
 #include "store/path.h"
 
 enum {
     APPLICATION_ID = 0x50726f66, /* "Prof" */
-    FORMAT_VERSION = 1,
-    BUSY_MILLISECONDS = 30000,  /* Readers wait only for a recovery, or for the last checkpoint. */
-    CLOSING_MILLISECONDS = 250, /* The last checkpoint waits for short queries. */
+    BUSY_MILLISECONDS = 30000,   /* Readers wait only for a recovery, or for the last checkpoint. */
+    CLOSING_MILLISECONDS = 250,  /* The last checkpoint waits for short queries. */
 };
 
 /* Places in the header of a SQLite file. */
@@ -36,38 +33,38 @@ static const char writer_settings[] = "PRAGMA synchronous = FULL;"
                                       /* A killed writer may have left a commit that can be read but is not on disk. */
                                       "PRAGMA wal_checkpoint;";
 
-static struct pdb_error *check_version(int64_t version)
-{
-    if (version > FORMAT_VERSION)
-        return pdb_error_new(PDB_UNSUPPORTED,
-                             "the database has format %" PRId64
-                             ", which is newer than this profdb's %d: upgrade profdb",
-                             version, FORMAT_VERSION);
-    if (version != FORMAT_VERSION)
-        return pdb_error_new(PDB_CORRUPT, "the database has the unknown format %" PRId64, version);
-    return NULL;
-}
-
 static struct pdb_error *check_format(struct pdb_db *db)
 {
     int64_t version;
     PDB_TRY(pdb_db_int(db, PDB_SQL_FORMAT_VERSION, PDB_NO_PARAMS, &version));
-    return check_version(version);
+    return pdb_format_check(version);
 }
 
-struct pdb_error *pdb_db_begin(struct pdb_db *db)
+struct pdb_error *pdb_sqlite_begin(struct pdb_db *db, PDB_UNUSED bool is_shared)
 {
     /* Prepares the way out first. Later there may be no memory for it, and the transaction would never end. */
     struct pdb_rows way_out = {0};
     PDB_TRY(pdb_db_query(db, PDB_SQL_ROLL_BACK, PDB_NO_PARAMS, &way_out));
     pdb_rows_close(&way_out);
-    if (db->writes)
+    if (pdb_sqlite_of(db)->writes)
         return pdb_db_run(db, PDB_SQL_BEGIN_WRITE, PDB_NO_PARAMS);
     PDB_TRY(pdb_db_run(db, PDB_SQL_BEGIN_READ, PDB_NO_PARAMS));
     struct pdb_error *err = check_format(db); /* The first read fixes the state that is seen. */
     if (err)
         pdb_db_roll_back(db);
     return err;
+}
+
+struct pdb_error *pdb_sqlite_commit(struct pdb_db *db)
+{
+    PDB_TRY(pdb_db_run(db, PDB_SQL_FREE_PAGES, PDB_NO_PARAMS));
+    return pdb_db_run(db, PDB_SQL_COMMIT, PDB_NO_PARAMS);
+}
+
+void pdb_sqlite_roll_back(struct pdb_db *db)
+{
+    if (!sqlite3_get_autocommit(pdb_sqlite_of(db)->handle))
+        pdb_error_free(pdb_db_run(db, PDB_SQL_ROLL_BACK, PDB_NO_PARAMS));
 }
 
 /* Reads the bytes themselves, as the first statement would already put files beside a stranger's database. */
@@ -90,7 +87,7 @@ static struct pdb_error *check_header(sqlite3 *handle)
     PDB_TRY(pdb_cursor_big_endian(&(struct pdb_cursor){bytes, VERSION_OFFSET}, 4, &version));
     if (application != APPLICATION_ID)
         return pdb_error_new(PDB_UNSUPPORTED, "not a profdb database: this SQLite file belongs to another program");
-    return check_version((int64_t)version);
+    return pdb_format_check((int64_t)version);
 }
 
 struct pdb_error *pdb_sqlite_open_handle(struct pdb_arena *arena, const char *path, const char *parameters,
@@ -126,7 +123,7 @@ static struct pdb_error *choose_read_mode(struct pdb_arena *arena, const char *p
     return NULL;
 }
 
-static struct pdb_error *open_file(struct pdb_db *db, const char *path, enum pdb_db_mode mode)
+static struct pdb_error *open_file(struct pdb_sqlite *file, const char *path, enum pdb_db_mode mode)
 {
     PDB_SCOPED(pdb_arena_release) struct pdb_arena arena = {0};
     struct stat status;
@@ -136,14 +133,14 @@ static struct pdb_error *open_file(struct pdb_db *db, const char *path, enum pdb
     if (!failure && !S_ISREG(status.st_mode))
         return pdb_error_new(PDB_UNSUPPORTED, "not a profdb database: it is not a regular file");
     if (failure || status.st_size == 0)
-        return pdb_error_new(PDB_NOT_FOUND, "no database yet; `profdb ingest` creates one");
+        return pdb_no_database();
 
     const char *parameters = "mode=rw";
     PDB_TRY(pdb_path_resolve(&arena, path, &path));
     if (mode != PDB_DB_WRITE)
         PDB_TRY(choose_read_mode(&arena, path, &parameters));
-    PDB_TRY(pdb_sqlite_open_handle(&arena, path, parameters, &db->handle));
-    return check_header(db->handle);
+    PDB_TRY(pdb_sqlite_open_handle(&arena, path, parameters, &file->handle));
+    return check_header(file->handle);
 }
 
 /* Makes the names of the file and its log durable. SQLite does that for the log too, but ignores a failure. */
@@ -155,67 +152,69 @@ static struct pdb_error *sync_folder(const char *path)
     return pdb_path_sync(path);
 }
 
-static struct pdb_error *attach_file(struct pdb_db *db, const char *path, enum pdb_db_mode mode)
+static struct pdb_error *attach_file(struct pdb_sqlite *file, const char *path, enum pdb_db_mode mode)
 {
-    PDB_TRY(open_file(db, path, mode));
+    PDB_TRY(open_file(file, path, mode));
     if (mode != PDB_DB_WRITE)
-        return check_format(db);
+        return check_format(&file->db);
 
     /* The log may hold a newer format than the header shows, and closing would copy it into the file. */
-    sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
-    PDB_TRY(check_format(db));
-    sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
-    db->writes = true;
+    sqlite3_db_config(file->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    PDB_TRY(check_format(&file->db));
+    sqlite3_db_config(file->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
+    file->writes = true;
     PDB_TRY(sync_folder(path));
-    return pdb_sqlite_execute(db->handle, writer_settings);
+    return pdb_sqlite_execute(file->handle, writer_settings);
 }
 
-struct pdb_error *pdb_db_open(const char *path, enum pdb_db_mode mode, struct pdb_db **out)
+struct pdb_error *pdb_sqlite_open(const char *path, enum pdb_db_mode mode, struct pdb_db **out)
 {
-    struct pdb_db *db = calloc(1, sizeof *db);
-    if (!db)
+    struct pdb_sqlite *file = calloc(1, sizeof *file);
+    if (!file)
         return pdb_error_no_memory();
-    struct pdb_error *err = attach_file(db, path, mode);
-    if (err) {
-        pdb_db_close(db);
-        return pdb_error_wrap(err, "%s", path);
-    }
-    *out = db;
-    return NULL;
+    file->db.engine = &pdb_sqlite_engine;
+    struct pdb_error *err = attach_file(file, path, mode);
+    if (err)
+        pdb_sqlite_close(&file->db);
+    else
+        *out = &file->db;
+    return err;
 }
 
 struct pdb_error *pdb_db_check_file(const char *path)
 {
-    struct pdb_db db = {0};
-    struct pdb_error *err = open_file(&db, path, PDB_DB_READ);
-    sqlite3_close(db.handle);
+    struct pdb_sqlite file = {0};
+    struct pdb_error *err = open_file(&file, path, PDB_DB_READ);
+    sqlite3_close(file.handle);
     return pdb_error_wrap(err, "%s", path);
 }
 
-void pdb_db_close(struct pdb_db *db)
+void pdb_sqlite_close(struct pdb_db *db)
 {
-    if (!db)
-        return;
+    struct pdb_sqlite *file = pdb_sqlite_of(db);
     for (size_t i = 0; i < PDB_SQL_COUNT; i++)
-        sqlite3_finalize(db->statements[i]);
+        sqlite3_finalize(file->statements[i]);
+    for (size_t i = 0; i < file->defined.len; i++)
+        sqlite3_finalize(file->defined.items[i]);
     /* Closing does this too, but only if no reader is connected; and people copy the file without its log. */
-    if (db->writes) {
-        sqlite3_busy_timeout(db->handle, CLOSING_MILLISECONDS);
-        sqlite3_wal_checkpoint_v2(db->handle, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+    if (file->writes) {
+        sqlite3_busy_timeout(file->handle, CLOSING_MILLISECONDS);
+        sqlite3_wal_checkpoint_v2(file->handle, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
     }
-    sqlite3_close(db->handle);
-    free(db);
+    sqlite3_close(file->handle);
+    pdb_arena_release(&file->arena);
+    free(file);
 }
 
 static struct pdb_error *write_schema(struct pdb_arena *arena, const char *path)
 {
     struct pdb_str script;
+    PDB_TRY(pdb_schema_script(arena, &script));
     PDB_TRY(pdb_str_format(arena, &script,
                            "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA auto_vacuum = INCREMENTAL;"
-                           "BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d;\n%s\n%s\n%s\n%s\nCOMMIT;"
+                           "BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d;\n%s\nCOMMIT;"
                            "PRAGMA journal_mode = WAL;",
-                           APPLICATION_ID, FORMAT_VERSION, pdb_profiles_sql, pdb_artifacts_sql, pdb_graphs_sql,
-                           pdb_findings_sql));
+                           APPLICATION_ID, PDB_FORMAT_VERSION, script.data));
     int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, PDB_FILE_MODE);
     if (file < 0)
         return pdb_error_system(errno, "%s", path);
@@ -242,7 +241,7 @@ static struct pdb_error *remove_leftovers(struct pdb_arena *arena, const char *p
     return NULL;
 }
 
-struct pdb_error *pdb_db_create(const char *path)
+struct pdb_error *pdb_sqlite_create(const char *path)
 {
     PDB_SCOPED(pdb_arena_release) struct pdb_arena arena = {0};
     struct pdb_str draft;

@@ -3,14 +3,32 @@
 
 #include <sqlite3.h>
 
-#include "store/db.h"
+#include "store/engine.h"
 
-struct pdb_db {
+struct pdb_sqlite {
+    struct pdb_db db;
     sqlite3 *handle;
     bool writes;
     sqlite3_stmt *statements[PDB_SQL_COUNT]; /* Prepared on first use. */
+    struct pdb_arena arena;
+    PDB_VEC(sqlite3_stmt *) defined; /* The statements from PDB_SQL_COUNT on. */
 };
 
+static inline struct pdb_sqlite *pdb_sqlite_of(struct pdb_db *db)
+{
+    return (struct pdb_sqlite *)db;
+}
+
+/* The engine's functions for the file and its transactions. */
+struct pdb_error *pdb_sqlite_open(const char *path, enum pdb_db_mode mode, struct pdb_db **out);
+struct pdb_error *pdb_sqlite_create(const char *path);
+void pdb_sqlite_close(struct pdb_db *db);
+struct pdb_error *pdb_sqlite_begin(struct pdb_db *db, bool is_shared);
+struct pdb_error *pdb_sqlite_commit(struct pdb_db *db);
+void pdb_sqlite_roll_back(struct pdb_db *db);
+
+/** Text or a blob. */
+struct pdb_str pdb_sqlite_column(sqlite3_stmt *statement, int column);
 /** The error for a result code that the connection has just given. */
 PDB_NEW_ERROR struct pdb_error *pdb_sqlite_error(sqlite3 *handle, int code);
 /** `parameters` are those of a URI. The caller closes *out, also after a failure. */

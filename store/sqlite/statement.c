@@ -69,108 +69,94 @@ static int bind_value(sqlite3_stmt *statement, int index, const struct pdb_value
     }
 }
 
-struct pdb_error *pdb_db_query(struct pdb_db *db, enum pdb_sql sql, struct pdb_params params, struct pdb_rows *out)
+static struct pdb_error *define(struct pdb_db *db, struct pdb_str text, enum pdb_sql *out)
 {
-    sqlite3_stmt **statement = &db->statements[sql];
-    int code = SQLITE_OK;
-    if (!*statement)
-        code = sqlite3_prepare_v3(db->handle, statement_texts[sql], -1, SQLITE_PREPARE_PERSISTENT, statement, NULL);
-    assert(!sqlite3_stmt_busy(*statement));
-    for (size_t i = 0; code == SQLITE_OK && i < params.len; i++)
-        code = bind_value(*statement, (int)i + 1, &params.items[i]);
+    struct pdb_sqlite *file = pdb_sqlite_of(db);
+    PDB_TRY(PDB_VEC_RESERVE(&file->arena, &file->defined, 1));
+    int code = sqlite3_prepare_v3(file->handle, pdb_sqlite_bytes(text), (int)text.len, SQLITE_PREPARE_PERSISTENT,
+                                  &file->defined.items[file->defined.len], NULL);
     if (code != SQLITE_OK)
-        return pdb_sqlite_error(db->handle, code);
-    *out = (struct pdb_rows){.db = db, .statement = *statement};
+        return pdb_sqlite_error(file->handle, code);
+    *out = (enum pdb_sql)(PDB_SQL_COUNT + file->defined.len++);
     return NULL;
 }
 
-struct pdb_error *pdb_db_query_row(struct pdb_db *db, enum pdb_sql sql, struct pdb_params params, struct pdb_rows *out)
+static struct pdb_error *query(struct pdb_db *db, enum pdb_sql sql, struct pdb_params params, void **out)
 {
-    PDB_TRY(pdb_db_query(db, sql, params, out));
-    if (pdb_rows_next(out))
-        return NULL;
-    PDB_TRY(pdb_rows_finish(out));
-    return pdb_error_new(PDB_CORRUPT, "stored data is damaged: a row is missing");
+    struct pdb_sqlite *file = pdb_sqlite_of(db);
+    sqlite3_stmt **statement = sql < PDB_SQL_COUNT ? &file->statements[sql] : &file->defined.items[sql - PDB_SQL_COUNT];
+    int code = SQLITE_OK;
+    if (!*statement && sql < PDB_SQL_COUNT)
+        code = sqlite3_prepare_v3(file->handle, statement_texts[sql], -1, SQLITE_PREPARE_PERSISTENT, statement, NULL);
+    assert(!sqlite3_stmt_busy(*statement));
+    for (size_t i = 0; code == SQLITE_OK && *statement && i < params.len; i++)
+        code = bind_value(*statement, (int)i + 1, &params.items[i]);
+    *out = *statement;
+    return code == SQLITE_OK ? NULL : pdb_sqlite_error(file->handle, code);
 }
 
-bool pdb_rows_next(struct pdb_rows *rows)
+static bool next_row(struct pdb_rows *rows)
 {
-    if (!rows->statement)
-        return false;
     errno = 0;
     int code = sqlite3_step(rows->statement);
-    if (code == SQLITE_ROW)
-        return true;
-    if (code != SQLITE_DONE)
-        rows->error = pdb_sqlite_error(rows->db->handle, code);
-    sqlite3_reset(rows->statement);
-    rows->statement = NULL;
-    return false;
+    if (code != SQLITE_ROW && code != SQLITE_DONE)
+        rows->error = pdb_sqlite_error(pdb_sqlite_of(rows->db)->handle, code);
+    return code == SQLITE_ROW;
 }
 
-struct pdb_error *pdb_rows_finish(struct pdb_rows *rows)
+static void finish_rows(void *statement)
 {
-    struct pdb_error *err = rows->error;
-    sqlite3_reset(rows->statement);
-    *rows = (struct pdb_rows){0};
-    return err;
+    sqlite3_reset(statement);
 }
 
-void pdb_rows_close(struct pdb_rows *rows)
+static bool is_null(const struct pdb_rows *rows, int column)
 {
-    pdb_error_free(pdb_rows_finish(rows));
+    return sqlite3_column_type(rows->statement, column) == SQLITE_NULL;
 }
 
-int64_t pdb_rows_int(const struct pdb_rows *rows, int column)
+static int64_t read_int(const struct pdb_rows *rows, int column)
 {
     return sqlite3_column_int64(rows->statement, column);
 }
 
-struct pdb_str pdb_rows_bytes(const struct pdb_rows *rows, int column)
+struct pdb_str pdb_sqlite_column(sqlite3_stmt *statement, int column)
 {
-    const char *data = sqlite3_column_blob(rows->statement, column);
-    return (struct pdb_str){data, data ? (size_t)sqlite3_column_bytes(rows->statement, column) : 0};
+    const char *data = sqlite3_column_blob(statement, column);
+    return (struct pdb_str){data, data ? (size_t)sqlite3_column_bytes(statement, column) : 0};
 }
 
-struct pdb_error *pdb_db_int(struct pdb_db *db, enum pdb_sql sql, struct pdb_params params, int64_t *out)
+static struct pdb_str read_bytes(const struct pdb_rows *rows, int column)
 {
-    struct pdb_rows rows = {0};
-    PDB_TRY(pdb_db_query(db, sql, params, &rows));
-    *out = pdb_rows_next(&rows) ? pdb_rows_int(&rows, 0) : 0;
-    while (pdb_rows_next(&rows))
-        continue;
-    return pdb_rows_finish(&rows);
+    return pdb_sqlite_column(rows->statement, column);
 }
 
-struct pdb_error *pdb_db_run(struct pdb_db *db, enum pdb_sql sql, struct pdb_params params)
+static struct pdb_error *run(struct pdb_db *db, enum pdb_sql sql, struct pdb_params params)
 {
     int64_t ignored;
     return pdb_db_int(db, sql, params, &ignored);
 }
 
-struct pdb_error *pdb_db_insert(struct pdb_db *db, enum pdb_sql sql, struct pdb_params params, int64_t *id)
+static struct pdb_error *insert(struct pdb_db *db, enum pdb_sql sql, struct pdb_params params, int64_t *id)
 {
-    PDB_TRY(pdb_db_run(db, sql, params));
-    *id = sqlite3_last_insert_rowid(db->handle);
+    PDB_TRY(run(db, sql, params));
+    *id = sqlite3_last_insert_rowid(pdb_sqlite_of(db)->handle);
     return NULL;
 }
 
-void pdb_db_roll_back(struct pdb_db *db)
-{
-    if (!sqlite3_get_autocommit(db->handle))
-        pdb_error_free(pdb_db_run(db, PDB_SQL_ROLL_BACK, PDB_NO_PARAMS));
-}
-
-void pdb_db_expect(PDB_UNUSED struct pdb_db *db, PDB_UNUSED enum pdb_sql sql, PDB_UNUSED struct pdb_params params)
-{
-}
-
-bool pdb_db_is_cluster(PDB_UNUSED const struct pdb_db *db)
-{
-    return false;
-}
-
-struct pdb_error *pdb_db_commit(struct pdb_db *db)
-{
-    return pdb_db_run(db, PDB_SQL_COMMIT, PDB_NO_PARAMS);
-}
+const struct pdb_engine pdb_sqlite_engine = {
+    .open = pdb_sqlite_open,
+    .create = pdb_sqlite_create,
+    .close = pdb_sqlite_close,
+    .begin = pdb_sqlite_begin,
+    .commit = pdb_sqlite_commit,
+    .roll_back = pdb_sqlite_roll_back,
+    .define = define,
+    .run = run,
+    .insert = insert,
+    .query = query,
+    .next = next_row,
+    .finish = finish_rows,
+    .is_null = is_null,
+    .read_int = read_int,
+    .read_bytes = read_bytes,
+};

@@ -136,7 +136,7 @@ static bool read_value(sqlite3_stmt *statement, int column, struct pdb_value *ou
 {
     int type = sqlite3_column_type(statement, column);
     if (type == SQLITE_TEXT || type == SQLITE_BLOB) {
-        struct pdb_str bytes = pdb_rows_bytes(&(struct pdb_rows){.statement = statement}, column);
+        struct pdb_str bytes = pdb_sqlite_column(statement, column);
         *out = type == SQLITE_TEXT ? PDB_TEXT(bytes) : PDB_BLOB(bytes);
         return sqlite3_errcode(sqlite3_db_handle(statement)) != SQLITE_NOMEM;
     }
@@ -193,8 +193,11 @@ struct pdb_error *pdb_store_run_user_query(const struct pdb_store *store, const 
 {
     PDB_SCOPED(pdb_arena_release) struct pdb_arena arena = {0};
     struct session session = {.query = query, .arena = &arena, .started = cpu_time()};
+    if (pdb_db_is_cluster(store->db))
+        return pdb_error_new(PDB_UNSUPPORTED, "sql is for SQLite only, and this database is on PostgreSQL; "
+                                              "`profdb backup FILE` makes a SQLite file of it");
     PDB_TRY(pdb_store_open(store->path, &session.host.store));
-    session.handle = session.host.store->db->handle;
+    session.handle = pdb_sqlite_of(session.host.store->db)->handle;
     struct pdb_error *err = run(&session);
     pdb_sqlite_set_budget(PDB_NO_BUDGET);
     sqlite3_finalize(session.statement);

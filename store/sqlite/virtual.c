@@ -294,7 +294,7 @@ static const sqlite3_module module = {
 struct pdb_error *pdb_sqlite_add_views(struct pdb_view_host *host, struct pdb_arena *arena,
                                        const struct pdb_view *views)
 {
-    sqlite3 *handle = pdb_store_db(host->store)->handle;
+    sqlite3 *handle = pdb_sqlite_of(pdb_store_db(host->store))->handle;
     for (const struct pdb_view *view = views; view->name; view++) {
         struct table *table;
         struct pdb_str declaration;

@@ -54,6 +54,7 @@ static struct pdb_receipt put_durably(struct pdb_test_store *test, struct pdb_en
 static void test_every_statement_prepares(void **state)
 {
     struct pdb_test_store *test = *state;
+    pdb_test_sqlite_only("postgres_test.c has the like");
     for (enum pdb_sql sql = 0; sql < PDB_SQL_COUNT; sql++) {
         struct pdb_rows rows = {0};
         assert_ok(pdb_db_query(pdb_store_db(test->store), sql, PDB_NO_PARAMS, &rows));
@@ -181,7 +182,8 @@ static void test_a_reader_follows_a_growing_space_but_not_within_a_snapshot(void
         total += sizes[i];
         assert_int_equal(stored_cpu(test), total);
     }
-    assert_int_equal(pdb_test_select(test, "SELECT count(DISTINCT address) FROM locations"), total + 1);
+    if (!pdb_test_is_on_postgres())
+        assert_int_equal(pdb_test_select(test, "SELECT count(DISTINCT address) FROM locations"), total + 1);
     pdb_test_verify(test);
 }
 
@@ -197,12 +199,12 @@ static void test_spaces_are_sealed_when_large_or_old(void **state)
     for (uint64_t leaf = 0; leaf < 2 * 36; leaf++)
         put(test, wide_entry(test, leaf % 2 ? "shop" : "bank", leaf, 1));
     put_durably(test, wide_entry(test, "other", 0, 1));
-    assert_int_equal(pdb_test_select(test, "SELECT count(*) FROM spaces WHERE scopes = 20 AND NOT is_outline"), 4);
+    assert_int_equal(pdb_test_select(test, "SELECT count(*) FROM spaces WHERE scopes = 20 AND is_outline = 0"), 4);
 
     limits.space_age = 0;
     pdb_writer_set_limits(test->writer, &limits);
     put_durably(test, wide_entry(test, "other", 0, 1));
-    assert_int_equal(pdb_test_select(test, "SELECT count(*) FROM spaces WHERE service = 'other' AND NOT is_outline"),
+    assert_int_equal(pdb_test_select(test, "SELECT count(*) FROM spaces WHERE service = 'other' AND is_outline = 0"),
                      2);
     assert_int_equal(stored_cpu(test), 74);
     pdb_test_verify(test);
@@ -211,7 +213,7 @@ static void test_spaces_are_sealed_when_large_or_old(void **state)
 static void test_removal_takes_what_only_it_used_and_ids_are_not_reused(void **state)
 {
     struct pdb_test_store *test = *state;
-    int64_t empty_size = pdb_test_select(test, "SELECT count(*) FROM dbstat");
+    int64_t empty_size = pdb_test_is_on_postgres() ? 0 : pdb_test_select(test, "SELECT count(*) FROM dbstat");
     int64_t ids[] = {put_durably(test, wide_entry(test, "shop", 0, 3000)).id, pdb_test_store_one(test, "shop", 2, 0, 5),
                      99};
     size_t removed;
@@ -225,7 +227,8 @@ static void test_removal_takes_what_only_it_used_and_ids_are_not_reused(void **s
     assert_int_equal(pdb_test_select(test, "SELECT (SELECT count(*) FROM spaces) + (SELECT count(*) FROM series) + "
                                            "(SELECT count(*) FROM headers) + (SELECT count(*) FROM functions)"),
                      0);
-    assert_int_equal(pdb_test_select(test, "SELECT count(*) FROM dbstat"), empty_size);
+    if (!pdb_test_is_on_postgres())
+        assert_int_equal(pdb_test_select(test, "SELECT count(*) FROM dbstat"), empty_size);
     assert_int_equal(pdb_test_store_one(test, "shop", 2, 1, 7), 3);
     assert_int_equal(pdb_test_select(test, "SELECT id FROM spaces"), 2);
     assert_int_equal(stored_cpu(test), 7);
@@ -233,6 +236,7 @@ static void test_removal_takes_what_only_it_used_and_ids_are_not_reused(void **s
 
 static void test_a_put_without_memory_fails_alone(void **state)
 {
+    pdb_test_sqlite_only("on a cluster the whole group fails");
     struct pdb_test_store *test = *state;
     bool fired = true;
     for (unsigned nth = 1; fired; nth++) {
@@ -256,6 +260,7 @@ static void test_a_put_without_memory_fails_alone(void **state)
 
 static void test_profiles_put_together_are_stored_together(void **state)
 {
+    pdb_test_sqlite_only("on a cluster the whole group fails");
     struct pdb_test_store *test = *state;
     bool fired = true;
     for (unsigned nth = 1; fired; nth++) {
@@ -297,6 +302,7 @@ static void test_a_commit_without_memory_loses_the_whole_group(void **state)
 
 static void test_writing_resumes_after_the_disk_refused(void **state)
 {
+    pdb_test_sqlite_only("it limits the size of the file");
     struct pdb_test_store *test = *state;
     struct pdb_receipt kept = put_durably(test, wide_entry(test, "shop", 0, 1));
     struct pdb_entry entry = wide_entry(test, "shop", 1, 100);
@@ -359,6 +365,7 @@ static void test_threads_share_the_writer(void **state)
 
 static void test_every_spelling_shares_the_lock_and_no_address_outlives_it(void **state)
 {
+    pdb_test_sqlite_only("a cluster has no lock file");
     struct pdb_test_store *test = *state;
     struct pdb_writer *second;
     struct pdb_str link;
