@@ -14,6 +14,7 @@ struct pdb_serve_options {
     pdb_strs allowed_hosts;
     pdb_strs source_roots;
     enum pdb_log_format log_format;
+    struct pdb_str read_db;
     struct pdb_str config;
     bool check;
 };

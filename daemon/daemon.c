@@ -8,6 +8,7 @@
 #include "daemon/log.h"
 #include "daemon/notify.h"
 #include "daemon/services.h"
+#include "store/location.h"
 
 static const struct pdb_service *const services[] = {PDB_SERVICES};
 static const int signal_numbers[] = {SIGTERM, SIGINT, SIGHUP};
@@ -33,6 +34,11 @@ struct pdb_error *pdb_uv_check(int status)
 
 struct pdb_error *pdb_daemon_check(const struct pdb_config *config)
 {
+    const char *replicas = config->options->read_db.data;
+    PDB_TRY(pdb_location_check(config->database));
+    if (replicas && !(pdb_location_is_cluster(replicas) && pdb_location_is_cluster(config->database)))
+        return pdb_error_new(PDB_USAGE, "--read-db takes a postgresql:// URL, and needs one for --db too");
+    PDB_TRY(replicas ? pdb_location_check(replicas) : NULL);
     for (size_t i = 0; i < PDB_COUNT_OF(services); i++)
         PDB_TRY(services[i]->check(config));
     return NULL;
@@ -156,6 +162,7 @@ static struct pdb_error *start(struct life *life)
 {
     struct pdb_daemon *daemon = &life->daemon;
     const char *database = daemon->config->database;
+    const char *replicas = daemon->config->options->read_db.data;
     size_t workers = (size_t)daemon->config->limits->workers;
     size_t cache_size = PDB_MIN((size_t)daemon->config->limits->cache_size, SIZE_MAX / 3);
     struct pdb_writer_limits writer_limits = pdb_writer_default_limits;
@@ -166,13 +173,17 @@ static struct pdb_error *start(struct life *life)
     PDB_TRY(watch_signals(life));
     PDB_TRY(pdb_active_series_new(daemon->arena, daemon->config->limits, &daemon->active_series));
     PDB_TRY(pdb_workers_reserve_threads(2 * workers));
-    PDB_TRY(pdb_lane_init(&daemon->queries, daemon->arena, &daemon->loop, database, cache_size, workers));
+    PDB_TRY(pdb_lane_init(&daemon->queries, daemon->arena, &daemon->loop, replicas ? replicas : database, cache_size,
+                          workers));
+    daemon->queries.prefers_replica = replicas != NULL;
     PDB_TRY(pdb_lane_init(&daemon->writes, daemon->arena, &daemon->loop, database, cache_size, workers));
     for (size_t i = 0; i < PDB_COUNT_OF(services); i++)
         PDB_TRY(start_service(life, i));
     PDB_TRY(pdb_writer_announce(daemon->writer, daemon->hand_over_address));
 
-    pdb_log("profdb " PDB_VERSION " serves %s", database);
+    struct pdb_str name;
+    PDB_TRY(pdb_location_name(daemon->arena, database, &name));
+    pdb_log("profdb " PDB_VERSION " serves %s", name.data);
     for (size_t i = 0; i < daemon->addresses.len; i++)
         pdb_log("listening on %s", daemon->addresses.items[i].data);
     pdb_notify_ready();

@@ -47,7 +47,8 @@ struct pdb_error *pdb_lane_init(struct pdb_lane *lane, struct pdb_arena *arena, 
 struct pdb_error *pdb_worker_store(struct pdb_worker *worker, struct pdb_store **out)
 {
     if (!worker->store) {
-        PDB_TRY(pdb_store_open(worker->database, &worker->store));
+        PDB_TRY((worker->lane->prefers_replica ? pdb_store_open_replica : pdb_store_open)(worker->database,
+                                                                                          &worker->store));
         pdb_store_set_cache_size(worker->store, worker->cache_size);
     }
     if (!worker->has_snapshot)

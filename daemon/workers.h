@@ -17,6 +17,7 @@ struct pdb_job {
 
 struct pdb_lane {
     uv_loop_t *loop;
+    bool prefers_replica; /* Its stores do. Set it before the first job. */
     STAILQ_HEAD(, pdb_job) waiting;
     size_t depth;                  /* The number of them. */
     SLIST_HEAD(, pdb_worker) idle; /* The last one used is first, as its cache is warm. */
