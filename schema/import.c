@@ -87,7 +87,9 @@ static inline struct pdb_error *copy_scope(struct pdb_import *import, pdb_id id)
     struct pdb_catalog *to = import->to;
     struct pdb_scope scope = import->from->scopes.items[id];
     scope.parent = import->scopes[scope.parent];
-    PDB_TRY(pdb_import_location(import, scope.location, &scope.location));
+    if (scope.location && !import->locations[scope.location])
+        PDB_TRY(copy_location(import, scope.location));
+    scope.location = import->locations[scope.location];
     if (!import->scopes_are_new)
         return pdb_catalog_scope(to, scope.parent, scope.location, &import->scopes[id]);
     import->scopes[id] = (pdb_id)to->scopes.len;
@@ -113,8 +115,16 @@ struct pdb_error *pdb_import_scopes(struct pdb_import *import, const pdb_id *sco
     PDB_TRY(PDB_NEW(import->scratch, total, &is_wanted));
     for (size_t i = 0; i < count; i++)
         is_wanted[scopes[i]] = true;
-    for (size_t id = total - 1; id > 0; id--)
+    size_t wanted = 0;
+    for (size_t id = total - 1; id > 0; id--) {
         is_wanted[from[id].parent] |= is_wanted[id];
+        wanted += is_wanted[id];
+    }
+    if (import->scopes_are_new) {
+        PDB_TRY(PDB_VEC_RESERVE(import->to->arena, &import->to->scopes, wanted));
+        PDB_TRY(
+            PDB_VEC_RESERVE(import->to->arena, &import->to->locations, PDB_MIN(wanted, import->from->locations.len)));
+    }
     for (pdb_id id = 1; id < total; id++)
         if (is_wanted[id] && !import->scopes[id])
             PDB_TRY(copy_scope(import, id));

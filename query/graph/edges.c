@@ -1,23 +1,26 @@
 /* A pair of vertices counts once in a stack, however often it recurs. So a frame adds its cum to an edge only if the
- * tour is not already below that edge, which a counter for each edge tells. */
+ * tour is not already below that edge, which it tells for each edge as for a vertex. */
 #include "query/graph/edges.h"
 
 #include "base/interner.h"
 
-/* What a frame of the current stack passes on to its children. */
+/* What a frame passes on to its children. */
 struct level {
-    pdb_id caller; /* The nearest vertex that is not skipped, or PDB_NO_ID. */
-    pdb_id edge;   /* The edge that this frame is counted on, or PDB_NO_ID. */
-    bool has_skipped, skipped_a_real_call;
+    pdb_id caller : 30; /* The nearest vertex that is not skipped, plus one; 0 for none. */
+    bool has_skipped : 1, skipped_a_real_call : 1;
+};
+
+/* What is needed of a vertex. It is far smaller than that. */
+struct role {
+    bool is_skipped, is_detached, wants_edges;
 };
 
 struct linker {
     struct pdb_graph *graph;
     struct pdb_arena *scratch;
     struct pdb_int_interner pairs;
-    PDB_VEC(uint32_t) on_path; /* By edge. */
-    bool *is_skipped;          /* By vertex. Most are, and this is far smaller than they. */
-    struct pdb_weight passed;  /* The samples so far. */
+    pdb_ids untils;     /* By edge. */
+    struct role *roles; /* By vertex. */
 };
 
 static struct pdb_error *find_edge(struct linker *linker, pdb_id caller, pdb_id callee, pdb_id *out)
@@ -26,29 +29,20 @@ static struct pdb_error *find_edge(struct linker *linker, pdb_id caller, pdb_id 
     PDB_TRY(pdb_intern_int(linker->scratch, &linker->pairs, pdb_id_pair(caller, callee), out));
     if (*out < graph->edges.len)
         return NULL;
-    PDB_TRY(PDB_VEC_PUSH(linker->scratch, &linker->on_path, 0));
+    PDB_TRY(PDB_VEC_PUSH(linker->scratch, &linker->untils, 0));
     struct pdb_vertex *vertices = graph->vertices.items;
     return PDB_VEC_PUSH(graph->arena, &graph->edges,
                         (struct pdb_edge){.caller = &vertices[caller], .callee = &vertices[callee], .is_inline = true});
 }
 
-static struct pdb_error *enter_frame(struct linker *linker, struct pdb_step step, struct level above, struct level *out)
+static struct pdb_error *add_call(struct linker *linker, pdb_id at, struct level above, bool is_real_call)
 {
-    struct pdb_graph *graph = linker->graph;
-    pdb_id callee = step.node;
-    pdb_id caller = graph->spec.call_tree && graph->vertices.items[callee].is_detached ? PDB_NO_ID : above.caller;
-    bool is_real_call = !step.is_inline || (graph->spec.call_tree && above.skipped_a_real_call);
-    if (linker->is_skipped[callee]) {
-        *out = (struct level){caller, PDB_NO_ID, true, is_real_call};
-        return NULL;
-    }
-    *out = (struct level){.caller = callee, .edge = PDB_NO_ID};
-    if (caller == PDB_NO_ID || caller == callee)
-        return NULL;
-    PDB_TRY(find_edge(linker, caller, callee, &out->edge));
-    if (linker->on_path.items[out->edge]++ == 0) {
-        struct pdb_edge *edge = &graph->edges.items[out->edge];
-        pdb_weight_subtract(&edge->weight, linker->passed);
+    const struct pdb_tour *tour = &linker->graph->tour;
+    pdb_id id;
+    PDB_TRY(find_edge(linker, above.caller - 1U, tour->stops[at].step.node, &id));
+    if (pdb_tour_enters(tour, at, &linker->untils.items[id])) {
+        struct pdb_edge *edge = &linker->graph->edges.items[id];
+        pdb_tour_add(tour, at, tour->stops[at].end, &edge->weight);
         edge->is_residual |= above.has_skipped;
         edge->is_inline &= !is_real_call;
     }
@@ -57,21 +51,20 @@ static struct pdb_error *enter_frame(struct linker *linker, struct pdb_step step
 
 static struct pdb_error *link_frames(struct linker *linker)
 {
-    struct pdb_graph *graph = linker->graph;
-    const struct pdb_step *step = graph->tour.steps.items;
-    struct level *path;
-    size_t depth = 0;
-    PDB_TRY(PDB_NEW(linker->scratch, graph->tour.max_depth + 1, &path));
-    path[0].caller = PDB_NO_ID;
-    for (size_t i = 0; i <= graph->tour.legs.len; i++) {
-        struct pdb_leg leg = pdb_tour_leg(&graph->tour, i);
-        for (; depth > leg.kept; depth--)
-            if (path[depth].edge != PDB_NO_ID && --linker->on_path.items[path[depth].edge] == 0)
-                pdb_weight_add(&graph->edges.items[path[depth].edge].weight, linker->passed);
-        for (; depth < leg.kept + leg.added; depth++)
-            PDB_TRY(enter_frame(linker, *step++, path[depth], &path[depth + 1]));
-        if (depth)
-            pdb_weight_add(&linker->passed, pdb_graph_sample_weight(graph, leg.sample));
+    const struct pdb_tour *tour = &linker->graph->tour;
+    bool call_tree = linker->graph->spec.call_tree;
+    struct level *levels;
+    PDB_TRY(PDB_NEW(linker->scratch, tour->stop_count, &levels));
+    for (pdb_id at = 1; at < tour->stop_count; at++) {
+        struct pdb_step step = tour->stops[at].step;
+        struct role role = linker->roles[step.node];
+        struct level above = levels[tour->stops[at].parent], own = {.caller = (step.node + 1U) & (PDB_MAX_STOPS - 1)};
+        bool is_real_call = !step.is_inline || (call_tree && above.skipped_a_real_call);
+        if (role.is_detached)
+            above.caller = 0;
+        levels[at] = role.is_skipped ? (struct level){above.caller, true, is_real_call} : own;
+        if (role.wants_edges && above.caller && above.caller != own.caller)
+            PDB_TRY(add_call(linker, at, above, is_real_call));
     }
     return NULL;
 }
@@ -125,9 +118,12 @@ struct pdb_error *pdb_edges_build(struct pdb_graph *graph)
     PDB_SCOPED(pdb_arena_release) struct pdb_arena scratch = {.limit = graph->arena->limit};
     struct linker linker = {.graph = graph, .scratch = &scratch};
     graph->edges.len = 0;
-    PDB_TRY(PDB_NEW(&scratch, graph->vertices.len, &linker.is_skipped));
-    for (size_t i = 0; i < graph->vertices.len; i++)
-        linker.is_skipped[i] = graph->vertices.items[i].is_skipped;
+    PDB_TRY(PDB_NEW(&scratch, graph->vertices.len, &linker.roles));
+    for (size_t i = 0; i < graph->vertices.len; i++) {
+        const struct pdb_vertex *vertex = &graph->vertices.items[i];
+        bool wants_edges = !vertex->is_skipped && (vertex->may_be_inlined || !graph->spec.only_inlining);
+        linker.roles[i] = (struct role){vertex->is_skipped, vertex->is_detached, wants_edges};
+    }
     PDB_TRY(link_frames(&linker));
     PDB_SORT(graph->edges.items, graph->edges.len, compare_edges, NULL);
     return make_lists(graph);

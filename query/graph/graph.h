@@ -36,7 +36,8 @@ struct pdb_edge_list {
 
 struct pdb_vertex {
     struct pdb_weight flat, cum;
-    pdb_sum score; /* What it is sorted by. */
+    bool may_be_inlined; /* Some frame of it is. */
+    pdb_sum score;       /* What it is sorted by. */
     const struct pdb_node *node;
     struct pdb_edge_list in, out;
     pdb_tags tags;
@@ -51,6 +52,7 @@ struct pdb_graph_spec {
     bool call_tree; /* A vertex for each path, not for each node. */
     bool drop_negative;
     bool by_cum;
+    bool only_inlining; /* Edges are needed for pdb_vertex_inlining alone, and others may be missing. */
     /* For a picture: vertices are chosen for what they tell, they have tags, and redundant edges go. */
     bool is_drawn;
     struct pdb_str tag_unit; /* In which size tags are named. */

@@ -20,7 +20,7 @@ struct holder {
 /* A tag of a label set; then, of one sample with that set. */
 struct use {
     pdb_id tag;
-    size_t leg;
+    size_t sample;
     int64_t size;
 };
 typedef PDB_VEC(struct use) uses;
@@ -35,7 +35,7 @@ struct tagger {
     struct pdb_arena *scratch;
     size_t wanted; /* The vertices numbered 1 to this. */
     PDB_VEC(struct holder) holders;
-    struct stack_end *ends; /* By leg. */
+    struct stack_end *ends; /* By stop. */
     pdb_ids queue;          /* Holders, each after the one above it. */
     struct pdb_str_interner names;
     struct pdb_int_interner keys; /* The ids of a tag's label name and size name. */
@@ -45,35 +45,25 @@ struct tagger {
 static struct pdb_error *find_holders(struct tagger *tagger)
 {
     struct pdb_graph *graph = tagger->graph;
+    const struct pdb_tour *tour = &graph->tour;
     bool *is_wanted;
-    uint32_t *on_path;
-    struct stack_end *path;
+    pdb_id *untils;
     PDB_TRY(PDB_NEW(tagger->scratch, graph->vertices.len, &is_wanted));
-    PDB_TRY(PDB_NEW(tagger->scratch, graph->vertices.len, &on_path));
-    PDB_TRY(PDB_NEW(tagger->scratch, graph->tour.max_depth + 1, &path));
-    PDB_TRY(PDB_NEW(tagger->scratch, graph->tour.legs.len, &tagger->ends));
+    PDB_TRY(PDB_NEW(tagger->scratch, graph->vertices.len, &untils));
+    PDB_TRY(PDB_NEW(tagger->scratch, tour->stop_count, &tagger->ends));
     PDB_TRY(PDB_VEC_RESIZE(tagger->scratch, &tagger->holders, 1));
     for (size_t i = 0; i < tagger->wanted; i++)
         is_wanted[graph->listed.items[i] - graph->vertices.items] = true;
 
-    const struct pdb_step *step = graph->tour.steps.items;
-    size_t depth = 0;
-    path[0].vertex = PDB_NO_ID;
-    for (size_t i = 0; i < graph->tour.legs.len; i++) {
-        struct pdb_leg leg = graph->tour.legs.items[i];
-        for (; depth > leg.kept; depth--)
-            if (path[depth].vertex != PDB_NO_ID)
-                on_path[path[depth].vertex]--;
-        for (; depth < leg.kept + leg.added; depth++, step++) {
-            pdb_id vertex = step->node;
-            path[depth + 1] = (struct stack_end){path[depth].holder, is_wanted[vertex] ? vertex : PDB_NO_ID};
-            if (!is_wanted[vertex] || on_path[vertex]++ > 0)
-                continue;
-            path[depth + 1].holder = (pdb_id)tagger->holders.len;
-            struct holder holder = {.vertex = &graph->vertices.items[vertex], .above = path[depth].holder};
-            PDB_TRY(PDB_VEC_PUSH(tagger->scratch, &tagger->holders, holder));
-        }
-        tagger->ends[i] = path[depth];
+    tagger->ends[0].vertex = PDB_NO_ID;
+    for (pdb_id at = 1; at < tour->stop_count; at++) {
+        pdb_id vertex = tour->stops[at].step.node, above = tagger->ends[tour->stops[at].parent].holder;
+        tagger->ends[at] = (struct stack_end){above, is_wanted[vertex] ? vertex : PDB_NO_ID};
+        if (!is_wanted[vertex] || !pdb_tour_enters(tour, at, &untils[vertex]))
+            continue;
+        tagger->ends[at].holder = (pdb_id)tagger->holders.len;
+        PDB_TRY(PDB_VEC_PUSH(tagger->scratch, &tagger->holders,
+                             (struct holder){.vertex = &graph->vertices.items[vertex], .above = above}));
     }
     return NULL;
 }
@@ -145,10 +135,11 @@ static struct pdb_error *find_uses(struct tagger *tagger, uses *out)
     PDB_TRY(PDB_NEW(tagger->scratch, profile->catalog.label_sets.len, &of_set));
     for (size_t set = 1; set < profile->catalog.label_sets.len; set++)
         PDB_TRY(find_uses_of_set(tagger, profile->catalog.label_sets.items[set], &of_set[set]));
-    for (size_t leg = 0; leg < tagger->graph->tour.legs.len; leg++) {
-        const uses *tags = &of_set[profile->samples.keys.items[tagger->graph->tour.legs.items[leg].sample].label_set];
-        for (size_t i = 0; i < tags->len; i++)
-            PDB_TRY(PDB_VEC_PUSH(tagger->scratch, out, (struct use){tags->items[i].tag, leg, tags->items[i].size}));
+    for (size_t sample = 0; sample < profile->samples.keys.len; sample++) {
+        const uses *tags = &of_set[profile->samples.keys.items[sample].label_set];
+        struct pdb_weight weight = pdb_graph_sample_weight(tagger->graph, sample);
+        for (size_t i = 0; i < tags->len && (weight.value || weight.divisor); i++)
+            PDB_TRY(PDB_VEC_PUSH(tagger->scratch, out, (struct use){tags->items[i].tag, sample, tags->items[i].size}));
     }
     PDB_SORT(out->items, out->len, compare_uses, NULL);
     return NULL;
@@ -192,8 +183,8 @@ static void add_to_holder(struct holder *holder, struct pdb_weight weight, int64
 static struct pdb_error *add_sample(struct tagger *tagger, struct use use)
 {
     const struct pdb_graph *graph = tagger->graph;
-    struct pdb_weight weight = pdb_graph_sample_weight(graph, graph->tour.legs.items[use.leg].sample);
-    struct stack_end end = tagger->ends[use.leg];
+    struct pdb_weight weight = pdb_graph_sample_weight(graph, use.sample);
+    struct stack_end end = tagger->ends[graph->tour.of_scope[graph->profile->samples.keys.items[use.sample].scope]];
     PDB_TRY(queue_path(tagger, end.holder));
     add_to_holder(&tagger->holders.items[end.holder], weight, use.size);
     if (end.vertex != PDB_NO_ID) {

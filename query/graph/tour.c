@@ -1,87 +1,103 @@
-/* Orders the samples by a counting sort over the scope tree, then lists each scope when the first sample reaches it. */
+/* One pass up the scopes counts the frames below each, and one pass down gives each its range of stops. Neither follows
+ * a chain of pointers, so the processor can wait for many scopes at once. */
 #include "query/graph/tour.h"
 
-static bool counts(const struct pdb_profile *profile, const struct pdb_frames_spec *spec, size_t sample)
-{
-    struct pdb_weight weight = pdb_sample_weight(&profile->samples, sample, spec);
-    return weight.value || weight.divisor;
-}
+struct guide {
+    const struct pdb_catalog *catalog;
+    struct pdb_node_table table;
+    bool *is_used;   /* By scope. */
+    pdb_id *lengths; /* By scope: its stops with those below it. Once it has a range, the next free stop of that. */
+};
 
-/* Each scope gets a range of legs, and gives the front of it to its children. `places` starts as zeros. */
-static struct pdb_error *order_samples(struct pdb_arena *arena, const struct pdb_profile *profile,
-                                       const struct pdb_frames_spec *spec, uint32_t *places, struct pdb_tour *tour)
+static struct pdb_error *find_nodes(struct pdb_arena *scratch, struct guide *guide)
 {
-    const struct pdb_scope *scopes = profile->catalog.scopes.items;
-    const struct pdb_sample *keys = profile->samples.keys.items;
-    for (size_t i = 0; i < profile->samples.keys.len; i++)
-        places[keys[i].scope] += counts(profile, spec, i);
-    for (size_t id = profile->catalog.scopes.len - 1; id > 0; id--)
-        places[scopes[id].parent] += places[id];
-    PDB_TRY(PDB_VEC_RESIZE(arena, &tour->legs, places[0]));
-
-    places[0] = 0;
-    for (size_t id = 1; id < profile->catalog.scopes.len; id++) {
-        uint32_t count = places[id];
-        places[id] = places[scopes[id].parent];
-        places[scopes[id].parent] += count;
+    const struct pdb_catalog *catalog = guide->catalog;
+    bool *is_wanted;
+    PDB_TRY(PDB_NEW(scratch, catalog->locations.len, &is_wanted));
+    for (size_t id = catalog->scopes.len - 1; id > 0; id--) {
+        struct pdb_scope scope = catalog->scopes.items[id];
+        guide->is_used[scope.parent] |= guide->is_used[id];
+        is_wanted[scope.location] |= guide->is_used[id];
     }
-    for (pdb_id i = 0; i < profile->samples.keys.len; i++)
-        if (counts(profile, spec, i))
-            tour->legs.items[places[keys[i].scope]++] = (struct pdb_leg){.sample = i, .scope = keys[i].scope};
+    for (pdb_id id = 0; id < catalog->locations.len; id++)
+        if (is_wanted[id])
+            PDB_TRY(pdb_node_table_add_location(&guide->table, id));
     return NULL;
 }
 
-struct guide {
-    struct pdb_arena *arena;
-    struct pdb_node_table table;
-    uint32_t *depths; /* By scope, in frames; PDB_NO_ID until the tour comes there. */
-    pdb_ids unseen;
-};
-
-static struct pdb_error *add_leg(struct guide *guide, struct pdb_tour *tour, struct pdb_leg *leg)
+static size_t count_stops(const struct guide *guide)
 {
-    const struct pdb_scope *scopes = guide->table.catalog->scopes.items;
-    pdb_id scope = leg->scope;
-    for (; guide->depths[scope] == PDB_NO_ID; scope = scopes[scope].parent)
-        PDB_TRY(PDB_VEC_PUSH(guide->arena, &guide->unseen, scope));
-    uint32_t depth = leg->kept = guide->depths[scope];
-    while (guide->unseen.len) {
-        scope = guide->unseen.items[--guide->unseen.len];
-        struct pdb_steps steps;
-        PDB_TRY(pdb_node_table_steps(&guide->table, scopes[scope].location, &steps));
-        if (steps.len >= PDB_NO_ID - depth)
-            return pdb_error_new(PDB_TOO_LARGE, "a stack is more than %u frames deep", PDB_NO_ID - 1);
-        PDB_TRY(PDB_VEC_RESERVE(guide->arena, &tour->steps, steps.len));
-        for (size_t i = 0; i < steps.len; i++)
-            tour->steps.items[tour->steps.len++] = steps.items[i];
-        guide->depths[scope] = depth += (uint32_t)steps.len;
+    size_t total = 1;
+    for (size_t id = guide->catalog->scopes.len - 1; id > 0; id--) {
+        struct pdb_scope scope = guide->catalog->scopes.items[id];
+        size_t own = guide->is_used[id] ? guide->table.locations[scope.location].len : 0;
+        guide->lengths[id] += (pdb_id)own;
+        guide->lengths[scope.parent] += guide->lengths[id];
+        total += own;
     }
-    leg->added = depth - leg->kept;
-    tour->max_depth = PDB_MAX(tour->max_depth, depth);
+    return total;
+}
+
+static void place_stops(const struct guide *guide, struct pdb_tour *tour)
+{
+    tour->stops[0] = (struct pdb_stop){.end = tour->stop_count};
+    guide->lengths[0] = 1;
+    for (size_t id = 1; id < guide->catalog->scopes.len; id++) {
+        if (!guide->is_used[id])
+            continue;
+        struct pdb_scope scope = guide->catalog->scopes.items[id];
+        struct pdb_steps steps = guide->table.locations[scope.location];
+        pdb_id next = guide->lengths[scope.parent], end = next + guide->lengths[id];
+        pdb_id last = tour->of_scope[scope.parent];
+        for (size_t i = 0; i < steps.len; i++, last = next++)
+            tour->stops[next] = (struct pdb_stop){steps.items[i], last, end};
+        guide->lengths[scope.parent] = end;
+        guide->lengths[id] = next;
+        tour->of_scope[id] = last;
+    }
+}
+
+static struct pdb_error *sum_column(struct pdb_arena *arena, const struct pdb_tour *tour,
+                                    const struct pdb_samples *samples, size_t column, pdb_sum **out)
+{
+    pdb_sum *sums, sum = 0;
+    PDB_TRY(PDB_NEW(arena, tour->stop_count + 1, &sums));
+    for (size_t i = 0; i < samples->keys.len; i++)
+        sums[tour->of_scope[samples->keys.items[i].scope] + 1] += pdb_samples_row(samples, i)[column];
+    for (size_t stop = 1; stop <= tour->stop_count; stop++)
+        sums[stop] = sum += sums[stop];
+    *out = sums;
+    return NULL;
+}
+
+static struct pdb_error *lay_out(struct pdb_arena *arena, const struct pdb_profile *profile,
+                                 const struct pdb_frames_spec *spec, struct pdb_tour *tour)
+{
+    PDB_SCOPED(pdb_arena_release) struct pdb_arena scratch = {.limit = arena->limit};
+    struct guide guide = {.catalog = &profile->catalog};
+    PDB_TRY(pdb_node_table_init(&guide.table, arena, guide.catalog, spec->options));
+    PDB_TRY(PDB_NEW(&scratch, guide.catalog->scopes.len, &guide.is_used));
+    PDB_TRY(PDB_NEW(&scratch, guide.catalog->scopes.len, &guide.lengths));
+    for (size_t i = 0; i < profile->samples.keys.len; i++) {
+        struct pdb_weight weight = pdb_sample_weight(&profile->samples, i, spec);
+        guide.is_used[profile->samples.keys.items[i].scope] |= weight.value || weight.divisor;
+    }
+    PDB_TRY(find_nodes(&scratch, &guide));
+
+    size_t count = count_stops(&guide);
+    if (count >= PDB_MAX_STOPS)
+        return pdb_error_new(PDB_TOO_LARGE, "the stacks have more than %d distinct frames", PDB_MAX_STOPS - 2);
+    *tour = (struct pdb_tour){guide.table.nodes, .stop_count = (pdb_id)count};
+    PDB_TRY(pdb_arena_alloc_raw(arena, count, sizeof *tour->stops, &tour->stops));
+    PDB_TRY(PDB_NEW(arena, guide.catalog->scopes.len, &tour->of_scope));
+    place_stops(&guide, tour);
     return NULL;
 }
 
 struct pdb_error *pdb_tour_build(struct pdb_arena *arena, const struct pdb_profile *profile,
                                  const struct pdb_frames_spec *spec, struct pdb_tour *out)
 {
-    size_t scope_count = profile->catalog.scopes.len;
-    struct guide guide = {.arena = arena};
-    *out = (struct pdb_tour){.samples = &profile->samples};
-    PDB_TRY(pdb_node_table_init(&guide.table, arena, &profile->catalog, spec->options));
-    PDB_TRY(PDB_NEW(arena, scope_count, &guide.depths));
-    PDB_TRY(order_samples(arena, profile, spec, guide.depths, out));
-
-    memset(guide.depths, 0xff, scope_count * sizeof *guide.depths);
-    guide.depths[0] = 0;
-    for (size_t i = 0; i < out->legs.len; i++) {
-        struct pdb_leg *leg = &out->legs.items[i];
-        if (i + PDB_LEGS_AHEAD < out->legs.len) {
-            __builtin_prefetch(&guide.depths[leg[PDB_LEGS_AHEAD].scope]);
-            __builtin_prefetch(&profile->catalog.scopes.items[leg[PDB_LEGS_AHEAD].scope]);
-        }
-        PDB_TRY(add_leg(&guide, out, leg));
-    }
-    pdb_arena_discard(arena, guide.depths, scope_count * sizeof *guide.depths);
-    out->nodes = guide.table.nodes;
-    return NULL;
+    PDB_TRY(lay_out(arena, profile, spec, out));
+    PDB_TRY(sum_column(arena, out, &profile->samples, spec->metric, &out->values));
+    return spec->mean ? sum_column(arena, out, &profile->samples, 0, &out->divisors) : NULL;
 }

@@ -36,55 +36,38 @@ static struct pdb_error *find_child(struct pdb_graph *graph, struct pdb_arena *s
     return PDB_VEC_PUSH(graph->arena, &graph->vertices, vertex);
 }
 
-/* path[d] is the vertex at depth d, from 1. */
-static struct pdb_error *add_vertex_for_each_path(struct pdb_graph *graph, struct pdb_arena *scratch, pdb_id *path)
+static struct pdb_error *add_vertex_for_each_path(struct pdb_graph *graph, struct pdb_arena *scratch)
 {
     struct pdb_int_interner paths = {0};
-    struct pdb_step *step = graph->tour.steps.items;
-    path[0] = PDB_NO_ID;
-    for (size_t i = 0; i < graph->tour.legs.len; i++) {
-        struct pdb_leg leg = graph->tour.legs.items[i];
-        for (size_t depth = leg.kept; depth < leg.kept + leg.added; depth++, step++) {
-            PDB_TRY(find_child(graph, scratch, &paths, path[depth], step->node, &path[depth + 1]));
-            *step = pdb_step_of(path[depth + 1], step->is_inline);
-        }
+    struct pdb_stop *stops = graph->tour.stops;
+    for (struct pdb_stop *stop = stops + 1; stop < stops + graph->tour.stop_count; stop++) {
+        pdb_id vertex, parent = stop->parent ? stops[stop->parent].step.node : PDB_NO_ID;
+        PDB_TRY(find_child(graph, scratch, &paths, parent, stop->step.node, &vertex));
+        stop->step = pdb_step_of(vertex, stop->step.is_inline);
     }
     return NULL;
 }
 
 /* A vertex counts once in a stack, however often it recurs: only its outermost frames add to its cum. */
-static void weigh(struct pdb_graph *graph, pdb_id *path, uint32_t *on_path)
+static void weigh(struct pdb_graph *graph, pdb_id *untils)
 {
+    const struct pdb_tour tour = graph->tour;
     struct pdb_vertex *vertices = graph->vertices.items;
-    const struct pdb_step *step = graph->tour.steps.items;
-    struct pdb_weight passed = {0};
-    size_t depth = 0;
-    for (size_t i = 0; i <= graph->tour.legs.len; i++) {
-        struct pdb_leg leg = pdb_tour_leg(&graph->tour, i);
-        for (; depth > leg.kept; depth--)
-            if (--on_path[path[depth]] == 0)
-                pdb_weight_add(&vertices[path[depth]].cum, passed);
-        for (; depth < leg.kept + leg.added; step++) {
-            path[++depth] = step->node;
-            if (on_path[step->node]++ == 0)
-                pdb_weight_subtract(&vertices[step->node].cum, passed);
-        }
-        if (depth == 0)
-            continue;
-        struct pdb_weight weight = pdb_graph_sample_weight(graph, leg.sample);
-        pdb_weight_add(&vertices[path[depth]].flat, weight);
-        pdb_weight_add(&passed, weight);
+    for (pdb_id at = 1; at < tour.stop_count; at++) {
+        struct pdb_stop stop = tour.stops[at];
+        struct pdb_vertex *vertex = &vertices[stop.step.node];
+        pdb_tour_add(&tour, at, at + 1, &vertex->flat);
+        pdb_tour_add(&tour, at, pdb_tour_enters(&tour, at, &untils[stop.step.node]) ? stop.end : at, &vertex->cum);
+        vertex->may_be_inlined |= stop.step.is_inline;
     }
 }
 
 struct pdb_error *pdb_vertices_build(struct pdb_graph *graph)
 {
     PDB_SCOPED(pdb_arena_release) struct pdb_arena scratch = {.limit = graph->arena->limit};
-    pdb_id *path;
-    uint32_t *on_path;
-    PDB_TRY(PDB_NEW(&scratch, graph->tour.max_depth + 1, &path));
-    PDB_TRY(graph->spec.call_tree ? add_vertex_for_each_path(graph, &scratch, path) : add_vertex_for_each_node(graph));
-    PDB_TRY(PDB_NEW(&scratch, graph->vertices.len, &on_path));
-    weigh(graph, path, on_path);
+    pdb_id *untils;
+    PDB_TRY(graph->spec.call_tree ? add_vertex_for_each_path(graph, &scratch) : add_vertex_for_each_node(graph));
+    PDB_TRY(PDB_NEW(&scratch, graph->vertices.len, &untils));
+    weigh(graph, untils);
     return NULL;
 }

@@ -20,6 +20,25 @@ static struct pdb_error *add_to_tally(const struct pdb_pool *pool, const struct 
     return NULL;
 }
 
+/** For an empty tally, and scopes that stay distinct: no row need be looked for. */
+static struct pdb_error *fill_tally(const struct pdb_pool *pool, const struct pdb_import *import, const pdb_id *scopes,
+                                    size_t count, struct pdb_tally *tally)
+{
+    struct pdb_samples *samples = &tally->samples;
+    size_t width = pool->width;
+    PDB_TRY(PDB_VEC_RESERVE(tally->arena, &samples->keys, count));
+    PDB_TRY(PDB_VEC_RESERVE(tally->arena, &samples->values, count * width));
+    PDB_TRY(PDB_VEC_RESIZE(tally->arena, &tally->first_rows, import->to->scopes.len));
+    pdb_samples_truncate(samples, count);
+    for (pdb_id i = 0; i < count; i++) {
+        samples->keys.items[i] = (struct pdb_sample){import->scopes[scopes[i]], pool->label_set};
+        tally->first_rows.items[import->scopes[scopes[i]]] = i + 1;
+        for (size_t column = 0; column < width; column++)
+            samples->values.items[i * width + column] = pool->sums[scopes[i] * width + column];
+    }
+    return NULL;
+}
+
 struct pdb_error *pdb_pool_drain(struct pdb_pool *pool, struct pdb_import *import, struct pdb_tally *tally)
 {
     if (!pool->sums)
@@ -36,7 +55,10 @@ struct pdb_error *pdb_pool_drain(struct pdb_pool *pool, struct pdb_import *impor
         count += bits != 0;
     }
     PDB_TRY(pdb_import_scopes(import, used, count));
-    for (size_t i = 0; i < count; i++)
+    bool is_first = import->scopes_are_new && tally->samples.keys.len == 0;
+    if (is_first)
+        PDB_TRY(fill_tally(pool, import, used, count, tally));
+    for (size_t i = 0; i < count && !is_first; i++)
         PDB_TRY(add_to_tally(pool, import, used[i], tally));
     pdb_arena_discard(import->scratch, pool->sums, pool->scope_count * pool->width * sizeof *pool->sums);
     *pool = (struct pdb_pool){0};

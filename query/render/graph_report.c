@@ -42,6 +42,7 @@ static void apply_options(const struct pdb_request *request, enum pdb_graph_use 
     const struct shape_options *shape = pdb_request_options(request, &pdb_shape_group);
     const struct trim_options *trim = pdb_request_options(request, &pdb_trim_group);
     spec->is_drawn = use == PDB_FOR_PICTURE;
+    spec->only_inlining = use == PDB_FOR_TOP;
     spec->call_tree = shape && shape->call_tree && (use == PDB_FOR_PICTURE || use == PDB_FOR_CALLGRIND);
     spec->drop_negative = shape && shape->drop_negative;
     spec->by_cum = trim && trim->cum;
