@@ -5,28 +5,12 @@
 #include "base/interner.h"
 #include "query/merge/headers.h"
 #include "query/merge/levels.h"
-#include "query/merge/merge.h"
+#include "query/merge/loader.h"
 #include "query/merge/subtract.h"
 #include "query/select/detail.h"
 #include "query/select/profile_type.h"
-#include "schema/tally.h"
 
-enum side { SOURCES, BASE };
-
-struct loader {
-    struct pdb_context *context;
-    const struct pdb_select_options *options;
-    const struct pdb_base_options *base;
-    const struct pdb_filter_options *filter; /* May be NULL. */
-    struct pdb_needs needs;
-
-    struct pdb_selection sides[2];
-    size_t side_count;
-    struct pdb_columns columns;
-    int64_t step_start;
-};
-
-static void explain(struct loader *loader, const char *step)
+static void explain(struct pdb_loader *loader, const char *step)
 {
     int64_t now = pdb_time_monotonic();
     if (loader->options->explain)
@@ -34,7 +18,7 @@ static void explain(struct loader *loader, const char *step)
     loader->step_start = now;
 }
 
-static struct pdb_error *explain_selection(struct loader *loader, const struct pdb_selection *selection)
+static struct pdb_error *explain_selection(struct pdb_loader *loader, const struct pdb_selection *selection)
 {
     struct pdb_int_interner spaces = {0};
     size_t rollups = 0, files = 0;
@@ -57,7 +41,7 @@ static struct pdb_error *explain_selection(struct loader *loader, const struct p
 }
 
 /** Completes the report's needs with those of the options. */
-static struct pdb_error *gather_needs(struct loader *loader)
+static struct pdb_error *gather_needs(struct pdb_loader *loader)
 {
     struct pdb_needs *needs = &loader->needs;
     const struct pdb_base_options *base = loader->base;
@@ -78,7 +62,7 @@ static struct pdb_error *gather_needs(struct loader *loader)
 }
 
 /** Without their addresses samples join, which changes whatever cancels or is rounded sample by sample. */
-static bool may_go_by_function(const struct loader *loader)
+static bool may_go_by_function(const struct pdb_loader *loader)
 {
     const struct pdb_needs *needs = &loader->needs;
     bool goes_by_sample = loader->base->base.len || loader->base->normalize || needs->all_metrics ||
@@ -86,7 +70,8 @@ static bool may_go_by_function(const struct loader *loader)
     return needs->only_nodes && !goes_by_sample && pdb_request_suits_functions(loader->context);
 }
 
-static struct pdb_error *select_side(struct loader *loader, enum side side, const pdb_strs *sources, bool by_function)
+static struct pdb_error *select_side(struct pdb_loader *loader, enum pdb_load_side side, const pdb_strs *sources,
+                                     bool by_function)
 {
     struct pdb_selection *selection = &loader->sides[side];
     *selection = (struct pdb_selection){
@@ -110,21 +95,24 @@ static bool names_program(const struct pdb_selection *selection)
 
 /** The sides come to share their binaries, so if one needs addresses, both do. So does a base that names the program.
  * Only a side without files goes by function, so no pipe is read twice. */
-static struct pdb_error *select_sides(struct loader *loader, const pdb_strs *sources)
+static struct pdb_error *select_sides(struct pdb_loader *loader, const pdb_strs *sources)
 {
     const struct pdb_selection *sides = loader->sides;
-    PDB_TRY(select_side(loader, SOURCES, sources, may_go_by_function(loader)));
+    PDB_TRY(select_side(loader, PDB_SOURCES_SIDE, sources, may_go_by_function(loader)));
     if (loader->side_count == 1)
         return NULL;
     const pdb_strs *base = loader->base->base.len ? &loader->base->base : &loader->base->diff_base;
-    PDB_TRY(select_side(loader, BASE, base, sides[SOURCES].by_function));
-    if (sides[BASE].by_function && names_program(&sides[BASE]) && !names_program(&sides[SOURCES]))
-        PDB_TRY(select_side(loader, BASE, base, false));
-    return sides[SOURCES].by_function && !sides[BASE].by_function ? select_side(loader, SOURCES, sources, false) : NULL;
+    PDB_TRY(select_side(loader, PDB_BASE_SIDE, base, sides[PDB_SOURCES_SIDE].by_function));
+    if (sides[PDB_BASE_SIDE].by_function && names_program(&sides[PDB_BASE_SIDE]) &&
+        !names_program(&sides[PDB_SOURCES_SIDE]))
+        PDB_TRY(select_side(loader, PDB_BASE_SIDE, base, false));
+    return sides[PDB_SOURCES_SIDE].by_function && !sides[PDB_BASE_SIDE].by_function
+               ? select_side(loader, PDB_SOURCES_SIDE, sources, false)
+               : NULL;
 }
 
 /** Keeps the pieces that the report, and --aggregate last, want. */
-static struct pdb_error *sift_side(struct loader *loader, enum side side)
+static struct pdb_error *sift_side(struct pdb_loader *loader, enum pdb_load_side side)
 {
     pdb_pieces *pieces = &loader->sides[side].pieces;
     bool only_last = loader->options->aggregate == PDB_AGGREGATE_LAST;
@@ -133,7 +121,7 @@ static struct pdb_error *sift_side(struct loader *loader, enum side side)
     size_t kept = 0;
     for (size_t i = 0; i < pieces->len; i++) {
         struct pdb_piece *piece = &pieces->items[i];
-        piece->is_base = side == BASE;
+        piece->is_base = side == PDB_BASE_SIDE;
         if (only_last && piece->level_weight == 0)
             continue;
         if (loader->needs.classify)
@@ -147,15 +135,15 @@ static struct pdb_error *sift_side(struct loader *loader, enum side side)
                : pdb_error_new(PDB_NOT_FOUND, "no profile of %s is left", loader->sides[side].sources.items->text.data);
 }
 
-static bool has_only_files(const struct loader *loader)
+static bool has_only_files(const struct pdb_loader *loader)
 {
-    return !loader->sides[SOURCES].store && !loader->sides[BASE].store;
+    return !loader->sides[PDB_SOURCES_SIDE].store && !loader->sides[PDB_BASE_SIDE].store;
 }
 
 /** The file that a report can take as it is, if there is one. That saves a copy of it. */
-static struct pdb_profile *unmerged_file(const struct loader *loader)
+static struct pdb_profile *unmerged_file(const struct pdb_loader *loader)
 {
-    const pdb_pieces *pieces = &loader->sides[SOURCES].pieces;
+    const pdb_pieces *pieces = &loader->sides[PDB_SOURCES_SIDE].pieces;
     const struct pdb_piece *piece = pieces->items;
     if (loader->side_count > 1 || pieces->len > 1 || !piece->file || piece->residues.len || piece->group)
         return NULL;
@@ -165,9 +153,9 @@ static struct pdb_profile *unmerged_file(const struct loader *loader)
 }
 
 /** Keeps the pieces of the profile type, and names its metric as --metric would. */
-static struct pdb_error *choose_type(struct loader *loader, pdb_strs *names)
+static struct pdb_error *choose_type(struct pdb_loader *loader, pdb_strs *names)
 {
-    pdb_pieces *pieces = &loader->sides[SOURCES].pieces;
+    pdb_pieces *pieces = &loader->sides[PDB_SOURCES_SIDE].pieces;
     PDB_TRY(pdb_pieces_keep_type(pieces, loader->options->profile_type));
     const struct pdb_header *header = pieces->items->part.header;
     size_t metric = pdb_profile_type_find(header, loader->options->profile_type);
@@ -175,7 +163,7 @@ static struct pdb_error *choose_type(struct loader *loader, pdb_strs *names)
     return pdb_metric_full_name(loader->context->arena, &header->metrics.items[metric], names->items);
 }
 
-static struct pdb_error *choose_columns(struct loader *loader)
+static struct pdb_error *choose_columns(struct pdb_loader *loader)
 {
     struct pdb_column_spec spec = {.names = &loader->options->metrics,
                                    .all = loader->needs.all_metrics || loader->needs.as_pprof_does ||
@@ -187,15 +175,15 @@ static struct pdb_error *choose_columns(struct loader *loader)
         spec = (struct pdb_column_spec){.names = &of_type};
     }
     PDB_TRY(pdb_columns_choose(loader->sides, loader->side_count, &spec, &loader->columns));
-    for (enum side side = SOURCES; side < loader->side_count; side++)
+    for (enum pdb_load_side side = PDB_SOURCES_SIDE; side < loader->side_count; side++)
         PDB_TRY(sift_side(loader, side));
     return NULL;
 }
 
-static struct pdb_error *merge_side(struct loader *loader, enum side side, struct pdb_profile **out)
+struct pdb_merge_spec pdb_loader_merge_spec(const struct pdb_loader *loader, enum pdb_load_side side)
 {
-    struct pdb_selection *selection = &loader->sides[side];
-    struct pdb_merge_spec spec = {
+    const struct pdb_selection *selection = &loader->sides[side];
+    return (struct pdb_merge_spec){
         .columns = &loader->columns,
         .aggregate = loader->options->aggregate,
         .all_labels = loader->needs.all_labels,
@@ -204,13 +192,33 @@ static struct pdb_error *merge_side(struct loader *loader, enum side side, struc
         /* pprof scales, and so rounds, the duplicates in a lone file one by one. */
         .keeps_duplicates =
             loader->needs.as_pprof_does && loader->base->normalize && !selection->store && selection->pieces.len == 1,
-        .mark_as_base = side == BASE && loader->base->diff_base.len,
+        .mark_as_base = side == PDB_BASE_SIDE && loader->base->diff_base.len,
     };
-    PDB_TRY(pdb_merge(selection, &spec, out));
-    return explain_selection(loader, selection);
 }
 
-static struct pdb_error *merge_sides(struct loader *loader, struct pdb_profile **out)
+static struct pdb_error *merge_side(struct pdb_loader *loader, enum pdb_load_side side, struct pdb_profile **out)
+{
+    struct pdb_merge_spec spec = pdb_loader_merge_spec(loader, side);
+    PDB_TRY(pdb_merge(&loader->sides[side], &spec, out));
+    return explain_selection(loader, &loader->sides[side]);
+}
+
+static struct pdb_error *subtract_base(struct pdb_loader *loader, struct pdb_profile *profile)
+{
+    struct pdb_profile *base;
+    PDB_TRY(merge_side(loader, PDB_BASE_SIDE, &base));
+    if (loader->base->normalize) {
+        size_t width = profile->samples.width;
+        pdb_sum *sums;
+        PDB_TRY(PDB_NEW(profile->arena, 2 * width, &sums));
+        pdb_samples_sum(&profile->samples, sums);
+        pdb_samples_sum(&base->samples, sums + width);
+        pdb_normalize(profile, sums, sums + width);
+    }
+    return pdb_profile_add(profile, base, -1);
+}
+
+static struct pdb_error *merge_sides(struct pdb_loader *loader, struct pdb_profile **out)
 {
     *out = unmerged_file(loader);
     if (*out) {
@@ -220,15 +228,12 @@ static struct pdb_error *merge_sides(struct loader *loader, struct pdb_profile *
             pdb_samples_drop_zeros(&(*out)->samples);
         return NULL;
     }
-    PDB_TRY(merge_side(loader, SOURCES, out));
-    if (loader->side_count > 1) {
-        struct pdb_profile *base;
-        PDB_TRY(merge_side(loader, BASE, &base));
-        if (loader->base->normalize)
-            pdb_normalize(*out, base);
-        PDB_TRY(pdb_subtract(*out, base));
-    }
-    PDB_TRY(pdb_merge_headers(loader->sides, loader->side_count, *out));
+    PDB_TRY(merge_side(loader, PDB_SOURCES_SIDE, out));
+    if (loader->side_count > 1)
+        PDB_TRY(subtract_base(loader, *out));
+    struct pdb_catalog placements;
+    PDB_TRY(pdb_merge_headers(loader->sides, loader->side_count, *out, &placements));
+    PDB_TRY(pdb_mappings_place(&placements, &(*out)->catalog));
     return pdb_profile_finish(*out);
 }
 
@@ -262,77 +267,55 @@ static struct pdb_error *count_contributors(struct pdb_arena *arena, const pdb_p
     return NULL;
 }
 
-static struct pdb_error *take_group_totals(struct pdb_arena *arena, struct pdb_loaded *loaded)
+static bool all_have_groups(const struct pdb_loader *loader)
 {
-    const struct pdb_samples *samples = &loaded->profile->samples;
-    pdb_id *groups, last = 0;
-    PDB_TRY(pdb_groups_of_label_sets(arena, &loaded->profile->catalog, &groups));
-    for (size_t id = 0; id < loaded->profile->catalog.label_sets.len; id++)
-        last = PDB_MAX(last, groups[id]);
-    loaded->group_totals.len = 0;
-    PDB_TRY(PDB_VEC_RESIZE(arena, &loaded->group_totals, last + 1));
-    for (size_t i = 0; i < samples->keys.len && last; i++)
-        loaded->group_totals.items[groups[samples->keys.items[i].label_set]] +=
-            pdb_sum_abs(pdb_samples_row(samples, i)[loaded->metric]);
-    return NULL;
-}
-
-static struct pdb_error *take_totals(struct pdb_arena *arena, struct pdb_loaded *loaded)
-{
-    const struct pdb_catalog *catalog = &loaded->profile->catalog;
-    const struct pdb_samples *samples = &loaded->profile->samples;
-    bool *is_base;
-    PDB_TRY(PDB_NEW(arena, catalog->label_sets.len, &is_base));
-    for (size_t id = 0; id < catalog->label_sets.len; id++)
-        is_base[id] = pdb_str_is(pdb_labels_text(catalog->label_sets.items[id], PDB_STR(PDB_BASE_LABEL)), "true");
-
-    PDB_TRY(PDB_NEW(arena, samples->width, &loaded->totals));
-    for (size_t column = 0; column < samples->width; column++) {
-        pdb_sum sizes[2] = {0}, divisors[2] = {0};
-        for (size_t i = 0; i < samples->keys.len; i++) {
-            enum side side = is_base[samples->keys.items[i].label_set] ? BASE : SOURCES;
-            sizes[side] += pdb_sum_abs(pdb_samples_row(samples, i)[column]);
-            divisors[side] += pdb_samples_row(samples, i)[0];
-        }
-        loaded->totals[column] = sizes[BASE] ? sizes[BASE] : sizes[SOURCES];
-        if (column == loaded->metric)
-            loaded->total_divisor = divisors[BASE] + (sizes[BASE] ? 0 : divisors[SOURCES]);
-    }
-    loaded->total = loaded->totals[loaded->metric];
-    return NULL;
-}
-
-static struct pdb_error *take_all_totals(const struct loader *loader, struct pdb_loaded *loaded)
-{
-    PDB_TRY(take_totals(loader->context->arena, loaded));
-    /* Unless every piece has a group, a file may have brought the group label along, with any number. */
     bool has_groups = true;
-    for (enum side side = SOURCES; side < loader->side_count; side++)
+    for (enum pdb_load_side side = PDB_SOURCES_SIDE; side < loader->side_count; side++)
         for (size_t i = 0; i < loader->sides[side].pieces.len; i++)
             has_groups &= loader->sides[side].pieces.items[i].group != 0;
-    return has_groups ? take_group_totals(loader->context->arena, loaded) : NULL;
+    return has_groups;
 }
 
-static struct pdb_error *refine(struct loader *loader, struct pdb_loaded *loaded)
+struct pdb_error *pdb_loader_symbolize(const struct pdb_loader *loader, struct pdb_profile *profile)
 {
-    struct pdb_context *context = loader->context;
+    PDB_TRY(pdb_symbolize(loader->context, profile));
+    PDB_TRY(pdb_filter_drop_frames(profile));
+    pdb_filter_blank_urls(profile);
+    return NULL;
+}
+
+struct pdb_error *pdb_loader_filter(struct pdb_loader *loader, struct pdb_loaded *loaded)
+{
     const struct pdb_filter_options *filter = loader->filter;
-    PDB_TRY(pdb_symbolize(context, loaded->profile));
-    PDB_TRY(pdb_filter_drop_frames(loaded->profile));
-    pdb_filter_blank_urls(loaded->profile);
-    explain(loader, "symbolise");
+    bool is_relative = filter && filter->relative_percentages;
     if (loader->options->call_site.len)
         PDB_TRY(pdb_call_site_keep(loaded->profile, &loader->options->call_site));
-
-    PDB_TRY(pdb_flatten(context, &loader->needs, loaded));
+    PDB_TRY(pdb_flatten(loader->context, &loader->needs, loaded));
     if (filter)
         PDB_TRY(pdb_filter_add_tag_frames(filter, loaded->profile));
-    PDB_TRY(take_all_totals(loader, loaded));
+    if (!is_relative)
+        PDB_TRY(pdb_totals_add(&loader->totals, loaded));
     if (filter)
-        PDB_TRY(pdb_filter_apply(context, filter, loaded->profile));
-    if (filter && filter->relative_percentages)
-        PDB_TRY(take_all_totals(loader, loaded));
+        PDB_TRY(pdb_filter_apply(loader->context, filter, loaded->profile));
+    return is_relative ? pdb_totals_add(&loader->totals, loaded) : NULL;
+}
+
+static struct pdb_error *load_at_once(struct pdb_loader *loader, struct pdb_loaded *loaded)
+{
+    PDB_TRY(merge_sides(loader, &loaded->profile));
+    PDB_TRY(pdb_loader_symbolize(loader, loaded->profile));
+    explain(loader, "symbolise");
+    PDB_TRY(pdb_loader_filter(loader, loaded));
     explain(loader, "filter");
+    return NULL;
+}
+
+static struct pdb_error *load_by_space(struct pdb_loader *loader, struct pdb_loaded *loaded)
+{
+    PDB_TRY(pdb_loader_go_by_space(loader, loaded));
+    for (enum pdb_load_side side = PDB_SOURCES_SIDE; side < loader->side_count; side++)
+        PDB_TRY(explain_selection(loader, &loader->sides[side]));
+    explain(loader, "symbolised, filtered and reduced space by space");
     return NULL;
 }
 
@@ -342,7 +325,7 @@ struct pdb_error *pdb_load_with(struct pdb_context *context, const pdb_strs *sou
 {
     static const struct pdb_base_options no_base;
     const struct pdb_base_options *base = pdb_request_options(context->request, &pdb_base_group);
-    struct loader loader = {
+    struct pdb_loader loader = {
         .context = context,
         .options = options,
         .base = base && !needs->ignore_base ? base : &no_base,
@@ -360,9 +343,11 @@ struct pdb_error *pdb_load_with(struct pdb_context *context, const pdb_strs *sou
     for (size_t i = 0; i < loader.columns.shown.len; i++)
         PDB_TRY(PDB_VEC_PUSH(context->arena, &out->metrics, loader.columns.shown.items[i]));
     out->is_averaged = pdb_merge_averages(loader.sides, options->aggregate, &loader.columns.metrics.items[out->metric]);
-    PDB_TRY(count_contributors(context->arena, &loader.sides[SOURCES].pieces, out));
-    PDB_TRY(merge_sides(&loader, &out->profile));
-    return refine(&loader, out);
+    PDB_TRY(count_contributors(context->arena, &loader.sides[PDB_SOURCES_SIDE].pieces, out));
+    loader.totals = (struct pdb_totals){context->arena, .has_groups = all_have_groups(&loader)};
+    PDB_TRY(pdb_loader_may_go_by_space(&loader) ? load_by_space(&loader, out) : load_at_once(&loader, out));
+    pdb_totals_finish(&loader.totals, out);
+    return NULL;
 }
 
 struct pdb_error *pdb_load(struct pdb_context *context, const pdb_strs *sources, const struct pdb_needs *needs,

@@ -5,6 +5,7 @@
 #include "query/context.h"
 #include "query/filter/filter.h"
 #include "query/filter/flatten.h"
+#include "query/merge/reduce.h"
 #include "query/select/options.h"
 #include "query/select/piece.h"
 #include "query/symbols/symbolize.h"
@@ -28,6 +29,9 @@ struct pdb_needs {
     struct pdb_error *(*classify)(void *argument, const struct pdb_piece *piece, pdb_id *group);
     void *argument;
     int64_t step; /* Unless it is 0, no piece reaches across a multiple of this duration. */
+
+    /** Optional: lets a load of several spaces keep less of them. With only_nodes, the default keeps the nodes. */
+    const struct pdb_reducer *reducer;
 };
 
 /** The profiles of one series that went into a result. Files count as one series without labels. */
@@ -51,6 +55,7 @@ struct pdb_loaded {
     pdb_sum work; /* 0 unless every profile has one. */
     PDB_VEC(struct pdb_contributor) contributors;
     bool is_averaged;   /* `metric` is an average over time, not a sum. */
+    bool is_reduced;    /* It was loaded space by space. Members of the roster may then repeat. */
     bool in_file_order; /* as_pprof_does was asked for and every source is a path, so the samples' order is to be kept.
                          */
 };

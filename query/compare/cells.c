@@ -9,6 +9,7 @@
 struct sorter {
     struct pdb_arena *arena;
     const struct pdb_cell_spec *spec;
+    const struct pdb_node_options *nodes;
     struct pdb_cells *cells;
     struct pdb_grid grid;
     struct pdb_str_interner runs, keys;
@@ -141,6 +142,21 @@ static struct pdb_error *classify(void *argument, const struct pdb_piece *piece,
     return NULL;
 }
 
+static struct pdb_error *judge(void *argument, const struct pdb_loaded *part, enum pdb_detail *details)
+{
+    const struct sorter *sorter = argument;
+    const struct pdb_samples *samples = &part->profile->samples;
+    pdb_sum *smallest = &sorter->cells->smallest;
+    for (size_t i = 0; i < samples->keys.len; i++) {
+        pdb_sum value = pdb_samples_row(samples, i)[part->metric];
+        if (value > 0 && (value < *smallest || !*smallest))
+            *smallest = value;
+    }
+    for (size_t id = 1; id < part->profile->catalog.locations.len; id++)
+        details[id] = PDB_KEEP_LINES;
+    return pdb_details_for_nodes(part->profile, sorter->nodes, details);
+}
+
 /** Groups are numbered from 1, by cell or by file. */
 static struct pdb_error *map_groups(struct sorter *sorter)
 {
@@ -169,7 +185,11 @@ struct pdb_error *pdb_cells_load(struct pdb_context *context, struct pdb_str sou
                                  struct pdb_cells *out)
 {
     struct pdb_arena *arena = context->arena;
-    struct sorter sorter = {.arena = arena, .spec = spec, .cells = out, .key.arena = arena};
+    struct sorter sorter = {.arena = arena,
+                            .spec = spec,
+                            .nodes = pdb_request_options(context->request, &pdb_node_group),
+                            .cells = out,
+                            .key.arena = arena};
     pdb_strs sources = {&source, 1, 1};
     struct pdb_source parsed;
     PDB_TRY(pdb_source_parse(arena, pdb_context_origin(context), source, &parsed));
@@ -179,13 +199,15 @@ struct pdb_error *pdb_cells_load(struct pdb_context *context, struct pdb_str sou
         PDB_TRY(spec->plan(spec->argument, &out->extent, &sorter.grid));
     }
 
-    struct pdb_needs needs = {.all_labels = spec->with_sample_labels && !out->extent.is_stored,
-                              .labels = spec->labels,
-                              .only_nodes = spec->only_nodes,
-                              .ignore_base = true,
-                              .classify = classify,
-                              .argument = &sorter,
-                              .step = PDB_MAX(sorter.grid.step, 0)};
+    struct pdb_needs needs = {
+        .all_labels = spec->with_sample_labels && !out->extent.is_stored,
+        .labels = spec->labels,
+        .only_nodes = spec->only_nodes,
+        .reducer = spec->only_nodes ? NULL : &(struct pdb_reducer){judge, .argument = &sorter, .joins_no_spaces = true},
+        .ignore_base = true,
+        .classify = classify,
+        .argument = &sorter,
+        .step = PDB_MAX(sorter.grid.step, 0)};
     PDB_TRY(PDB_VEC_CLONE(arena, &needs.labels));
     for (size_t i = 0; i < out->label_keys.len && spec->with_sample_labels; i++)
         PDB_TRY(PDB_VEC_PUSH(arena, &needs.labels, out->label_keys.items[i]));

@@ -35,7 +35,7 @@ struct pdb_grid {
 struct pdb_cell_spec {
     struct pdb_error *(*plan)(void *argument, const struct pdb_extent *extent, struct pdb_grid *out);
     void *argument;
-    bool only_nodes;         /* As in pdb_needs. */
+    bool only_nodes;         /* As in pdb_needs. Otherwise the lines of the nodes are kept too. */
     pdb_strs labels;         /* The samples will carry these, be they their own or their series'. */
     bool with_sample_labels; /* And all others of their own that have a bounded number of values. */
 };
@@ -46,6 +46,7 @@ struct pdb_cells {
     PDB_VEC(struct pdb_cell) list;
     pdb_id *of_label_set; /* The cell of the samples that have a label set of the loaded profile. */
     pdb_strs label_keys;  /* The bounded ones. */
+    pdb_sum smallest;     /* Above 0, of the samples before any were joined by reducing; 0 if none were. */
 };
 
 struct pdb_error *pdb_cells_load(struct pdb_context *context, struct pdb_str source,

@@ -225,7 +225,8 @@ struct pdb_error *pdb_export_raw(struct pdb_context *context, const pdb_strs *so
 struct pdb_error *pdb_export_comments(struct pdb_context *context, const pdb_strs *sources)
 {
     struct pdb_report report;
-    PDB_TRY(pdb_report_load(context, sources, &(struct pdb_needs){0}, &report));
+    static const struct pdb_reducer no_frames;
+    PDB_TRY(pdb_report_load(context, sources, &(struct pdb_needs){.reducer = &no_frames}, &report));
     pdb_report_write_lines(&report, &report.loaded.profile->header.comments);
     return NULL;
 }

@@ -105,11 +105,15 @@ size_t pdb_flatten_calls_metric(const struct pdb_header *header)
     return PDB_NOWHERE;
 }
 
-void pdb_flatten_needs(const struct pdb_context *context, struct pdb_needs *needs)
+bool pdb_flatten_calibrates(const struct pdb_context *context)
 {
     const struct pdb_flatten_options *options = pdb_request_options(context->request, &pdb_flatten_group);
-    if (options && options->calibrations.len)
-        needs->all_metrics = true;
+    return options && options->calibrations.len;
+}
+
+void pdb_flatten_needs(const struct pdb_context *context, struct pdb_needs *needs)
+{
+    needs->all_metrics |= pdb_flatten_calibrates(context);
 }
 
 static struct pdb_error *apply_options(struct pdb_context *context, const struct pdb_flatten_options *options,

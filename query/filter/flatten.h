@@ -8,6 +8,7 @@ struct pdb_needs;
 
 extern const struct pdb_option_group pdb_flatten_group;
 
+bool pdb_flatten_calibrates(const struct pdb_context *context);
 /** Adds to *needs what the request's flatten options will read. */
 void pdb_flatten_needs(const struct pdb_context *context, struct pdb_needs *needs);
 /** Applies the request's flatten options, if it has any. Unless needs->structure is set, it leaves only frames. It runs

@@ -9,6 +9,7 @@ static struct pdb_error *learn_units(struct pdb_label_units *units, struct pdb_l
         PDB_TRY(pdb_intern_str(units->profile->arena, &units->keys, labels.items[i].key, &id));
         if (id == units->units.len)
             PDB_TRY(PDB_VEC_PUSH(units->profile->arena, &units->units, labels.items[i].unit));
+        units->are_mixed |= !pdb_str_equal(units->units.items[id], labels.items[i].unit);
     }
     return NULL;
 }

@@ -9,6 +9,7 @@
 struct pdb_label_units {
     const struct pdb_profile *profile;
     size_t sets_read;
+    bool are_mixed; /* Some key has been seen with two units. */
     struct pdb_str_interner keys;
     pdb_strs units; /* By key. */
 };

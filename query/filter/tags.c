@@ -47,11 +47,25 @@ static bool read_range(struct pdb_str text, struct expression *expression)
     return pdb_str_equal(first.unit, second.unit);
 }
 
+/** Leaves the text that follows the key. */
+static void read_key_and_range(struct pdb_str *text, struct expression *expression)
+{
+    if (pdb_str_find(*text, PDB_STR("=")) != PDB_NOWHERE)
+        pdb_str_split(text, '=', &expression->key);
+    expression->is_range = read_range(*text, expression);
+}
+
+bool pdb_tags_is_range(struct pdb_str expression)
+{
+    struct expression parsed = {0};
+    if (expression.len)
+        read_key_and_range(&expression, &parsed);
+    return parsed.is_range;
+}
+
 static struct pdb_error *parse(struct pdb_str text, struct expression *expression)
 {
-    if (pdb_str_find(text, PDB_STR("=")) != PDB_NOWHERE)
-        pdb_str_split(&text, '=', &expression->key);
-    expression->is_range = read_range(text, expression);
+    read_key_and_range(&text, expression);
     for (size_t start = 0; !expression->is_range && start <= text.len;) {
         struct pdb_str rest = pdb_str_slice(text, start, text.len);
         struct pdb_str pattern = pdb_str_slice(rest, 0, pdb_str_find(rest, PDB_STR(",")));

@@ -12,3 +12,5 @@ struct pdb_error *pdb_tags_filter_samples(struct pdb_profile *profile, struct pd
 /** Keeps, or removes, the labels whose key matches. Samples stay. */
 struct pdb_error *pdb_tags_filter_keys(struct pdb_profile *profile, struct pdb_regex *regex, bool keep_matching,
                                        bool *matched);
+/** Whether the expression is a range of numbers, not a list of patterns. */
+bool pdb_tags_is_range(struct pdb_str expression);

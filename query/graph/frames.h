@@ -16,22 +16,22 @@ static inline void pdb_weight_add(struct pdb_weight *sum, struct pdb_weight part
     sum->divisor += part.divisor;
 }
 
-static inline void pdb_weight_subtract(struct pdb_weight *sum, struct pdb_weight part)
-{
-    pdb_weight_add(sum, (struct pdb_weight){-part.value, -part.divisor});
-}
-
 /** The value that a report shows: the mean, if there is a divisor. */
 static inline pdb_sum pdb_weight_shown(struct pdb_weight weight)
 {
     return weight.divisor ? weight.value / weight.divisor : weight.value;
 }
 
-/** Rounds toward zero, and holds a size that is out of range at a limit which leaves room for arithmetic. */
+/** Rounds toward zero, and holds a size that is out of range at the limit. */
+static inline pdb_sum pdb_sum_within(double value, double limit)
+{
+    return value > limit ? (pdb_sum)limit : value >= -limit ? (pdb_sum)value : value < 0 ? (pdb_sum)-limit : 0;
+}
+
+/** The same with a limit that leaves room for a little arithmetic. */
 static inline pdb_sum pdb_sum_truncate(double value)
 {
-    const double limit = 0x1p118;
-    return value > limit ? (pdb_sum)limit : value >= -limit ? (pdb_sum)value : value < 0 ? (pdb_sum)-limit : 0;
+    return pdb_sum_within(value, 0x1p118);
 }
 
 struct pdb_frame {

@@ -5,6 +5,7 @@
 #include "query/listing/columns.h"
 #include "query/listing/listing.h"
 #include "query/listing/listings.h"
+#include "query/listing/mute.h"
 #include "query/listing/objdump.h"
 #include "query/symbols/module.h"
 #include "query/symbols/search.h"
@@ -32,6 +33,8 @@ struct routine {
 
 struct disassembly {
     struct pdb_context *context;
+    struct pdb_arena *arena;
+    enum pdb_detail *details; /* If set, the profile is one space's, and the routines' locations are only marked. */
     struct pdb_report report;
     struct pdb_catalog *catalog;
     struct pdb_ledger ledger;
@@ -50,21 +53,23 @@ static struct pdb_error *names_match(struct disassembly *disassembly, struct pdb
     return *out ? NULL : pdb_regex_match(disassembly->regex, system_name, out);
 }
 
-/* Marks the mappings with a location whose outermost function matches. */
-static struct pdb_error *find_mappings(struct disassembly *disassembly, bool *is_wanted)
+/* Gives each mapping the first of its locations whose outermost function matches, or 0. */
+static struct pdb_error *find_mappings(struct disassembly *disassembly, pdb_id **out)
 {
     const struct pdb_catalog *catalog = disassembly->catalog;
-    for (size_t i = 1; i < catalog->locations.len; i++) {
-        const struct pdb_location *location = &catalog->locations.items[i];
-        if (!disassembly->ledger.is_used[i])
+    PDB_TRY(PDB_NEW(disassembly->arena, catalog->mappings.len, out));
+    for (pdb_id id = 1; id < catalog->locations.len; id++) {
+        const struct pdb_location *location = &catalog->locations.items[id];
+        if (!disassembly->ledger.is_used[id] || (*out)[location->mapping])
             continue;
         /* Without names, as under --symbolize=none, only the binary can tell. */
-        is_wanted[location->mapping] |= disassembly->is_address || location->line_count == 0;
+        bool is_wanted = disassembly->is_address || location->line_count == 0;
         if (location->line_count) {
             const struct pdb_function *function =
                 &catalog->functions.items[location->lines[location->line_count - 1].function];
-            PDB_TRY(names_match(disassembly, function->name, function->system_name, &is_wanted[location->mapping]));
+            PDB_TRY(names_match(disassembly, function->name, function->system_name, &is_wanted));
         }
+        (*out)[location->mapping] = is_wanted ? id : 0;
     }
     return NULL;
 }
@@ -72,7 +77,7 @@ static struct pdb_error *find_mappings(struct disassembly *disassembly, bool *is
 static struct pdb_error *name_routine(struct disassembly *disassembly, struct pdb_aliases symbol,
                                       struct routine *routine, bool *matches)
 {
-    struct pdb_arena *arena = disassembly->context->arena;
+    struct pdb_arena *arena = disassembly->arena;
     const struct pdb_symbolize_mode *mode = &pdb_symbolize_options(disassembly->context)->mode;
     for (size_t i = 0; i < symbol.len; i++) {
         struct pdb_function function = {.name = symbol.items[i].name};
@@ -145,13 +150,15 @@ static struct pdb_error *add_symbol(struct disassembly *disassembly, struct pdb_
         .binary = pdb_module_name(&module->mapping), .address = symbol.items[0].address, .mapping = mapping};
     bool matches = disassembly->is_address && holds_address(disassembly, module, routine.address, end);
     PDB_TRY(name_routine(disassembly, symbol, &routine, &matches));
-    if (!matches)
+    for (size_t i = 0; i < *taken && matches && disassembly->details; i++)
+        disassembly->details[samples[i].location] = PDB_KEEP_ALL;
+    if (!matches || disassembly->details)
         return NULL;
     PDB_TRY(pdb_ledger_new_account(&disassembly->ledger, &routine.account));
     PDB_TRY(add_instructions(disassembly, module, end, &routine));
     for (size_t i = 0; i < *taken; i++)
         PDB_TRY(charge_routine(disassembly, &routine, samples[i]));
-    return PDB_VEC_PUSH(disassembly->context->arena, &disassembly->routines, routine);
+    return PDB_VEC_PUSH(disassembly->arena, &disassembly->routines, routine);
 }
 
 static int compare_samples(const void *left, const void *right, PDB_UNUSED void *context)
@@ -162,7 +169,7 @@ static int compare_samples(const void *left, const void *right, PDB_UNUSED void 
 
 static struct pdb_error *add_mapping(struct disassembly *disassembly, pdb_id mapping)
 {
-    struct pdb_arena *arena = disassembly->context->arena;
+    struct pdb_arena *arena = disassembly->arena;
     struct pdb_module module;
     PDB_TRY(pdb_module_open(disassembly->context, arena, disassembly->report.loaded.profile, mapping, &module));
     if (!module.code) {
@@ -193,13 +200,42 @@ static int compare_routines(const void *left, const void *right, PDB_UNUSED void
     return order ? order : PDB_COMPARE(a->mapping, b->mapping);
 }
 
+static struct pdb_error *take_profile(struct disassembly *disassembly, const struct pdb_loaded *loaded)
+{
+    disassembly->report.loaded = *loaded;
+    disassembly->arena = loaded->profile->arena;
+    disassembly->catalog = &loaded->profile->catalog;
+    return pdb_ledger_open(disassembly->arena, loaded, false, &disassembly->ledger);
+}
+
+/* Another space may show that a binary is wanted, so each is searched. One location stays to show that for this. */
+static struct pdb_error *judge(void *argument, const struct pdb_loaded *part, enum pdb_detail *details)
+{
+    struct disassembly survey = *(const struct disassembly *)argument;
+    PDB_SCOPED(pdb_mute_end) struct pdb_mute mute = {0};
+    pdb_id *matches;
+    pdb_mute_begin(&mute, survey.context);
+    survey.details = details;
+    PDB_TRY(take_profile(&survey, part));
+    PDB_TRY(find_mappings(&survey, &matches));
+    for (pdb_id id = 0; id < survey.catalog->mappings.len; id++) {
+        if (matches[id])
+            details[matches[id]] = PDB_KEEP_ALL;
+        /* A binary that cannot be read is an error only if it turns out to be wanted. */
+        struct pdb_error *err = add_mapping(&survey, id);
+        if (matches[id] || pdb_error_code(err) == PDB_NO_MEMORY || pdb_error_code(err) == PDB_TOO_LARGE)
+            PDB_TRY(err);
+        pdb_error_free(err);
+    }
+    return NULL;
+}
+
 static struct pdb_error *find_routines(struct disassembly *disassembly, struct pdb_str pattern)
 {
-    bool *is_wanted;
-    PDB_TRY(PDB_NEW(disassembly->context->arena, disassembly->catalog->mappings.len, &is_wanted));
-    PDB_TRY(find_mappings(disassembly, is_wanted));
+    pdb_id *matches;
+    PDB_TRY(find_mappings(disassembly, &matches));
     for (pdb_id id = 0; id < disassembly->catalog->mappings.len; id++)
-        if (is_wanted[id])
+        if (matches[id])
             PDB_TRY(add_mapping(disassembly, id));
     PDB_SORT(disassembly->routines.items, disassembly->routines.len, compare_routines, NULL);
 
@@ -304,9 +340,9 @@ struct pdb_error *pdb_disasm(struct pdb_context *context, const struct pdb_listi
     struct pdb_report *report = &disassembly.report;
     disassembly.is_address = pdb_listing_address(spec->pattern, &disassembly.address);
     PDB_TRY(pdb_regex_compile(context->arena, spec->pattern, PDB_MATCH_ANYWHERE, &disassembly.regex));
-    PDB_TRY(pdb_report_load(context, spec->sources, &(struct pdb_needs){0}, report));
-    disassembly.catalog = &report->loaded.profile->catalog;
-    PDB_TRY(pdb_ledger_open(context->arena, &report->loaded, false, &disassembly.ledger));
+    struct pdb_reducer reducer = {judge, &disassembly, .opens_binaries = true};
+    PDB_TRY(pdb_report_load(context, spec->sources, &(struct pdb_needs){.reducer = &reducer}, report));
+    PDB_TRY(take_profile(&disassembly, &report->loaded));
     PDB_TRY(find_routines(&disassembly, spec->pattern));
 
     if (pdb_request_format_is(context->request, "json")) {

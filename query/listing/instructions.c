@@ -49,7 +49,7 @@ static struct pdb_error *assign_addresses(const struct search *search, uint64_t 
         while (path.len > 0) {
             pdb_id id = path.items[--path.len];
             uint64_t address = pdb_location_address(catalog, &catalog->locations.items[id]);
-            if (!(*out)[id])
+            if (id && !(*out)[id])
                 (*out)[id] = address ? address : next++;
         }
     }

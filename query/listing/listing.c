@@ -1,5 +1,5 @@
 /* Usually one load is enough. Only if builds may differ is there a second, which tells their samples apart, and only if
- * they do differ a third, without the older ones. */
+ * they do differ a third, without the older ones. Of many spaces, a load keeps only the lines that it needs. */
 #include "query/listing/listing.h"
 
 #include "query/listing/mute.h"
@@ -16,29 +16,88 @@ bool pdb_listing_address(struct pdb_str pattern, uint64_t *out)
     return pdb_str_to_uint(pattern, is_hex ? 16 : 10, out);
 }
 
-static struct pdb_error *load(struct pdb_listing *listing, const pdb_strs *sources, enum pdb_build_pass pass)
+static struct pdb_error *find_listed(struct pdb_listing *listing, const struct pdb_loaded *loaded, bool averages)
 {
-    struct pdb_arena *arena = listing->context->arena;
-    const struct pdb_loaded *loaded = &listing->report.loaded;
-    pdb_builds_start_pass(&listing->builds, pass);
-    struct pdb_needs needs = {.classify = pdb_builds_classify, .argument = &listing->builds};
-    needs.ignore_base =
-        listing->is_one_of_two || (pass == PDB_KEEP_CHOSEN_BUILDS && !pdb_builds_keep_base(&listing->builds));
-    const struct pdb_report_options *options = pdb_request_options(listing->context->request, &pdb_report_group);
-    bool averages = listing->goes_by_sample && options->mean;
-    needs.all_labels = averages;
-    PDB_TRY(pdb_report_load(listing->context, sources, &needs, &listing->report));
-    if (listing->goes_by_sample && !loaded->in_file_order)
-        PDB_TRY(pdb_profile_make_canonical(loaded->profile));
+    struct pdb_arena *arena = loaded->profile->arena;
     PDB_TRY(pdb_ledger_open(arena, loaded, averages, &listing->ledger));
     PDB_TRY(PDB_NEW(arena, loaded->profile->catalog.functions.len, &listing->is_listed));
     return listing->mark(listing, listing->is_listed);
+}
+
+/* Binaries, and frames without an address, are numbered as the sorted stacks first meet them. */
+static void keep_order(const struct pdb_catalog *catalog, enum pdb_detail *details)
+{
+    const struct pdb_location *locations = catalog->locations.items;
+    for (size_t id = 1; id < catalog->scopes.len; id++) {
+        struct pdb_scope scope = catalog->scopes.items[id];
+        const struct pdb_location *own = &locations[scope.location];
+        if (own->mapping != locations[catalog->scopes.items[scope.parent].location].mapping ||
+            !pdb_location_address(catalog, own))
+            details[scope.location] = PDB_KEEP_CALLERS;
+    }
+}
+
+/* Builds are told apart by all the functions of the listed files. */
+static struct pdb_error *judge(void *argument, const struct pdb_loaded *part, enum pdb_detail *details)
+{
+    struct pdb_listing listing = *(const struct pdb_listing *)argument;
+    const struct pdb_catalog *catalog = &part->profile->catalog;
+    bool is_survey = listing.builds.pass == PDB_TELL_BUILDS_APART;
+    enum pdb_detail *of_function, of_listed = PDB_KEEP_LINES;
+    if (listing.goes_by_sample)
+        of_listed = is_survey ? PDB_KEEP_ALL : PDB_KEEP_CALLERS;
+    PDB_TRY(find_listed(&listing, part, false));
+    PDB_TRY(PDB_NEW(part->profile->arena, catalog->functions.len, &of_function));
+    for (size_t id = 0; id < catalog->functions.len; id++)
+        if (listing.is_listed[id])
+            of_function[id] = of_listed;
+        else if (is_survey && pdb_find_str(&listing.files, catalog->functions.items[id].file) != PDB_NO_ID)
+            of_function[id] = PDB_KEEP_LINES;
+
+    for (size_t id = 1; id < catalog->locations.len; id++)
+        for (size_t i = 0; i < catalog->locations.items[id].line_count; i++)
+            details[id] = PDB_MAX(details[id], of_function[catalog->locations.items[id].lines[i].function]);
+    if (of_listed == PDB_KEEP_CALLERS)
+        keep_order(catalog, details);
+    return NULL;
+}
+
+static struct pdb_error *load(struct pdb_listing *listing, const pdb_strs *sources, enum pdb_build_pass pass)
+{
+    const struct pdb_loaded *loaded = &listing->report.loaded;
+    const struct pdb_report_options *options = pdb_request_options(listing->context->request, &pdb_report_group);
+    bool averages = listing->goes_by_sample && options->mean;
+    struct pdb_reducer reducer = {judge, listing, .opens_binaries = listing->goes_by_sample,
+                                  .needs_positives = listing->goes_by_sample};
+    struct pdb_needs needs = {.all_labels = averages,
+                              .classify = pdb_builds_classify,
+                              .argument = &listing->builds,
+                              .reducer = averages ? NULL : &reducer};
+    pdb_builds_start_pass(&listing->builds, pass);
+    needs.ignore_base =
+        listing->is_one_of_two || (pass == PDB_KEEP_CHOSEN_BUILDS && !pdb_builds_keep_base(&listing->builds));
+    PDB_TRY(pdb_report_load(listing->context, sources, &needs, &listing->report));
+    if (listing->goes_by_sample && !loaded->in_file_order)
+        PDB_TRY(pdb_profile_make_canonical(loaded->profile));
+    return find_listed(listing, loaded, averages);
+}
+
+static struct pdb_error *gather_files(struct pdb_listing *listing)
+{
+    const struct pdb_catalog *catalog = listing->ledger.catalog;
+    pdb_id ignored;
+    for (size_t id = 1; id < catalog->functions.len; id++)
+        if (listing->is_listed[id] && catalog->functions.items[id].file.len)
+            PDB_TRY(
+                pdb_intern_str(listing->context->arena, &listing->files, catalog->functions.items[id].file, &ignored));
+    return NULL;
 }
 
 static struct pdb_error *leave_out_older_builds(struct pdb_listing *listing, const pdb_strs *sources)
 {
     PDB_SCOPED(pdb_mute_end) struct pdb_mute mute = {0};
     pdb_mute_begin(&mute, listing->context);
+    PDB_TRY(gather_files(listing));
     struct pdb_listing survey = *listing;
     PDB_TRY(load(&survey, sources, PDB_TELL_BUILDS_APART));
     if (survey.report.loaded.profiles != listing->report.loaded.profiles)

@@ -23,6 +23,7 @@ struct pdb_listing {
     struct pdb_report report;
     struct pdb_ledger ledger;
     bool *is_listed;
+    struct pdb_str_interner files; /* Of the listed functions, if builds are to be told apart. */
     struct pdb_builds builds;
     struct pdb_str caveat;              /* Says which builds were left out; empty if none were. */
     struct pdb_str_interner file_names; /* Of the files found so far, and their texts. */

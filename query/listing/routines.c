@@ -24,17 +24,18 @@ static struct pdb_str name_of(const struct pdb_listing *listing, const struct pd
     return keeps_overloads ? function->system_name : function->name;
 }
 
-static size_t first_shown_line(const struct pdb_listing *listing, const struct pdb_location *location)
+static size_t first_shown_line(const struct pdb_node_options *options, const struct pdb_location *location)
 {
-    return node_options(listing)->noinlines && location->line_count ? location->line_count - 1 : 0;
+    return options->noinlines && location->line_count ? location->line_count - 1 : 0;
 }
 
 static struct pdb_error *mark_by_name(const struct pdb_listing *listing, bool *is_listed)
 {
     const struct pdb_catalog *catalog = listing->ledger.catalog;
+    const struct pdb_node_options *options = node_options(listing);
     for (size_t i = 1; i < catalog->locations.len; i++) {
         const struct pdb_location *location = &catalog->locations.items[i];
-        for (size_t k = first_shown_line(listing, location); listing->ledger.is_used[i] && k < location->line_count;
+        for (size_t k = first_shown_line(options, location); listing->ledger.is_used[i] && k < location->line_count;
              k++)
             is_listed[location->lines[k].function] = true;
     }
@@ -48,15 +49,16 @@ static struct pdb_error *find_frames(const struct pdb_listing *listing, frames *
 {
     struct pdb_arena *arena = listing->context->arena;
     const struct pdb_catalog *catalog = listing->ledger.catalog;
+    const struct pdb_node_options *options = node_options(listing);
     struct pdb_str *files;
     PDB_TRY(PDB_NEW(arena, catalog->functions.len, &files));
     for (size_t i = 0; i < catalog->functions.len; i++)
         if (listing->is_listed[i] && catalog->functions.items[i].file.len)
-            PDB_TRY(pdb_node_trim_path(arena, node_options(listing), catalog->functions.items[i].file, &files[i]));
+            PDB_TRY(pdb_node_trim_path(arena, options, catalog->functions.items[i].file, &files[i]));
 
     for (pdb_id id = 1; id < catalog->locations.len; id++) {
         const struct pdb_location *location = &catalog->locations.items[id];
-        size_t first = first_shown_line(listing, location);
+        size_t first = first_shown_line(options, location);
         for (size_t k = first; listing->ledger.is_used[id] && k < location->line_count; k++) {
             struct pdb_line line = location->lines[k];
             const struct pdb_function *function = &catalog->functions.items[line.function];

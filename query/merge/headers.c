@@ -8,7 +8,7 @@ struct folding {
     struct pdb_profile *result;
     struct pdb_int_interner headers;
     struct pdb_str_interner comments;
-    struct pdb_catalog placements; /* The first mapping of each class. */
+    struct pdb_catalog *placements;
     pdb_sum duration;
 };
 
@@ -62,7 +62,7 @@ static struct pdb_error *fold_header(struct folding *folding, const struct pdb_h
             PDB_TRY(PDB_VEC_PUSH(folding->result->arena, &merged->comments, header->comments.items[i]));
     }
     for (size_t i = 0; i < header->mappings.len; i++)
-        PDB_TRY(pdb_catalog_mapping(&folding->placements, &header->mappings.items[i], &id));
+        PDB_TRY(pdb_catalog_mapping(folding->placements, &header->mappings.items[i], &id));
     return NULL;
 }
 
@@ -82,21 +82,26 @@ static struct pdb_error *fold_piece(struct folding *folding, const struct pdb_pi
     return id == known ? fold_header(folding, part->header) : NULL;
 }
 
-struct pdb_error *pdb_merge_headers(const struct pdb_selection *selections, size_t count, struct pdb_profile *result)
+struct pdb_error *pdb_merge_headers(const struct pdb_selection *selections, size_t count, struct pdb_profile *result,
+                                    struct pdb_catalog *placements)
 {
     PDB_SCOPED(pdb_arena_release) struct pdb_arena scratch = {0};
-    struct folding folding = {.scratch = &scratch, .result = result};
-    PDB_TRY(pdb_catalog_init(&folding.placements, result->arena));
+    struct folding folding = {.scratch = &scratch, .result = result, .placements = placements};
+    PDB_TRY(pdb_catalog_init(placements, result->arena));
     for (size_t s = 0; s < count; s++)
         for (size_t i = 0; i < selections[s].pieces.len; i++)
             PDB_TRY(fold_piece(&folding, &selections[s].pieces.items[i]));
     /* The model's duration ends at 292 years; pdb_loaded has the whole sum. */
     result->duration = (int64_t)PDB_MIN(folding.duration, INT64_MAX);
+    return NULL;
+}
 
-    for (size_t id = 1; id < result->catalog.mappings.len; id++) {
+struct pdb_error *pdb_mappings_place(struct pdb_catalog *placements, struct pdb_catalog *catalog)
+{
+    for (size_t id = 1; id < catalog->mappings.len; id++) {
         pdb_id first;
-        PDB_TRY(pdb_catalog_mapping(&folding.placements, &result->catalog.mappings.items[id], &first));
-        result->catalog.mappings.items[id] = folding.placements.mappings.items[first];
+        PDB_TRY(pdb_catalog_mapping(placements, &catalog->mappings.items[id], &first));
+        catalog->mappings.items[id] = placements->mappings.items[first];
     }
     return NULL;
 }

@@ -299,16 +299,19 @@ static int compare_by_space(const void *left, const void *right, PDB_UNUSED void
     return a->part.id != b->part.id ? PDB_COMPARE(a->part.id, b->part.id) : PDB_COMPARE(a, b);
 }
 
-static struct pdb_error *add_pieces(struct merger *merger)
+struct pdb_error *pdb_merge_order(struct pdb_arena *arena, const pdb_pieces *pieces, const struct pdb_piece ***out)
 {
-    struct pdb_context *context = merger->selection->context;
-    const pdb_pieces *pieces = &merger->selection->pieces;
-    const struct pdb_piece **visits;
-    PDB_TRY(PDB_NEW(context->arena, pieces->len, &visits));
+    PDB_TRY(PDB_NEW(arena, pieces->len, out));
     for (size_t i = 0; i < pieces->len; i++)
-        visits[i] = &pieces->items[i];
-    PDB_SORT(visits, pieces->len, compare_by_space, NULL);
+        (*out)[i] = &pieces->items[i];
+    PDB_SORT(*out, pieces->len, compare_by_space, NULL);
+    return NULL;
+}
 
+static struct pdb_error *add_pieces(struct merger *merger, const pdb_pieces *pieces)
+{
+    const struct pdb_piece **visits;
+    PDB_TRY(pdb_merge_order(merger->result->arena, pieces, &visits));
     for (size_t i = 0, end = 0; i < pieces->len; i = end) {
         while (end < pieces->len && visits[end]->part.space == visits[i]->part.space &&
                visits[end]->group == visits[i]->group)
@@ -320,7 +323,8 @@ static struct pdb_error *add_pieces(struct merger *merger)
         PDB_TRY(add_batch(merger, visits + i, end - i));
     }
     const struct pdb_piece *first = pieces->items;
-    bool is_one_profile = pieces->len == 1 && first->part.profiles == 1 && first->residues.len == 0;
+    bool is_one_profile = pieces == &merger->selection->pieces && pieces->len == 1 && first->part.profiles == 1 &&
+                          first->residues.len == 0;
     return merger->spec->summaries && is_one_profile ? add_summaries(merger, first) : NULL;
 }
 
@@ -334,9 +338,8 @@ static struct pdb_error *round_averages(const struct merger *merger)
 }
 
 static struct pdb_error *begin_result(const struct pdb_selection *selection, const struct pdb_columns *columns,
-                                      struct pdb_profile **out)
+                                      struct pdb_arena *arena, struct pdb_profile **out)
 {
-    struct pdb_arena *arena = selection->context->arena;
     PDB_TRY(pdb_profile_new(arena, out));
     for (size_t i = 0; i < columns->metrics.len; i++)
         PDB_TRY(PDB_VEC_PUSH(arena, &(*out)->header.metrics, columns->metrics.items[i]));
@@ -353,10 +356,9 @@ static bool spans_spaces(const pdb_pieces *pieces)
     return false;
 }
 
-struct pdb_error *pdb_merge(struct pdb_selection *selection, const struct pdb_merge_spec *spec,
-                            struct pdb_profile **out)
+static struct pdb_error *merge_pieces(struct pdb_selection *selection, const struct pdb_merge_spec *spec,
+                                      const pdb_pieces *pieces, struct pdb_arena *arena, struct pdb_profile **out)
 {
-    struct pdb_arena *arena = selection->context->arena;
     PDB_SCOPED(pdb_arena_release) struct pdb_arena scratch = {.limit = arena->limit};
     struct merger merger = {.selection = selection,
                             .spec = spec,
@@ -367,12 +369,11 @@ struct pdb_error *pdb_merge(struct pdb_selection *selection, const struct pdb_me
         averages |= is_averaged(&merger, column);
         merger.may_cancel |= spec->columns->metrics.items[column].has_negative;
     }
-    merger.by_function = selection->by_function && !averages && spans_spaces(&selection->pieces);
+    merger.by_function = selection->by_function && !averages && spans_spaces(pieces);
     if (averages)
         PDB_TRY(pdb_levels_weigh(&scratch, selection->store, &selection->pieces));
-    PDB_TRY(begin_result(selection, spec->columns, &merger.result));
-    PDB_TRY(add_pieces(&merger));
-    PDB_TRY(pdb_selection_check_samples(selection));
+    PDB_TRY(begin_result(selection, spec->columns, arena, &merger.result));
+    PDB_TRY(add_pieces(&merger, pieces));
 
     merger.result->samples = merger.tally.samples;
     if (averages)
@@ -380,4 +381,21 @@ struct pdb_error *pdb_merge(struct pdb_selection *selection, const struct pdb_me
     pdb_samples_drop_zeros(&merger.result->samples);
     *out = merger.result;
     return NULL;
+}
+
+struct pdb_error *pdb_merge(struct pdb_selection *selection, const struct pdb_merge_spec *spec,
+                            struct pdb_profile **out)
+{
+    PDB_TRY(merge_pieces(selection, spec, &selection->pieces, selection->context->arena, out));
+    return pdb_selection_check_samples(selection);
+}
+
+struct pdb_error *pdb_merge_space(struct pdb_selection *selection, const struct pdb_merge_spec *spec, int64_t space,
+                                  struct pdb_arena *arena, struct pdb_profile **out)
+{
+    pdb_pieces pieces = {0};
+    for (size_t i = 0; i < selection->pieces.len; i++)
+        if (selection->pieces.items[i].part.space == space)
+            PDB_TRY(PDB_VEC_PUSH(arena, &pieces, selection->pieces.items[i]));
+    return merge_pieces(selection, spec, &pieces, arena, out);
 }

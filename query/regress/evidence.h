@@ -10,7 +10,8 @@ struct pdb_call {
     pdb_id parent, function;
 };
 
-struct pdb_amount {
+/** A long history has millions, so they have no padding. */
+struct __attribute__((packed)) pdb_amount {
     pdb_id id;
     double value;
 };

@@ -10,9 +10,10 @@ enum { EXCERPT_MARGIN = 3, EDIT_REACH = 12 };
 
 /** Where a stack last passes through the function. */
 struct passage {
-    const struct pdb_line *line; /* NULL if it never does. */
-    pdb_id callee;               /* What it calls there; the function itself at the top. */
+    pdb_id line;   /* Its place in a list of lines, plus one; 0 if it never does. */
+    pdb_id callee; /* What it calls there; the function itself at the top. */
 };
+typedef PDB_VEC(const struct pdb_line *) line_list;
 
 struct line_cost {
     pdb_id function; /* Of the catalog. */
@@ -45,7 +46,8 @@ struct pdb_error *pdb_trial_run(struct pdb_trial *trial, struct pdb_rules rules)
     return pdb_detect(arena, trial->evidence, sides, rules, &trial->detection);
 }
 
-static void trace_passages(const struct describer *describer, const struct pdb_gathered *source, struct passage *out)
+static struct pdb_error *trace_passages(const struct describer *describer, const struct pdb_gathered *source,
+                                        line_list *lines, struct passage *out)
 {
     static const struct pdb_line no_line;
     const struct pdb_catalog *catalog = source->nodes.catalog;
@@ -58,13 +60,16 @@ static void trace_passages(const struct describer *describer, const struct pdb_g
         out[id] = out[scope.parent];
         for (size_t i = 0; i < steps.len; i++) {
             pdb_id function = new_names[source->functions.items[steps.items[i].node]];
-            if (function == wanted)
-                out[id] = (struct passage){
-                    location->line_count ? &location->lines[location->line_count - 1 - i] : &no_line, wanted};
-            else if (out[id].callee == wanted)
+            if (function == wanted) {
+                PDB_TRY(PDB_VEC_PUSH(describer->scratch, lines,
+                                     location->line_count ? &location->lines[location->line_count - 1 - i] : &no_line));
+                out[id] = (struct passage){(pdb_id)lines->len, wanted};
+            } else if (out[id].callee == wanted) {
                 out[id].callee = function;
+            }
         }
     }
+    return NULL;
 }
 
 static int compare_lines(const void *left, const void *right, PDB_UNUSED void *context)
@@ -105,12 +110,13 @@ static struct pdb_error *measure_side(const struct describer *describer, struct 
     const struct pdb_loaded *loaded = &source->cells.loaded;
     struct pdb_int_interner keys = {0};
     struct passage *passages;
+    line_list lines = {0};
     bool *shows_lines;
     double denominator = 0;
     PDB_TRY(PDB_NEW(scratch, loaded->profile->catalog.scopes.len, &passages));
     PDB_TRY(PDB_NEW(scratch, loaded->profile->catalog.label_sets.len, &side->by_label_set));
     PDB_TRY(PDB_NEW(scratch, source->cells.list.len, &shows_lines));
-    trace_passages(describer, source, passages);
+    PDB_TRY(trace_passages(describer, source, &lines, passages));
     for (size_t i = 0; i < side->window->showing_lines.len; i++) {
         shows_lines[side->window->showing_lines.items[i]] = true;
         denominator += source->observations[side->window->showing_lines.items[i]].denominator;
@@ -125,7 +131,8 @@ static struct pdb_error *measure_side(const struct describer *describer, struct 
         side->by_label_set[key.label_set] += value;
         if (!shows_lines[source->cells.of_label_set[key.label_set]])
             continue;
-        struct line_cost line = {.function = passage.line->function, .line = pdb_listing_line(passage.line->line)};
+        const struct pdb_line *place = lines.items[passage.line - 1];
+        struct line_cost line = {.function = place->function, .line = pdb_listing_line(place->line)};
         pdb_id id;
         PDB_TRY(pdb_intern_int(scratch, &keys, pdb_id_pair(line.function, (pdb_id)line.line), &id));
         if (id == side->lines.len)
@@ -134,6 +141,7 @@ static struct pdb_error *measure_side(const struct describer *describer, struct 
         side->lines.items[id].in_part +=
             !describer->cause->callee || passage.callee == describer->cause->callee ? value : 0;
     }
+    pdb_arena_discard(scratch, passages, loaded->profile->catalog.scopes.len * sizeof *passages);
     for (size_t i = 0; i < side->lines.len && denominator > 0; i++) {
         side->lines.items[i].cum /= denominator;
         side->lines.items[i].in_part /= denominator;

@@ -68,12 +68,20 @@ static struct pdb_error *add_samples(struct pdb_evidence *evidence, struct pdb_g
 {
     const struct pdb_cells *cells = &source->cells;
     const struct pdb_samples *samples = &cells->loaded.profile->samples;
+    pdb_id *places; /* By call: where it last went in a cell's list. A cell's samples mostly come together. */
+    PDB_TRY(PDB_NEW(evidence->arena, evidence->calls.len, &places));
     for (size_t i = 0; i < samples->keys.len; i++) {
         struct pdb_sample key = samples->keys.items[i];
         struct pdb_amount own = {calls[key.scope], (double)pdb_samples_row(samples, i)[cells->loaded.metric]};
         if (own.value > 0 && own.value < *smallest)
             *smallest = own.value;
-        PDB_TRY(PDB_VEC_PUSH(evidence->arena, &source->observations[cells->of_label_set[key.label_set]].calls, own));
+        pdb_amounts *amounts = &source->observations[cells->of_label_set[key.label_set]].calls;
+        if (places[own.id] < amounts->len && amounts->items[places[own.id]].id == own.id) {
+            amounts->items[places[own.id]].value += own.value;
+            continue;
+        }
+        places[own.id] = (pdb_id)amounts->len;
+        PDB_TRY(PDB_VEC_PUSH(evidence->arena, amounts, own));
     }
     return NULL;
 }
@@ -99,9 +107,12 @@ struct pdb_error *pdb_gather(struct pdb_context *context, const struct pdb_scale
     }
 
     double quantum = stated_quantum(&profile->header, &scale->metric);
+    if (source->cells.smallest)
+        quantum = fmin(quantum, (double)(source->cells.smallest * factor));
     PDB_TRY(PDB_NEW(context->arena, source->cells.list.len, &source->observations));
     describe_cells(scale, factor, source);
     PDB_TRY(add_samples(evidence, source, calls, &quantum));
+    pdb_arena_discard(context->arena, calls, catalog->scopes.len * sizeof *calls);
     evidence->quantum = fmax(evidence->quantum, quantum);
     evidence->is_share = scale->per == PDB_PER_TOTAL;
     evidence->is_level = scale->metric.is_level;

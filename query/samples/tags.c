@@ -1,5 +1,6 @@
 /* The tags report: for each sample label, the cost of each of its values. */
 #include "base/escape.h"
+#include "query/listing/mute.h"
 #include "query/samples/reports.h"
 #include "query/samples/samples.h"
 
@@ -161,11 +162,27 @@ static struct pdb_error *write_keys(struct tags *tags, struct pdb_json *json)
     return NULL;
 }
 
+/* Stacks matter only if a key has several units: the order of the samples then decides. */
+static struct pdb_error *load(struct pdb_context *context, const pdb_strs *sources, struct tags *tags)
+{
+    static const struct pdb_reducer no_frames = {.needs_positives = true};
+    struct pdb_needs needs = {.all_metrics = true, .all_labels = true, .reducer = &no_frames};
+    PDB_TRY(pdb_report_load(context, sources, &needs, &tags->report));
+    struct pdb_label_units units = {.profile = tags->report.loaded.profile};
+    struct pdb_str ignored;
+    PDB_TRY(pdb_label_units_find(&units, PDB_STR(""), &ignored));
+    if (tags->report.loaded.is_reduced && units.are_mixed) {
+        PDB_SCOPED(pdb_mute_end) struct pdb_mute mute = {0};
+        pdb_mute_begin(&mute, context);
+        PDB_TRY(pdb_samples_load(context, sources, &tags->report));
+    }
+    return pdb_samples_order(&tags->report);
+}
+
 struct pdb_error *pdb_report_tags(struct pdb_context *context, const pdb_strs *sources)
 {
     struct tags tags = {.is_json = pdb_request_format_is(context->request, "json")};
-    PDB_TRY(pdb_samples_load(context, sources, &tags.report));
-    PDB_TRY(pdb_samples_order(&tags.report));
+    PDB_TRY(load(context, sources, &tags));
     tags.units.profile = tags.report.loaded.profile;
     PDB_TRY(collect_rows(&tags));
     merge_and_sort_rows(&tags);

@@ -37,12 +37,12 @@ static bool may_cancel(const struct pdb_header *header)
     return pdb_strs_find(&header->label_keys, PDB_STR(PDB_BASE_LABEL)) != PDB_NOWHERE;
 }
 
-/* Without a build id, a binary must fit the addresses of all calls, named or not, before it may name the rest. */
-static bool checks_call_sites(const struct pdb_header *header)
+bool pdb_header_checks_call_sites(const struct pdb_header *header, bool opens_all)
 {
     for (size_t i = 0; i < header->mappings.len; i++) {
         const struct pdb_mapping *mapping = &header->mappings.items[i];
-        if (!mapping->build_id.len && !(mapping->flags & PDB_HAS_FUNCTIONS) && pdb_module_is_file(mapping))
+        if (!mapping->build_id.len && (opens_all || !(mapping->flags & PDB_HAS_FUNCTIONS)) &&
+            pdb_module_is_file(mapping))
             return true;
     }
     return false;
@@ -58,7 +58,7 @@ struct pdb_error *pdb_selection_suits_functions(const struct pdb_selection *sele
             continue;
         /* If the first profile has no mapping, a later one's locations must name the program. */
         bool names_program = header->mappings.len && !selection->pieces.items->part.header->mappings.len;
-        needs_addresses = names_program || may_cancel(header) || checks_call_sites(header);
+        needs_addresses = names_program || may_cancel(header) || pdb_header_checks_call_sites(header, false);
         if (filter)
             PDB_TRY(filters_by_binary(filter, header, &needs_addresses));
     }

@@ -8,3 +8,6 @@
 bool pdb_request_suits_functions(const struct pdb_context *context);
 /** Whether the pieces that were selected do. */
 struct pdb_error *pdb_selection_suits_functions(const struct pdb_selection *selection, bool *suits);
+/** Without a build id, a binary must fit the addresses of all calls, named or not, before it is used. Tells whether the
+ * header has such a one that will be opened: unless opens_all is set, that is only for frames without a name. */
+bool pdb_header_checks_call_sites(const struct pdb_header *header, bool opens_all);

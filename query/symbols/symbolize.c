@@ -67,8 +67,8 @@ static struct pdb_error *add_lines(struct pdb_context *context, struct pdb_profi
         if (!wants_lines(catalog, location, mode))
             continue;
         if (!by_mapping)
-            PDB_TRY(PDB_NEW(context->arena, catalog->mappings.len, &by_mapping));
-        PDB_TRY(PDB_VEC_PUSH(context->arena, &by_mapping[location->mapping], id));
+            PDB_TRY(PDB_NEW(profile->arena, catalog->mappings.len, &by_mapping));
+        PDB_TRY(PDB_VEC_PUSH(profile->arena, &by_mapping[location->mapping], id));
     }
 
     pdb_strs missing = {0};

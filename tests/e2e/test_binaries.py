@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from harness import FIXTURES, go_pprof, tool
+from harness import FIXTURES, database_of, go_pprof, sql, tool
 from pprof_writer import Profile
 
 NATIVE = FIXTURES / "native"
@@ -174,6 +174,21 @@ def test_disasm_shows_objdumps_instructions(profdb, daemon, native, tmp_path):
     assert "%" in text.splitlines()[3]
     assert "%" not in daemon.text("disasm", "sum", "grid", "--intel-syntax").splitlines()[3]
     assert "no matches found" in profdb.error("disasm", "absent", "grid")
+
+
+def test_builds_in_several_spaces_are_named_and_disassembled_as_their_files_are(profdb, native, tmp_path):
+    paths = []
+    for number, binary in enumerate((native.program, native.edited, native.program)):
+        addresses = [symbol(binary, "sum")[0] + number, symbol(binary, "main")[0]]
+        paths.append(sampled(tmp_path / f"{number}.pb.gz", binary, addresses))
+        profdb.run("binaries", "add", binary)
+        profdb.run("ingest", paths[-1], "--label", "service_name=grid")
+        sql(database_of(profdb.folder), "UPDATE spaces SET opened = 0")
+    for words in (["disasm", "Grid::sum"], ["disasm", hex(symbol(native.program, "main")[0])],
+                  ["top", "--granularity", "lines"]):
+        done = profdb.run(*words, "grid", "--explain")
+        assert b"space by space" in done.stderr
+        assert done.stdout == profdb.run(*words, *paths).stdout
 
 
 def test_weblist_files_instructions_under_their_call_sites(profdb, native):
