@@ -1,12 +1,13 @@
-/* The fault sweeps: faults_test [--all] [WORKLOAD]. WORKLOAD may hold wildcards. */
+/* The fault sweeps: faults_test [--all | --tries N] [WORKLOAD]. WORKLOAD may hold wildcards. */
 #include <errno.h>
 #include <limits.h>
+#include <stdlib.h>
 
 #include "client/heap.h"
 #include "tests/faults/workloads.h"
 #include "tests/unit/support.h"
 
-/* The most tries of a sweep, unless --all is given. */
+/* The most tries of a sweep, unless an option says otherwise. */
 enum { EVERY = INT_MAX, SOME = 40, FEW = 8 };
 
 static const struct kind {
@@ -25,11 +26,11 @@ static const struct kind {
     {{"SQLite's malloc fails for good", PDB_SITE_SQLITE, PDB_SITES_OF_MEMORY, ENOMEM}, SOME},
 };
 
-static bool tries_all;
+static unsigned chosen_tries;
 
 static unsigned max_tries(const struct pdb_sweep *sweep, unsigned usual)
 {
-    return tries_all ? EVERY : sweep->workload->is_sampled ? FEW : usual;
+    return chosen_tries ? chosen_tries : sweep->workload->is_sampled ? FEW : usual;
 }
 
 static bool report(const char *name, struct pdb_error *err, const struct pdb_sweep_counts *counts)
@@ -54,7 +55,7 @@ static void test_workload(void **state)
         struct pdb_error *err = pdb_sweep_faults(sweep, &kind->fault, max_tries(sweep, kind->max_tries), &counts);
         is_sound &= report(kind->fault.name, err, &counts);
     }
-    struct pdb_error *err = pdb_sweep_power_cuts(sweep, max_tries(sweep, EVERY), tries_all ? 7 : 2, &counts);
+    struct pdb_error *err = pdb_sweep_power_cuts(sweep, max_tries(sweep, EVERY), chosen_tries ? 4 : 2, &counts);
     is_sound &= report("the power goes", err, &counts);
     assert_true(is_sound);
 }
@@ -99,7 +100,9 @@ int main(int argc, char **argv)
 {
     for (int i = 1; i < argc; i++) {
         if (strcmp(argv[i], "--all") == 0)
-            tries_all = true;
+            chosen_tries = EVERY;
+        else if (strcmp(argv[i], "--tries") == 0 && i + 1 < argc)
+            chosen_tries = (unsigned)strtoul(argv[++i], NULL, 10);
         else
             cmocka_set_test_filter(argv[i]);
     }

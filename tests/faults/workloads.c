@@ -7,6 +7,7 @@
 #define PPROF "ingest tests/fixtures/pprof/shop-goroutine.pb.gz --label service_name=app"
 #define DUMP "ingest tests/fixtures/bgv/halving.bgv --time 2026-03-01T09:00:00Z"
 #define SOURCES "sources add tests/fixtures/pprof/src app"
+#define BINARY "binaries add /usr/bin/true"
 #define COUNT(table) "(SELECT count(*) FROM " table ")"
 
 /* Two uploads share a commit: one with the profile "alone", and one with "left" and "right". */
@@ -74,8 +75,13 @@ const struct pdb_workload pdb_workloads[] = {
     {"ingest", .history = 1, .line = PPROF, .adds = 1, .proof = COUNT("mappings") " > 0"},
     {"ingest_folder", .is_sampled = true, .history = 1, .line = "ingest tests/fixtures/readers --time 2026-03-01",
      .adds = 5},
+    {"ingest_runs", .is_sampled = true, .history = 1, .line = "ingest tests/fixtures/runs --time 2026-03-01", .adds = 3,
+     .proof = COUNT("profile_sources") " = 1 AND " COUNT("main.samples WHERE length(summaries)") " = 1"},
+    {"ingest_legacy", .is_sampled = true, .history = 1, .line = "ingest tests/fixtures/pprof/shop-goroutine.txt",
+     .adds = 1},
     {"ingest_dump", .history = 1, .line = DUMP, .adds = 5, .proof = COUNT("dumps") " = 1"},
     {"add_sources", .history = 1, .line = SOURCES, .adds = 1, .proof = COUNT("source_files") " = 1"},
+    {"add_binary", .is_sampled = true, .history = 1, .line = BINARY, .adds = 1},
     {"roll_up", .history = 15, .line = FOLDED "--time 2026-03-01T10:00:30Z", .adds = 1,
      .proof = COUNT("rollups") " = 1"},
     {"seal", .history = 2, .seals = true, .line = FOLDED "--time 2026-03-01T11:00:00Z", .adds = 1,
@@ -91,10 +97,13 @@ const struct pdb_workload pdb_workloads[] = {
     {"remove_dump", .is_sampled = true, .history = 1, .setup = {DUMP}, .line = "ir rm @1", .removes = 5},
     {"remove_sources", .is_sampled = true, .history = 1, .setup = {SOURCES}, .line = "sources rm 1", .removes = 1,
      .proof = COUNT("contents") " = 0"},
+    {"remove_binary", .is_sampled = true, .history = 1, .setup = {BINARY}, .line = "binaries rm 1", .removes = 1,
+     .proof = COUNT("contents") " = 0"},
     {"verify", .is_sampled = true, .history = 2, .seals = true, .setup = {PPROF, DUMP, SOURCES}, .line = "verify"},
     {"top", .is_sampled = true, .history = 2, .seals = true, .setup = {FOLDED "--time 2026-03-01"}, .is_cold = true,
      .line = "top app"},
-    {"sql", .is_sampled = true, .setup = {PPROF}, .line = "sql -- SELECT * FROM samples, label_sets LIMIT 2"},
+    {"sql", .is_sampled = true, .setup = {PPROF},
+     .line = "sql -- SELECT * FROM samples, scopes, lines, metrics, series_labels LIMIT 2"},
     {"status", .is_sampled = true, .history = 1, .setup = {DUMP, SOURCES}, .line = "status --json"},
     {"show_graph", .is_sampled = true, .setup = {DUMP}, .line = "ir show 5"},
     {0},
