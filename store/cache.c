@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/interner.h"
+
 struct pdb_cache_entry {
     struct pdb_cache_entry *older;
     struct pdb_arena arena;
@@ -39,12 +41,38 @@ static struct pdb_error *name_space(const struct pdb_cache *cache, int64_t space
                           is_outline ? " (`profdb verify rebuild` replaces it)" : "");
 }
 
+/* Or the spaces that retention removes would fill the cache to its limit, however small the database. */
+static struct pdb_error *drop_removed_spaces(struct pdb_cache *cache)
+{
+    PDB_SCOPED(pdb_arena_release) struct pdb_arena arena = {0};
+    PDB_SCOPED(pdb_rows_close) struct pdb_rows rows = {0};
+    struct pdb_int_interner live = {0};
+    pdb_id place;
+    bool is_due = cache->newest && cache->last_purge != cache->transaction;
+    cache->last_purge = cache->transaction;
+    if (!is_due)
+        return NULL;
+    PDB_TRY(pdb_db_query(cache->db, PDB_SQL_LIVE_SPACES, PDB_NO_PARAMS, &rows));
+    while (pdb_rows_next(&rows))
+        PDB_TRY(pdb_intern_int(&arena, &live, (uint64_t)pdb_rows_int(&rows, 0), &place));
+    PDB_TRY(pdb_rows_finish(&rows));
+    for (struct pdb_cache_entry **link = &cache->newest; *link;) {
+        if (pdb_find_int(&live, (uint64_t)(*link)->dictionary.space) == PDB_NO_ID)
+            drop_entry(link);
+        else
+            link = &(*link)->older;
+    }
+    return NULL;
+}
+
 struct pdb_error *pdb_cache_get(struct pdb_cache *cache, int64_t space, struct pdb_dictionary **out)
 {
     struct pdb_cache_entry *entry = take_entry(cache, space);
     bool is_new = !entry;
-    if (is_new)
+    if (is_new) {
+        PDB_TRY(drop_removed_spaces(cache));
         entry = calloc(1, sizeof *entry);
+    }
     if (!entry)
         return pdb_error_no_memory();
     entry->older = cache->newest;

@@ -9,6 +9,7 @@ struct pdb_cache {
     struct pdb_codec *codec;
     size_t limit;         /* Bytes. */
     uint64_t transaction; /* Raise it with each new one: others may have added to a space in between. */
+    uint64_t last_purge;  /* The transaction in which it last looked for spaces that are gone. */
     struct pdb_cache_entry *newest;
 };
 
