@@ -92,10 +92,11 @@ static struct pdb_error *read_elf(struct pdb_elf *elf)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start_libelf);
+    errno = 0;
     elf->handle = elf_begin(elf->descriptor, ELF_C_READ_MMAP_PRIVATE, NULL);
     GElf_Ehdr header;
     if (!elf->handle || !gelf_getehdr(elf->handle, &header))
-        return pdb_error_new(PDB_MALFORMED, "not an ELF file");
+        return errno == ENOMEM ? pdb_error_no_memory() : pdb_error_new(PDB_MALFORMED, "not an ELF file");
     elf->machine = header.e_machine;
     PDB_TRY(read_sections(elf));
     PDB_TRY(read_segments(elf));

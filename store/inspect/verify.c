@@ -73,8 +73,12 @@ static struct pdb_error *check_file(struct pdb_verification *check)
     PDB_SCOPED(pdb_rows_close) struct pdb_rows rows = {0};
     PDB_TRY(pdb_db_query(check->store->db, PDB_SQL_CHECK_FILE, PDB_NO_PARAMS, &rows));
     while (pdb_rows_next(&rows)) {
-        struct pdb_str line;
-        for (struct pdb_str rest = pdb_rows_bytes(&rows, 0); pdb_str_split(&rest, '\n', &line);)
+        struct pdb_str rest = pdb_rows_bytes(&rows, 0), line;
+        /* SQLite lists a page for which it had no memory among the damage. */
+        if (pdb_str_find(rest, PDB_STR("error code=7\n")) != PDB_NOWHERE ||
+            pdb_str_ends_with(rest, PDB_STR("error code=7")))
+            return pdb_error_no_memory();
+        while (pdb_str_split(&rest, '\n', &line))
             if (!pdb_str_is(line, "ok") && !pdb_str_starts_with(line, PDB_STR("***")))
                 PDB_TRY(report(check, pdb_error_new(PDB_CORRUPT, "the file is damaged: %.*s", PDB_STR_ARG(line))));
     }
