@@ -6,7 +6,7 @@
 
 #include "base/hash.h"
 #include "client/command_line.h"
-#include "store/sqlite/connection.h"
+#include "store/db.h"
 #include "tests/unit/support.h"
 
 static struct pdb_answer answer;
@@ -158,24 +158,21 @@ static struct pdb_error *describe_profile(struct pdb_test_session *session, stru
                           pdb_hash_str(0, samples));
 }
 
-static void finalize(sqlite3_stmt **statement)
-{
-    sqlite3_finalize(*statement);
-}
-
 static struct pdb_error *add_items(struct pdb_test_session *session, struct pdb_arena *arena, pdb_strs *items)
 {
     PDB_SCOPED(pdb_arena_release) struct pdb_arena scratch = {0};
-    PDB_SCOPED(finalize) sqlite3_stmt *rows = NULL;
-    sqlite3 *handle = pdb_store_db(session->store)->handle;
-    assert_int_equal(sqlite3_prepare_v2(handle, list_items, -1, &rows, NULL), SQLITE_OK);
+    PDB_SCOPED(pdb_rows_close) struct pdb_rows rows = {0};
+    struct pdb_db *db = pdb_store_db(session->store);
+    enum pdb_sql sql;
     pdb_strs found = {0};
-    while (sqlite3_step(rows) == SQLITE_ROW) {
+    PDB_TRY(pdb_db_define(db, pdb_str_of(list_items), &sql));
+    PDB_TRY(pdb_db_query(db, sql, PDB_NO_PARAMS, &rows));
+    while (pdb_rows_next(&rows)) {
         struct pdb_str row;
-        PDB_TRY(pdb_str_copy(&scratch, pdb_str_of((const char *)sqlite3_column_text(rows, 0)), &row));
+        PDB_TRY(pdb_str_copy(&scratch, pdb_rows_bytes(&rows, 0), &row));
         PDB_TRY(PDB_VEC_PUSH(&scratch, &found, row));
     }
-    assert_int_equal(sqlite3_reset(rows), SQLITE_OK);
+    PDB_TRY(pdb_rows_finish(&rows));
     for (size_t i = 0; i < found.len; i++) {
         struct pdb_str item = found.items[i];
         int64_t id;
