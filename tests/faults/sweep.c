@@ -114,6 +114,11 @@ static struct pdb_error *check_success(const struct pdb_sweep *sweep, const stru
     return NULL;
 }
 
+static bool says(const struct pdb_answer *answer, const char *words)
+{
+    return words && strstr(answer->complaint, words);
+}
+
 /* The message names the cause, and the code tells a client to try again where that can help. */
 static struct pdb_error *check_refusal(const struct trial *trial, const struct pdb_fault *fault,
                                        const struct pdb_answer *answer)
@@ -127,12 +132,12 @@ static struct pdb_error *check_refusal(const struct trial *trial, const struct p
         [EIO] = {PDB_IO, {"disk I/O error", "Input/output error"}},
     };
     const char *const *words = symptoms[fault->error_number].words;
-    bool names_cause = strstr(answer->complaint, words[0]) || strstr(answer->complaint, words[1]);
+    bool names_cause = says(answer, words[0]) || says(answer, words[1]);
     bool has_code = answer->code == symptoms[fault->error_number].code || answer->code == PDB_OK;
     /* SQLite takes what cannot be read for damage, and does not always leave a trace of the cause. */
     if (fault->sites == PDB_SITE_READ) {
         has_code |= answer->code == PDB_CORRUPT;
-        names_cause |= strstr(answer->complaint, "is damaged") != NULL;
+        names_cause |= says(answer, "is damaged");
     }
     /* From opening the writer, PDB_UNAVAILABLE would mean that it is worth waiting for the lock. */
     has_code |= fault->error_number == ENOSPC && !trial->session.writer && answer->code == PDB_IO;

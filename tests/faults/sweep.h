@@ -9,8 +9,8 @@
 
 struct pdb_workload {
     const char *name;
-    int history;          /* The database starts with so many profiles of "app", a second apart, */
-    const char *setup[4]; /* and with what these commands add. */
+    const char *setup[4]; /* Commands that fill the database at the start, */
+    int history;          /* after so many profiles of "app", a second apart. */
     bool seals;           /* As in a session, from the setup on. */
     bool was_killed;      /* The log of the setup has still to be recovered. */
     bool is_cold;         /* Opening the database is a part of it. */
