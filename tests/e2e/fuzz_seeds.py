@@ -23,6 +23,7 @@ from test_ingest_pprof import LEGACY
 
 DIVIDER = b"\n-8<-\n"
 JSON = "application/json"
+QUERIER = "/querier.v1.QuerierService/"
 
 
 def fixtures(*names):
@@ -125,13 +126,15 @@ def requests_seeds():
     files = archive({".profdb/parameters": b"label=a%3Db", "d/é.folded": b"a;b 1"})
     return [request("/api/v1/top?source=a%7Bb=%22c%22%7D&focus=f.*&from=now-1h&tagfocus=size=1kb:2mb&nodecount=5", ""),
             request("/api/v1/history?format=json", "application/x-www-form-urlencoded", "function=f&source=a&step=1h"),
-            request("/api/v1/scopes?source=a&view=flat&depth=3", ""),
+            request("/api/v1/scopes?source=a&view=flat&depth=3", "\tHost:[::1]:80\tOrigin:http://[::1]:80"),
+            request("/api/v1/ls", "\tAuthorization:Basic dTpzZWNyZXQ=\tSec-Fetch-Site:none\tTransfer-Encoding:chunked"),
+            request("/api/v1/ls", "\tAuthorization:Bearer secret"),
             request("/api/v1/profiles?label=a%3Db&time=2026-11-02&path-labels={v}/*", "", "a;b 1"),
             request("/api/v1/profiles", "application/x-tar", files),
             request("/api/v1/profiles", "", gzip.compress(files)),
-            request("/Diff", JSON, json.dumps({"left": stacks, "right": None})),
-            request("/SelectSeries", JSON, json.dumps(timeline)),
-            request("/SelectSeries", "application/proto", message(b"a", b"{}", 1, 2, b"host"))]
+            request(QUERIER + "Diff", JSON, json.dumps({"left": stacks, "right": None})),
+            request(QUERIER + "SelectSeries", JSON, json.dumps(timeline)),
+            request(QUERIER + "SelectSeries", "application/proto", message(b"a", b"{}", 1, 2, b"host"))]
 
 
 EXPRESSIONS = {
@@ -146,6 +149,7 @@ EXPRESSIONS = {
     "endpoint": ["127.0.0.1:4040", "[::1]:80"],
     "rule": ["'shop{a=\"b\"}' --step=1h --metric cpu"],
     "targets": ['[{"targets": ["127.0.0.1:1", "http://u:p@localhost:2/a"], "labels": {"service_name": "a"}}]'],
+    "words": ["top\n--json\n-o\nout\n--focus=f\n--\nshop", "pprof\n-top\n-cum\n-nodecount=3\n-sample_index\n1\nshop"],
     "name": ["_ZN3geo4GridIiE3sumEi", "a/b.(*C[go.shape.int]).f.func1", "java.util.Map$E.get(int)",
              "std::vector<a<b>>::operator<<(int) const"],
 }

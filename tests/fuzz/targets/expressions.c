@@ -1,6 +1,7 @@
 /* The small languages. An input is a line with the name of one, and then the text. */
 #include "base/escape.h"
 #include "base/units.h"
+#include "client/command_line.h"
 #include "daemon/scrape/targets.h"
 #include "daemon/sockets.h"
 #include "query/graph/names.h"
@@ -105,6 +106,17 @@ static struct pdb_error *scrape_targets(struct pdb_arena *arena, struct pdb_str 
     return pdb_targets_list(arena, &(struct pdb_scrape_options){.pages = 1}, &text, &targets, &repeats);
 }
 
+/* `pprof` looks whether its words name files, so none may lead out of the present folder. */
+static struct pdb_error *command_line(struct pdb_arena *arena, struct pdb_str text)
+{
+    pdb_strs words = {0};
+    if (pdb_str_find(text, PDB_STR("/")) != PDB_NOWHERE)
+        return pdb_error_new(PDB_USAGE, "a word has a slash");
+    while (text.len)
+        PDB_TRY(PDB_VEC_PUSH(arena, &words, pdb_fuzz_take_line(arena, &text)));
+    return pdb_command_line_parse(arena, words, &(struct pdb_command_line){0});
+}
+
 static struct pdb_error *function_name(struct pdb_arena *arena, struct pdb_str text)
 {
     struct pdb_function function = {.name = text, .system_name = text};
@@ -138,6 +150,7 @@ struct pdb_error *pdb_fuzz_expression(struct pdb_arena *arena, struct pdb_str in
         {"rule", rule},
         {"targets", scrape_targets},
         {"name", function_name},
+        {"words", command_line},
     };
     struct pdb_str name = pdb_fuzz_take_line(arena, &input);
     for (size_t i = 0; i < PDB_COUNT_OF(languages); i++)

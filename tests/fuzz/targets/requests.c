@@ -1,11 +1,13 @@
-/* What the daemon is sent. An input is a line with the path and the query, a line with the Content-Type, and the body.
- */
+/* What the daemon is sent. An input is a line with the path and the query, a line of headers, and the body. Tabs divide
+ * the headers: first the value of Content-Type, then "Name:value" for any others. */
 #include "client/command_line.h"
 #include "daemon/active_series.h"
 #include "daemon/agents/upload.h"
 #include "daemon/decode.h"
 #include "daemon/protocol.h"
 #include "daemon/rpc/rpc.h"
+#include "daemon/sockets.h"
+#include "daemon/tokens.h"
 #include "schema/querier.pb-c.h"
 #include "tests/fuzz/targets/targets.h"
 
@@ -42,11 +44,18 @@ static struct pdb_daemon *new_daemon(struct pdb_arena *arena)
 
 static void open_exchange(struct pdb_arena *arena, struct pdb_str input, struct pdb_exchange *out)
 {
-    *out = (struct pdb_exchange){.daemon = new_daemon(arena), .method = "POST"};
+    static const struct pdb_socket listener;
+    *out = (struct pdb_exchange){.daemon = new_daemon(arena), .listener = &listener, .method = "POST"};
     out->query = pdb_fuzz_take_line(arena, &input);
     pdb_str_split(&out->query, '?', &out->path);
-    struct pdb_header_field type = {"Content-Type", pdb_fuzz_take_line(arena, &input).data};
-    REQUIRE_OK(PDB_VEC_PUSH(arena, &out->headers, type));
+    struct pdb_str headers = pdb_fuzz_take_line(arena, &input), name = PDB_STR("Content-Type");
+    for (struct pdb_str value; pdb_str_split(&headers, '\t', &value);) {
+        if (out->headers.len && !pdb_str_split(&value, ':', &name))
+            continue;
+        REQUIRE_OK(pdb_str_copy(arena, name, &name));
+        REQUIRE_OK(pdb_str_copy(arena, value, &value));
+        REQUIRE_OK(PDB_VEC_PUSH(arena, &out->headers, (struct pdb_header_field){name.data, value.data}));
+    }
     out->body = input;
 }
 
@@ -71,12 +80,22 @@ static struct pdb_error *decode_question(struct pdb_arena *arena, const struct p
     return pdb_rpc_decode(exchange, arena, type, exchange->body, &message);
 }
 
-/* Requests are decoded and parsed, but never run. */
+/* The daemon asks for a token if the request offers one, and else checks its Host. */
+static struct pdb_error *admit(struct pdb_exchange *exchange)
+{
+    static struct pdb_token token = {"secret", PDB_ACCESS_ADMIN};
+    static const struct pdb_tokens tokens = {.list = {&token, 1, 1}, .width = sizeof "secret" - 1};
+    exchange->daemon->tokens = pdb_exchange_header(exchange, "Authorization") ? &tokens : NULL;
+    return pdb_routes_admit(exchange);
+}
+
+/* Requests are admitted, decoded and parsed, but never run. */
 struct pdb_error *pdb_fuzz_request(struct pdb_arena *arena, struct pdb_str input)
 {
     PDB_SCOPED(pdb_exchange_release) struct pdb_exchange exchange;
     open_exchange(arena, input, &exchange);
-    struct pdb_request request = {.arena = arena, .command = pdb_api_find_command(exchange.path)};
+    PDB_TRY(admit(&exchange));
+    struct pdb_request request = {.arena = arena, .command = exchange.command};
     size_t skipped = 0;
     return request.command ? pdb_decode_request(&exchange, &request, &skipped) : decode_question(arena, &exchange);
 }
