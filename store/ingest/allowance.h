@@ -2,7 +2,7 @@
  * mention. So a reader counts what its input stands for, and stops where that is out of all proportion. */
 #pragma once
 
-#include "base/error.h"
+#include "schema/catalog.h"
 
 /** Bytes that are left. */
 struct pdb_allowance {
@@ -26,3 +26,6 @@ static inline struct pdb_error *pdb_allowance_spend(struct pdb_allowance *allowa
     allowance->left -= size;
     return NULL;
 }
+
+/** Reports make a frame of each inlined line, at every scope of its location. */
+struct pdb_error *pdb_allowance_spend_on_inlining(struct pdb_allowance *allowance, const struct pdb_catalog *catalog);

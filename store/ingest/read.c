@@ -90,7 +90,9 @@ static struct pdb_error *unpack(struct pdb_reading *reading)
         }
         *bytes = unpacked;
     }
-    return NULL;
+    reading->is_foreign = pdb_is_gzip(*bytes);
+    return reading->is_foreign ? pdb_error_new(PDB_TOO_LARGE, "the data is gzipped more than %d times", MAX_GZIP_LAYERS)
+                               : NULL;
 }
 
 static struct pdb_error *refuse_foreign(struct pdb_reading *reading)

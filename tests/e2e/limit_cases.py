@@ -3,6 +3,7 @@
 A case gives the limit, the words of its refusal, and a function that makes an attempt for any number near the limit."""
 
 import functools
+import gzip
 import json
 import resource
 import struct
@@ -14,6 +15,7 @@ from collections import namedtuple
 import bgv_writer as bgv
 import hpctoolkit_writer as hpc
 import jfr_writer as jfr
+import nps_writer as nps
 from agents import multipart
 from harness import SANITIZED
 from pprof_writer import Profile, field, message, varint
@@ -111,6 +113,15 @@ def snapshot_bomb(folder, size):
     return ingest(folder, b"nBpRoFiLeR" + struct.pack(">BBiii", 1, 2, 1, len(packed), size) + packed + bytes(6))
 
 
+def wrapped(layers):
+    return functools.reduce(lambda content, _: gzip.compress(content), range(layers), b"a;b 1")
+
+
+@case(2, "gzipped more than 2 times", accepts=True)
+def gzip_layers(folder, count):
+    return ingest(folder, wrapped(count))
+
+
 @case(2 * GIB, "limit of 2048 MiB of memory")
 def reading_memory(folder, size):
     """One sample, each of whose frames takes a byte in the file and eight in memory."""
@@ -126,6 +137,20 @@ def pprof_references(folder, count):
     label = field(3, message(profile.string("key"), profile.string(b"x" * MIB)))
     profile.body += field(2, field(2, 1) + label) * count
     return ingest(folder, profile.bytes())
+
+
+@case(4096, ALLOWANCE)
+def inlined_lines(folder, count):
+    """A stack that repeats one location of many lines."""
+    profile = Profile()
+    return ingest(folder, profile.add([profile.location([(profile.function("f"), 1)] * 4096)] * count, 1).bytes())
+
+
+@case(16384, ALLOWANCE)
+def empty_columns(folder, count):
+    columns = "".join(hpc.column(number, f"m{number}:Sum", "inclusive", -1) for number in range(8192))
+    lines = "".join(f'<S i="{number + 2}" l="{number}"/>' for number in range(count))
+    return Command(["ingest", hpc.save_xml(folder / "run", hpc.document(columns, f'<PF i="1" n="f">{lines}</PF>'))])
 
 
 @case(8192, ALLOWANCE)
@@ -179,6 +204,14 @@ def json_depth(folder, depth):
     return ingest(folder, b'{"shared": {"frames": []}, "profiles": [], "x": %s}' % nest)
 
 
+@case(32, "limit of 32 levels", accepts=True)
+def jfr_type_depth(folder, depth):
+    nest = {f"t{level}": f"inner:t{level + 1}" for level in range(depth)}
+    chunk = jfr.Chunk(types={**jfr.TYPES, **nest, f"t{depth}": "text:java.lang.String"})
+    chunk.constant("t0", jfr.string("a"))
+    return ingest(folder, chunk.bytes())
+
+
 @case(20, "limit of 20 digits", accepts=True)
 def folded_digits(folder, count):
     return ingest(folder, b"a;b " + b"9" * count)
@@ -205,6 +238,25 @@ def formula_depth(folder, depth):
     return Command(["scopes", save(folder / "input", b"a;b 1"), "--derive", f"d={formula}"])
 
 
+@case(64, "1 to 64 labels", accepts=True)
+def breakdown_labels(folder, count):
+    keys = ",".join(f"k{number}" for number in range(count))
+    profile = Profile().add("main", 1, **dict.fromkeys(keys.split(","), "v"))
+    return Command(["breakdown", keys, save(folder / "input", profile.bytes())])
+
+
+@case(22360, "the limit is 250000000")
+def written_frames(folder, depth):
+    """A cost at each level, so the stacks have depth * (depth + 1) / 2 frames."""
+    nodes = [(level, "C.f", 1, 2, 1) for level in range(depth)]
+    return Command(["traces", nps.write(folder / "input", ("main", nodes))])
+
+
+@case(16 * MIB, "limit of 16 MiB")
+def configuration_size(folder, size):
+    return Command(["serve", "--check", "--config", save(folder / "input", b"", size)])
+
+
 GRAPH_START = b"\1" + bgv.i32(0) + bgv.counted("g") + bgv.i32(0)
 
 
@@ -216,6 +268,18 @@ def graph_nodes(folder, count):
 @case(64 * MIB, "limit of 67108864")
 def graph_string(folder, size):
     return ingest(folder, bgv.Dump().raw(b"\1" + bgv.i32(0, size)).data)
+
+
+@case(256, "limit of 256 MiB of memory")
+def graph_memory(folder, count):
+    """A phase whose title has that many arguments, each a string of 1 MiB that is mostly a hole in the file."""
+    with (folder / "input").open("wb") as file:
+        file.write(bgv.Dump().raw(b"\1" + bgv.i32(0) + bgv.counted("g") + bgv.i32(count)).data)
+        for number in range(count):
+            file.write(b"\0\0" + bgv.u16(number) + b"\1" + bgv.i32(MIB, number))
+            file.seek(MIB - 4, 1)
+        file.truncate()
+    return Command(["ingest", folder / "input"])
 
 
 @case(1024, "nested more than 1024 deep", accepts=True)
@@ -248,6 +312,11 @@ def body_size(_, size):
 @case(64 * MIB, "--max-unpacked is 67108864 bytes")
 def unpacked_body(_, size):
     return Request("/ingest?name=a", gzipped(STACKS, size))
+
+
+@case(3, "gzipped more than 3 times", accepts=True)
+def agent_gzip_layers(_, count):
+    return Request("/ingest?name=a", wrapped(count))
 
 
 @case(100, "limit of 100 parts", accepts=True)

@@ -1,4 +1,4 @@
-/* Files that change while they are read. */
+/* Files that change while they are read, or have no end. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
@@ -47,6 +47,13 @@ static void test_a_file_that_is_cut_afterwards_is_read_whole(void **state)
     assert_int_equal(reading.profile->samples.values.items[0], LINES);
 }
 
+static void test_an_endless_stream_stops_at_the_limit(void **state)
+{
+    struct pdb_file file;
+    cuts_during_read = false;
+    assert_fails(pdb_file_read(*state, "/dev/zero", 1 << 20, &file), PDB_TOO_LARGE, "limit of 1 MiB");
+}
+
 static int make_file(PDB_UNUSED void **state)
 {
     return close(mkstemp(path));
@@ -62,6 +69,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         arena_test(test_a_file_that_is_cut_while_it_is_read_is_an_error),
         arena_test(test_a_file_that_is_cut_afterwards_is_read_whole),
+        arena_test(test_an_endless_stream_stops_at_the_limit),
     };
     return cmocka_run_group_tests(tests, make_file, remove_file);
 }

@@ -24,6 +24,13 @@ struct reader {
     double *values, *below, *remainder; /* By element. */
 };
 
+/** The XML leaves zeros out, but each column is worked on in full. */
+static struct pdb_error *spend_on_columns(const struct reader *reader, size_t count)
+{
+    enum { CELL_COST = 4 };
+    return pdb_allowance_spend(&reader->run->reading->allowance, CELL_COST * count * reader->experiment.elements.len);
+}
+
 static bool strip_suffix(struct pdb_str *name, const char *suffix)
 {
     bool has_suffix = pdb_str_ends_with(*name, pdb_str_of(suffix));
@@ -147,6 +154,7 @@ static struct pdb_error *add_thread_costs(struct reader *reader, size_t metric, 
     size_t count = reader->experiment.elements.len;
     double total = sum_of(reader, reader->remainder);
     double *whole;
+    PDB_TRY(spend_on_columns(reader, reader->matrices.len));
     PDB_TRY(PDB_COPY(reader->run->scratch, reader->remainder, count, &whole));
     for (size_t i = 0; i < reader->matrices.len; i++) {
         PDB_TRY(pdb_hpc_read_matrix(&reader->experiment, &reader->matrices.items[i], column, reader->values));
@@ -226,6 +234,7 @@ struct pdb_error *pdb_hpc_read_version_2(struct pdb_hpc_run *run, struct pdb_str
     PDB_TRY(pdb_error_wrap(pdb_hpc_parse_xml(&reader.experiment, xml), "experiment.xml"));
     if (experiment->columns.len > PDB_HPC_MAX_COLUMNS)
         return pdb_error_new(PDB_TOO_LARGE, "experiment.xml has more than %d columns", PDB_HPC_MAX_COLUMNS);
+    PDB_TRY(spend_on_columns(&reader, experiment->columns.len));
     if (experiment->thread_columns.len)
         PDB_TRY(pdb_hpc_find_matrices(run, &reader.matrices));
     PDB_TRY(PDB_NEW(run->scratch, experiment->columns.len, &reader.roles));

@@ -120,7 +120,8 @@ static struct pdb_error *read_tuple(struct reader *reader, uint64_t offset, pdb_
     PDB_TRY(pdb_hpc_record(reader->file, offset, 0x08, &tuple));
     PDB_TRY(pdb_hpc_array(reader->file, offset + 0x08, pdb_hpc_field(tuple, 0, 2), ID_SIZE, ID_SIZE, &ids));
     if (ids.count > MAX_IDS)
-        return pdb_error_new(PDB_MALFORMED, "byte %" PRIu64 ": a tuple of %zu ids", offset, ids.count);
+        return pdb_error_new(PDB_TOO_LARGE, "byte %" PRIu64 ": a thread's %zu ids are past the limit of %d", offset,
+                             ids.count, MAX_IDS);
 
     struct pdb_arena *scratch = reader->run->scratch;
     struct pdb_label labels[MAX_IDS + 1] = {0};

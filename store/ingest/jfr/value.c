@@ -187,9 +187,11 @@ static inline struct pdb_error *read_element(struct pdb_cursor *cursor, const st
     *raw = cursor->offset;
     if (type->encoding == PDB_JFR_TEXT)
         return read_raw_string(cursor, &(struct raw_string){0});
-    if (depth == MAX_DEPTH || type->fields.len == 0)
-        return pdb_cursor_error(cursor, "the type %.*s %s", PDB_STR_ARG(type->name),
-                                type->fields.len ? "contains itself" : "has no fields");
+    if (type->fields.len == 0)
+        return pdb_cursor_error(cursor, "the type %.*s has no fields", PDB_STR_ARG(type->name));
+    if (depth == MAX_DEPTH)
+        return pdb_cursor_error(cursor, "the type %.*s contains itself, or is nested past the limit of %d levels",
+                                PDB_STR_ARG(type->name), MAX_DEPTH);
     return read_fields(cursor, type->fields.items, type->fields.len, depth + 1, NULL);
 }
 

@@ -225,7 +225,9 @@ struct pdb_error *pdb_otlp_read(struct pdb_arena *arena, const struct pdb_otlp_s
         PDB_TRY(add_attributes(&reader, source->scope->attributes, source->scope->n_attributes));
     for (size_t i = 0; i < source->profile->n_samples; i++)
         PDB_TRY(pdb_error_wrap(read_sample(&reader, source->profile->samples[i]), "sample %zu", i + 1));
-    for (size_t i = 0; i < out->len; i++)
+    for (size_t i = 0; i < out->len; i++) {
+        PDB_TRY(pdb_allowance_spend_on_inlining(source->allowance, &out->items[i].reading.profile->catalog));
         PDB_TRY(pdb_profile_finish(out->items[i].reading.profile));
+    }
     return NULL;
 }

@@ -296,7 +296,8 @@ static struct pdb_error *read_content(struct reader *reader, struct pdb_str byte
     PDB_TRY(read_catalog(reader));
     PDB_TRY(read_metrics(reader));
     PDB_TRY(read_header(reader));
-    return read_samples(reader);
+    PDB_TRY(read_samples(reader));
+    return pdb_allowance_spend_on_inlining(&reader->reading->allowance, reader->catalog);
 }
 
 /* Files that were joined decode as one message, with two times or at least two tables that start with "". */
