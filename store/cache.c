@@ -4,11 +4,13 @@
 #include <stdlib.h>
 
 #include "base/interner.h"
+#include "store/sketch.h"
 
 struct pdb_cache_entry {
     struct pdb_cache_entry *older;
     struct pdb_arena arena;
     struct pdb_dictionary dictionary;
+    struct pdb_sketch sketch;
     uint64_t transaction; /* In which it was last brought up to date. */
 };
 
@@ -89,6 +91,14 @@ struct pdb_error *pdb_cache_get(struct pdb_cache *cache, int64_t space, struct p
     entry->transaction = cache->transaction;
     *out = &entry->dictionary;
     return NULL;
+}
+
+struct pdb_error *pdb_cache_sketch(struct pdb_cache *cache, int64_t space, const struct pdb_sketch **out)
+{
+    struct pdb_dictionary *dictionary;
+    PDB_TRY(pdb_cache_get(cache, space, &dictionary));
+    *out = &cache->newest->sketch;
+    return pdb_sketch_update(&cache->newest->sketch, &dictionary->catalog);
 }
 
 struct pdb_error *pdb_cache_save(struct pdb_cache *cache)

@@ -3,6 +3,8 @@
 
 #include "store/dictionary.h"
 
+struct pdb_sketch;
+
 /** Start it as {.db, .codec, .limit}. */
 struct pdb_cache {
     struct pdb_db *db;
@@ -15,6 +17,8 @@ struct pdb_cache {
 
 /** The space's dictionary, up to date. It is valid until the next trim or clear. */
 struct pdb_error *pdb_cache_get(struct pdb_cache *cache, int64_t space, struct pdb_dictionary **out);
+/** The same for its sketch. */
+struct pdb_error *pdb_cache_sketch(struct pdb_cache *cache, int64_t space, const struct pdb_sketch **out);
 /** Stores what has been added to the dictionaries. */
 struct pdb_error *pdb_cache_save(struct pdb_cache *cache);
 /** Saves and drops dictionaries until the rest fit the limit, but for the `keep` newest. */

@@ -6,6 +6,7 @@
 #include "schema/canonical.h"
 #include "schema/import.h"
 #include "schema/tally.h"
+#include "store/sketch.h"
 
 /** Where a column of the piece at hand goes, and what it is multiplied by. */
 struct feed {
@@ -26,11 +27,14 @@ struct merger {
      * must meet whichever spaces they are in. */
     bool may_cancel;
     bool by_function; /* Leave lines and addresses behind, so that the builds of a service share their scopes. */
+    bool may_sketch;  /* They may go too, but all pieces are of one space. */
     struct pdb_profile *result;
     struct pdb_tally tally;
     PDB_VEC(bool) is_on_roster; /* By label set of the result. */
 
     struct pdb_arena *scratch; /* Emptied for each catalog. */
+    const struct pdb_catalog *catalog;
+    const struct pdb_sketch *sketch; /* If set, the import is from this. */
     struct pdb_import import;
     struct pdb_pool pool;
     struct relabelling *relabellings;
@@ -222,15 +226,17 @@ static struct pdb_error *add_piece(struct merger *merger, const struct pdb_piece
                               &merger->samples));
     PDB_TRY(add_roster(merger, piece));
 
-    const struct pdb_sample *keys = merger->samples.keys.items;
+    struct pdb_sample *keys = merger->samples.keys.items;
     size_t count = merger->samples.keys.len;
+    const pdb_id *sketched = merger->sketch ? merger->sketch->scopes.items : NULL;
     for (size_t first = 0, end = 0; first < count; first = end) {
         pdb_id own = keys[first].label_set;
-        while (end < count && keys[end].label_set == own)
-            end++;
+        for (; end < count && keys[end].label_set == own; end++)
+            if (sketched)
+                keys[end].scope = sketched[keys[end].scope];
         struct relabelling *relabelling = &merger->relabellings[own];
         if (relabelling->piece != piece)
-            PDB_TRY(relabel(merger, piece, merger->import.from->label_sets.items[own], &relabelling->label_set));
+            PDB_TRY(relabel(merger, piece, merger->catalog->label_sets.items[own], &relabelling->label_set));
         relabelling->piece = piece;
         struct run run = {first, end, relabelling->label_set};
         if (run.label_set != PDB_NO_ID)
@@ -255,6 +261,14 @@ static struct pdb_error *add_batch(struct merger *merger, const struct pdb_piece
     return pdb_pool_drain(&merger->pool, &merger->import, &merger->tally);
 }
 
+static int64_t count_profiles(const pdb_pieces *pieces)
+{
+    int64_t profiles = 0;
+    for (size_t i = 0; i < pieces->len; i++)
+        profiles += pieces->items[i].part.profiles;
+    return profiles;
+}
+
 static struct pdb_error *enter_catalog(struct merger *merger, const struct pdb_piece *piece)
 {
     struct pdb_arena *scratch = merger->scratch;
@@ -264,7 +278,11 @@ static struct pdb_error *enter_catalog(struct merger *merger, const struct pdb_p
 
     const struct pdb_catalog *catalog;
     PDB_TRY(pdb_piece_catalog(merger->selection->store, piece, &catalog));
-    PDB_TRY(pdb_import_init(&merger->import, scratch, catalog, &merger->result->catalog));
+    merger->catalog = catalog;
+    if (merger->may_sketch && pdb_pool_pays(catalog, count_profiles(&merger->selection->pieces)))
+        PDB_TRY(pdb_store_sketch(merger->selection->store, piece->part.space, &merger->sketch));
+    PDB_TRY(pdb_import_init(&merger->import, scratch, merger->sketch ? &merger->sketch->catalog : catalog,
+                            &merger->result->catalog));
     bool may_repeat = piece->file && catalog == &piece->file->profile->catalog;
     merger->import.by_function = merger->by_function;
     merger->import.scopes_are_new = !may_repeat && !merger->by_function && merger->result->catalog.scopes.len == 1;
@@ -370,6 +388,7 @@ static struct pdb_error *merge_pieces(struct pdb_selection *selection, const str
         merger.may_cancel |= spec->columns->metrics.items[column].has_negative;
     }
     merger.by_function = selection->by_function && !averages && spans_spaces(pieces);
+    merger.may_sketch = selection->by_function && !averages && !merger.by_function;
     if (averages)
         PDB_TRY(pdb_levels_weigh(&scratch, selection->store, &selection->pieces));
     PDB_TRY(begin_result(selection, spec->columns, arena, &merger.result));

@@ -2,10 +2,15 @@
 
 enum { MAX_WIDTH = 4, SCOPES_PER_PROFILE = 1024 };
 
+bool pdb_pool_pays(const struct pdb_catalog *catalog, int64_t profiles)
+{
+    return (size_t)profiles > 1 + catalog->scopes.len / SCOPES_PER_PROFILE;
+}
+
 struct pdb_error *pdb_pool_open(struct pdb_pool *pool, const struct pdb_import *import, size_t width, int64_t profiles)
 {
     *pool = (struct pdb_pool){.label_set = PDB_NO_ID, .scope_count = import->from->scopes.len, .width = width};
-    bool pays = width <= MAX_WIDTH && (size_t)profiles > 1 + pool->scope_count / SCOPES_PER_PROFILE;
+    bool pays = width <= MAX_WIDTH && pdb_pool_pays(import->from, profiles);
     return pays ? PDB_NEW(import->scratch, pool->scope_count * width, &pool->sums) : NULL;
 }
 

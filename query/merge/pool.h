@@ -12,7 +12,9 @@ struct pdb_pool {
     size_t scope_count, width;
 };
 
-/** Opens the pool if so many profiles are worth a pass over all scopes. */
+/** Whether so many profiles are worth a pass over all scopes. */
+bool pdb_pool_pays(const struct pdb_catalog *catalog, int64_t profiles);
+/** Opens the pool if it pays. */
 struct pdb_error *pdb_pool_open(struct pdb_pool *pool, const struct pdb_import *import, size_t width, int64_t profiles);
 
 /** Whether samples with this label set go here. The first to ask has the pool. */
