@@ -226,5 +226,8 @@ struct pdb_error *pdb_input_find(struct pdb_arena *arena, struct pdb_origin orig
     if (path.len == 0 && files.len == 1)
         files.items[0].is_named = true;
     spare_databases(&files);
-    return group_folders(arena, &files, path, found);
+    PDB_TRY(PDB_VEC_RESERVE(arena, found, files.len));
+    PDB_TRY(group_folders(arena, &files, path, found));
+    pdb_arena_discard(arena, files.items, files.cap * sizeof *files.items);
+    return NULL;
 }
