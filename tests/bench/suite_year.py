@@ -5,6 +5,7 @@ from measure import PROFDB, Bench, Command, against, database_size, measure
 
 COUNT = 100_000
 MAX_MEMORY = 512
+OLD, NEW = 'shop{version=~"v0[0-5].*"}', 'shop{version!~"v0[0-5].*"}'
 
 # With how many times faster than pprof each must be, if that is a target.
 QUERIES = {
@@ -13,8 +14,13 @@ QUERIES = {
     "flame": (["flame", "shop"], 100),
     "top --focus": (["top", "shop", "--focus", "json"], 0),
     "top of all services": (["top", "{}"], 0),
-    "diff": (["diff", 'shop{version=~"v0[0-5].*"}', 'shop{version!~"v0[0-5].*"}'], 0),
+    "diff": (["diff", OLD, NEW], 0),
     "list": (["list", "auditDigest", "shop"], 0),
+    "weblist": (["weblist", "auditDigest", "shop"], 0),
+    "top by lines": (["top", "shop", "--granularity", "lines"], 0),
+    "top --base": (["top", NEW, "--base", OLD], 0),
+    "tags": (["tags", "shop"], 0),
+    "regress": (["regress", "shop"], 0),
 }
 
 

@@ -67,6 +67,14 @@ def test_samples_of_one_step_cancel_across_spaces(profdb, tmp_path):
     assert profdb.text("history", "b", "shop", "--step", "1h").count("100.00%") == 2
 
 
+def test_a_daemon_keeps_up_with_a_space_that_grows(daemon):
+    """It remembers the space's scopes by function, and must add the new ones."""
+    for end in range(1, len(VERSIONS) + 1):
+        daemon.run("ingest", *files(VERSIONS[end - 1]), "--label", "service_name=shop")
+        by_address = daemon.text("top", "shop", "--symbolize", "force", "--trim=false")
+        assert [daemon.text("top", "shop", "--trim=false") for _ in range(4)] == [by_address] * 4
+
+
 def test_outlines_follow_removals_and_go_with_their_profiles(profdb):
     store_a_space_for_each_version(profdb)
     assert count(profdb.folder, "spaces WHERE is_outline = 1") == 1
