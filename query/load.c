@@ -175,6 +175,9 @@ static struct pdb_error *choose_columns(struct pdb_loader *loader)
         spec = (struct pdb_column_spec){.names = &of_type};
     }
     PDB_TRY(pdb_columns_choose(loader->sides, loader->side_count, &spec, &loader->columns));
+    if (loader->needs.preview)
+        PDB_TRY(loader->needs.preview(loader->needs.argument, &loader->sides[PDB_SOURCES_SIDE].pieces,
+                                      &loader->columns.metrics.items[loader->columns.shown.items[0]]));
     for (enum pdb_load_side side = PDB_SOURCES_SIDE; side < loader->side_count; side++)
         PDB_TRY(sift_side(loader, side));
     return NULL;

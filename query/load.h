@@ -24,6 +24,8 @@ struct pdb_needs {
     bool ignore_base;   /* The report loads the base of --base or --diff-base by itself. */
     bool as_pprof_does; /* A lone file is not merged: its order, duplicates and all-zero samples stay. */
 
+    /** Optional: sees the pieces of the sources, and the metric to show, before any is classified. */
+    struct pdb_error *(*preview)(void *argument, const pdb_pieces *pieces, const struct pdb_metric *metric);
     /** Optional: sees each piece before it is merged. A *group of 0 merges it as usual, PDB_NO_ID leaves it out, and
      * any other becomes the number in its samples' PDB_GROUP_LABEL. */
     struct pdb_error *(*classify)(void *argument, const struct pdb_piece *piece, pdb_id *group);

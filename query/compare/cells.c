@@ -1,5 +1,5 @@
-/* Stored profiles are surveyed first, which reads no samples, so that the load can add up each cell at once. Files may
- * be pipes and are read only once: each is loaded apart, and joins its cell afterwards. */
+/* Cells are planned before any samples are merged, so that the load can add up each at once. Stored profiles are
+ * surveyed first, since the plan decides which rollups fit. Files may be pipes, and are surveyed within the load. */
 #include "query/compare/cells.h"
 
 #include "base/interner.h"
@@ -14,7 +14,6 @@ struct sorter {
     struct pdb_grid grid;
     struct pdb_str_interner runs, keys;
     struct pdb_out key;
-    PDB_VEC(struct pdb_cell) files;
 };
 
 void pdb_cell_add(struct pdb_cell *sum, const struct pdb_cell *part)
@@ -77,13 +76,14 @@ static struct pdb_error *extend(struct sorter *sorter, const struct pdb_piece *p
     return NULL;
 }
 
-static void drop_keys(pdb_strs *keys, const pdb_strs *unwanted)
+static struct pdb_error *plan(void *argument, const pdb_pieces *pieces, const struct pdb_metric *metric)
 {
-    size_t kept = 0;
-    for (size_t i = 0; i < keys->len; i++)
-        if (pdb_strs_find(unwanted, keys->items[i]) == PDB_NOWHERE)
-            keys->items[kept++] = keys->items[i];
-    keys->len = kept;
+    struct sorter *sorter = argument;
+    struct pdb_cell cell;
+    sorter->cells->extent.metric = *metric;
+    for (size_t i = 0; i < pieces->len; i++)
+        PDB_TRY(extend(sorter, &pieces->items[i], &cell));
+    return sorter->spec->plan(sorter->spec->argument, &sorter->cells->extent, &sorter->grid);
 }
 
 static struct pdb_error *survey(struct sorter *sorter, struct pdb_context *context, const pdb_strs *sources,
@@ -95,13 +95,7 @@ static struct pdb_error *survey(struct sorter *sorter, struct pdb_context *conte
     struct pdb_columns columns;
     PDB_TRY(pdb_select(&selection, sources));
     PDB_TRY(pdb_columns_choose(&selection, 1, &(struct pdb_column_spec){.names = &select->metrics}, &columns));
-    sorter->cells->extent.metric = columns.metrics.items[columns.shown.items[0]];
-    struct pdb_cell cell;
-    for (size_t i = 0; i < selection.pieces.len; i++)
-        PDB_TRY(extend(sorter, &selection.pieces.items[i], &cell));
-    for (size_t i = 0; i < selection.pieces.len; i++)
-        drop_keys(&sorter->cells->label_keys, &selection.pieces.items[i].part.omitted_labels);
-    return NULL;
+    return plan(sorter, &selection.pieces, &columns.metrics.items[columns.shown.items[0]]);
 }
 
 /** Adds some profiles to their cell. */
@@ -131,11 +125,6 @@ static struct pdb_error *classify(void *argument, const struct pdb_piece *piece,
 {
     struct sorter *sorter = argument;
     struct pdb_cell part;
-    if (piece->file) {
-        PDB_TRY(extend(sorter, piece, &part));
-        *group = (pdb_id)sorter->files.len + 1;
-        return PDB_VEC_PUSH(sorter->arena, &sorter->files, part);
-    }
     PDB_TRY(describe(sorter, piece, &part));
     PDB_TRY(place(sorter, &part, group));
     ++*group;
@@ -157,26 +146,18 @@ static struct pdb_error *judge(void *argument, const struct pdb_loaded *part, en
     return pdb_details_for_nodes(part->profile, sorter->nodes, details);
 }
 
-/** Groups are numbered from 1, by cell or by file. */
+/** Groups are numbered by cell, from 1. */
 static struct pdb_error *map_groups(struct sorter *sorter)
 {
     struct pdb_cells *cells = sorter->cells;
     const struct pdb_loaded *loaded = &cells->loaded;
-    size_t count = sorter->files.len ? sorter->files.len : cells->list.len;
-    pdb_id *of_group;
-    PDB_TRY(PDB_NEW(sorter->arena, count + 1, &of_group));
-    for (pdb_id group = 1; group <= count; group++) {
-        of_group[group] = group - 1;
-        if (sorter->files.len)
-            PDB_TRY(place(sorter, &sorter->files.items[group - 1], &of_group[group]));
-        if (group < loaded->group_totals.len)
-            cells->list.items[of_group[group]].coverage.total += loaded->group_totals.items[group];
-    }
+    for (size_t group = 1; group <= cells->list.len && group < loaded->group_totals.len; group++)
+        cells->list.items[group - 1].coverage.total = loaded->group_totals.items[group];
     cells->extent.whole.coverage.total = loaded->total;
 
     PDB_TRY(pdb_groups_of_label_sets(sorter->arena, &loaded->profile->catalog, &cells->of_label_set));
     for (size_t id = 0; id < loaded->profile->catalog.label_sets.len; id++)
-        cells->of_label_set[id] = of_group[cells->of_label_set[id]];
+        cells->of_label_set[id] -= cells->of_label_set[id] != 0;
     return NULL;
 }
 
@@ -194,10 +175,8 @@ struct pdb_error *pdb_cells_load(struct pdb_context *context, struct pdb_str sou
     struct pdb_source parsed;
     PDB_TRY(pdb_source_parse(arena, pdb_context_origin(context), source, &parsed));
     *out = (struct pdb_cells){.extent.is_stored = parsed.kind != PDB_SOURCE_PATH};
-    if (out->extent.is_stored) {
+    if (out->extent.is_stored)
         PDB_TRY(survey(&sorter, context, &sources, select));
-        PDB_TRY(spec->plan(spec->argument, &out->extent, &sorter.grid));
-    }
 
     struct pdb_needs needs = {
         .all_labels = spec->with_sample_labels && !out->extent.is_stored,
@@ -205,6 +184,7 @@ struct pdb_error *pdb_cells_load(struct pdb_context *context, struct pdb_str sou
         .only_nodes = spec->only_nodes,
         .reducer = spec->only_nodes ? NULL : &(struct pdb_reducer){judge, .argument = &sorter, .joins_no_spaces = true},
         .ignore_base = true,
+        .preview = out->extent.is_stored ? NULL : plan,
         .classify = classify,
         .argument = &sorter,
         .step = PDB_MAX(sorter.grid.step, 0)};
@@ -217,8 +197,6 @@ struct pdb_error *pdb_cells_load(struct pdb_context *context, struct pdb_str sou
     PDB_TRY(pdb_load_with(context, &sources, &summing, &needs, &out->loaded));
 
     out->extent.metric = *pdb_loaded_metric(&out->loaded);
-    if (!out->extent.is_stored)
-        PDB_TRY(spec->plan(spec->argument, &out->extent, &sorter.grid));
     pdb_strs_sort_unique(&out->label_keys);
     return map_groups(&sorter);
 }

@@ -37,7 +37,7 @@ struct pdb_cell_spec {
     void *argument;
     bool only_nodes;         /* As in pdb_needs. Otherwise the lines of the nodes are kept too. */
     pdb_strs labels;         /* The samples will carry these, be they their own or their series'. */
-    bool with_sample_labels; /* And all others of their own that have a bounded number of values. */
+    bool with_sample_labels; /* And all others of their own except ids. */
 };
 
 struct pdb_cells {
@@ -45,7 +45,7 @@ struct pdb_cells {
     struct pdb_extent extent;
     PDB_VEC(struct pdb_cell) list;
     pdb_id *of_label_set; /* The cell of the samples that have a label set of the loaded profile. */
-    pdb_strs label_keys;  /* The bounded ones. */
+    pdb_strs label_keys;  /* Those of the samples, except ids. */
     pdb_sum smallest;     /* Above 0, of the samples before any were joined by reducing; 0 if none were. */
 };
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import random
 from xml.etree import ElementTree
 
 import pytest
@@ -82,6 +83,28 @@ def test_levels_of_hosts_scraped_in_turn_add_up(profdb):
     for minute, host in ((0, "x"), (1, "y"), (60, "x"), (61, "y")):
         ingest(profdb, minute, 1, host, 100, 0, [("inuse_space", "bytes")], period_type=("space", "bytes"))
     assert points(profdb, "f", "s", "--step", "1h", keys=("cum",)) == [(200,), (200,)]
+
+
+def test_each_point_of_a_level_is_the_top_of_its_step(profdb):
+    """Pods come and go, and most have one profile in a step."""
+    chance, steps = random.Random(1), set()
+    for host in "abcde":
+        start = chance.randrange(200)
+        for minute in range(start, start + 50 * chance.randint(1, 4), 50):
+            ingest(profdb, minute, 1, host, 600 * chance.randint(1, 9), 0, [("inuse_space", "bytes")],
+                   period_type=("space", "bytes"))
+            steps.add(START + minute // 60 * HOUR)
+    tops = [profdb.json("top", "s", "--from", step, "--to", step + HOUR) for step in sorted(steps)]
+    expected = [(row["flat"],) for top in tops for row in top["rows"] if row["name"] == "f"]
+    assert len(expected) > 3 and points(profdb, "f", "s", "--step", "1h", keys=("flat",)) == expected
+
+
+def test_negative_values_cancel_within_a_step_in_files_too(profdb, tmp_path):
+    for number, (minute, value) in enumerate(((0, 30), (1, -20), (70, 5))):
+        profile = Profile(time=START + minute * 60 * SECOND).add("a", value).add("b", 5)
+        profdb.run("ingest", profile.save(tmp_path / "runs" / f"{number}.pb.gz"), "--label", "service_name=s")
+    for source in ("s", tmp_path / "runs"):
+        assert points(profdb, "b", source, "--step", "1h", keys=("cum", "total")) == [(10, 20), (5, 10)]
 
 
 @pytest.mark.parametrize("step", ["1h", "90m", "1d"])

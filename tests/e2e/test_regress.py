@@ -206,3 +206,17 @@ def test_recorded_releases(recorded):
 def test_recorded_hosts_raise_no_alarm(recorded, version):
     for base, new in itertools.permutations(("host-a", "host-b", "host-c"), 2):
         assert recorded.json("regress", shop(version, base), shop(version, new))["conclusive"]
+
+
+def test_where_names_a_label_that_rollups_leave_out(profdb, tmp_path):
+    chance = random.Random(1)
+    for version, host, number in itertools.product((1, 2), "abcd", range(20)):
+        profile = Profile([("samples", "count")], time=START + version * HOUR + number * 10**9)
+        for user in range(300):
+            profile.add("main;serve", chance.randint(9, 11), user=f"u{user}")
+        profile.add("main;serve", 3000 if version == 2 else 0, user="u7").add("main;rest", chance.randint(9900, 10100))
+        profile.save(tmp_path / "runs" / str(version) / host / f"{number}.pb.gz")
+    profdb.run("ingest", "runs", "--path-labels", "{v}/{host}/*", "--label", "service_name=s")
+    assert b"rollups 0" not in profdb.run("top", "s", "--explain").stderr
+    finding, = profdb.json("regress", *SIDES, "--per", "profile", status=3)["findings"]
+    assert finding["where"] == {"user": ["u7"]}
