@@ -79,6 +79,7 @@ static enum pdb_code code_of_errno(int number)
         return PDB_DENIED;
     case ENOSPC:
     case EDQUOT:
+    case EFBIG:
     case EAGAIN:
     case ECONNREFUSED:
         return PDB_UNAVAILABLE;

@@ -6,7 +6,7 @@
 #include "store/db.h"
 #include "store/lock.h"
 #include "store/path.h"
-#include "store/sqlite/backup.h"
+#include "store/sqlite/file.h"
 
 struct pdb_error *pdb_store_backup(struct pdb_store *store, const struct pdb_backup *backup)
 {

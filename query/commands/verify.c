@@ -13,6 +13,12 @@ static struct pdb_error *on_progress(const struct pdb_verification *check)
     return pdb_check_cancelled(context);
 }
 
+static bool is_cancelled(const struct pdb_verification *check)
+{
+    const struct pdb_context *context = check->target;
+    return context->host->is_cancelled(context);
+}
+
 static void write_json(struct pdb_out *out, const struct pdb_verification *check)
 {
     struct pdb_json json = {.out = out};
@@ -73,7 +79,8 @@ static void write_text(struct pdb_out *out, const struct pdb_verification *check
 
 static struct pdb_error *run(struct pdb_context *context)
 {
-    struct pdb_verification check = {.arena = context->arena, .on_progress = on_progress, .target = context};
+    struct pdb_verification check = {
+        .arena = context->arena, .on_progress = on_progress, .is_cancelled = is_cancelled, .target = context};
     PDB_TRY(context->host->store(context, &check.store));
     PDB_TRY(pdb_store_verify(&check));
     if (pdb_request_format_is(context->request, "json"))
@@ -101,6 +108,7 @@ static struct pdb_error *rebuild(struct pdb_context *context)
     struct pdb_store *store;
     struct pdb_writer *writer;
     PDB_TRY(context->host->store(context, &store)); /* The writer would create a database that is missing. */
+    pdb_store_end(store);                           /* Or its snapshot would hold up the log. */
     PDB_TRY(context->host->writer(context, &writer));
     PDB_TRY(pdb_writer_rebuild_rollups(writer));
     if (pdb_request_format_is(context->request, "json")) {

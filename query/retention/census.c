@@ -263,7 +263,9 @@ static struct pdb_error *survey_all(struct survey *survey)
     PDB_TRY(list_users(survey));
     PDB_TRY(survey_sources(survey, &sets));
     PDB_TRY(survey_findings(survey, &findings));
-    return binaries.len ? survey_binaries(survey, &binaries) : NULL;
+    /* A damaged header hides what its profiles use, so then every binary stays. The profiles must still be able to go.
+     */
+    return binaries.len ? pdb_error_ignore(survey_binaries(survey, &binaries), PDB_CORRUPT) : NULL;
 }
 
 static int compare_dependants(const void *left, const void *right)
@@ -277,8 +279,7 @@ struct pdb_error *pdb_census_take(struct pdb_store *store, const pdb_keeps *keep
 {
     PDB_SCOPED(pdb_arena_release) struct pdb_arena arena = {0};
     struct survey survey = {.store = store, .arena = &arena, .keeps = keeps, .census = census};
-    /* Damage hides users, so what has not been recorded by then stays. It must not stop the removal of profiles. */
-    PDB_TRY(pdb_error_ignore(survey_all(&survey), PDB_CORRUPT));
+    PDB_TRY(survey_all(&survey));
     if (census->dependants.len)
         qsort(census->dependants.items, census->dependants.len, sizeof *census->dependants.items, compare_dependants);
     census->is_taken = true;

@@ -188,12 +188,18 @@ static struct pdb_error *remove_chosen(struct pdb_pruning *pruning, struct pdb_s
     return pdb_items_seal_spaces(store, pruning->writer, &choice->items);
 }
 
-/* They take room too, so this may be followed by more removals. On a full disk they have to wait. */
+/* What is asked for has been done by now, so whatever fails here is left for the next writer. */
+static void catch_up(const struct pdb_pruning *pruning)
+{
+    pdb_error_free(pdb_writer_catch_up(pruning->writer));
+}
+
+/* They take room too, so this may be followed by more removals. */
 static struct pdb_error *replace_rollups(struct pdb_pruning *pruning, struct pdb_store *store)
 {
     pruning->owes_rollups = false;
     pdb_store_end(store);
-    PDB_TRY(pdb_error_ignore(pdb_writer_catch_up(pruning->writer), PDB_UNAVAILABLE));
+    catch_up(pruning);
     return measure(pruning, store);
 }
 
@@ -243,7 +249,10 @@ static struct pdb_error *remove_and_sweep(struct pdb_pruning *pruning, struct pd
     PDB_TRY(pdb_census_take(store, &pruning->policy->keeps, &pruning->census));
     pdb_store_end(store);
     PDB_TRY(pdb_items_remove(pruning->writer, items->items, items->len, &pruning->removed));
-    return pruning->census.dependants.len ? sweep(pruning, store) : NULL;
+    if (pruning->census.dependants.len)
+        PDB_TRY(sweep(pruning, store));
+    catch_up(pruning);
+    return NULL;
 }
 
 struct pdb_error *pdb_remove_with_dependants(struct pdb_store *store, struct pdb_writer *writer, const pdb_items *items,

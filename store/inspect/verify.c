@@ -1,6 +1,9 @@
 #include "store/inspect/verify.h"
 
 #include <inttypes.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <time.h>
 
 #include "store/artifacts/hooks.h"
 #include "store/codec/samples.h"
@@ -8,6 +11,7 @@
 #include "store/reader.h"
 #include "store/rollup/blend.h"
 #include "store/rollup/outline.h"
+#include "store/sqlite/file.h"
 
 static const struct rule {
     enum pdb_sql offenders;
@@ -255,13 +259,51 @@ static struct pdb_error *check_spaces(struct pdb_verification *check)
     return NULL;
 }
 
-struct pdb_error *pdb_store_verify(struct pdb_verification *check)
+static struct pdb_error *check_tables(struct pdb_verification *check)
 {
-    pdb_cache_clear(&check->store->cache); /* What counts is on the disk. */
     PDB_TRY(report(check, check_file(check)));
     PDB_TRY(report(check, check_foreign_keys(check)));
     for (size_t i = 0; i < PDB_COUNT_OF(rules); i++)
         PDB_TRY(report(check, check_rule(check, &rules[i])));
+    return NULL;
+}
+
+struct watch {
+    const struct pdb_verification *check;
+    atomic_bool is_over, has_interrupted;
+};
+
+static void *keep_watch(void *argument)
+{
+    struct watch *watch = argument;
+    while (!watch->is_over) {
+        if (watch->check->is_cancelled(watch->check)) {
+            watch->has_interrupted = true;
+            pdb_sqlite_interrupt(watch->check->store->db);
+        }
+        nanosleep(&(struct timespec){.tv_nsec = 5 * PDB_MILLISECOND}, NULL);
+    }
+    return NULL;
+}
+
+/* SQLite's integrity check reads the whole file without calling back, so only another thread can end it. */
+static struct pdb_error *check_tables_under_watch(struct pdb_verification *check)
+{
+    struct watch watch = {.check = check};
+    pthread_t thread;
+    if (!check->is_cancelled || pdb_db_is_cluster(check->store->db) ||
+        pthread_create(&thread, NULL, keep_watch, &watch) != 0)
+        return check_tables(check);
+    struct pdb_error *err = check_tables(check);
+    watch.is_over = true;
+    pthread_join(thread, NULL);
+    return watch.has_interrupted ? pdb_error_first(pdb_error_new(PDB_CANCELLED, "interrupted"), err) : err;
+}
+
+struct pdb_error *pdb_store_verify(struct pdb_verification *check)
+{
+    pdb_cache_clear(&check->store->cache); /* What counts is on the disk. */
+    PDB_TRY(check_tables_under_watch(check));
     PDB_TRY(report(check, check_spaces(check)));
 
     pdb_strs others = {0};

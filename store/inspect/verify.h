@@ -10,12 +10,14 @@ struct pdb_problem {
     pdb_profile_ids profiles; /* Those that cannot be trusted because of it, rising. */
 };
 
-/** Start it as {.store, .arena, .on_progress, .target}. */
+/** Start it as {.store, .arena, .on_progress, .is_cancelled, .target}. */
 struct pdb_verification {
     struct pdb_store *store;
     struct pdb_arena *arena;
     /** Called after each block; an error ends the check. */
     struct pdb_error *(*on_progress)(const struct pdb_verification *check);
+    /** Asked by another thread, during the checks that SQLite makes in one go. May be NULL. */
+    bool (*is_cancelled)(const struct pdb_verification *check);
     void *target;
 
     int64_t expected_profiles;

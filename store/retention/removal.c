@@ -3,11 +3,13 @@
 #include "store/artifacts/content_rows.h"
 #include "store/change.h"
 #include "store/rollup/upkeep.h"
+#include "store/sqlite/file.h"
 
 struct step {
     const struct pdb_item *items;
     size_t count;
     int64_t removed;
+    bool has_loan; /* It needed the reserve. */
 };
 
 static struct pdb_error *remove_other(struct pdb_db *db, const struct pdb_item *item, bool *existed)
@@ -63,15 +65,54 @@ static size_t size_step(const struct pdb_item *items, size_t most)
     return count;
 }
 
+static struct pdb_error *borrow_reserve(struct pdb_db *db, void *argument)
+{
+    struct step *step = argument;
+    step->has_loan = !pdb_db_is_cluster(db);
+    if (step->has_loan)
+        pdb_sqlite_lend_reserve(db);
+    return NULL;
+}
+
+/* On a full disk, tries again with the reserve, and then with ever fewer items. */
+static struct pdb_error *take_step_somehow(struct pdb_writer *writer, struct step *step)
+{
+    struct pdb_error *err = take_step(writer, step);
+    for (size_t count = step->count; pdb_error_code(err) == PDB_UNAVAILABLE && count > 0; count /= 2) {
+        struct pdb_error *no_loan = pdb_writer_transact(writer, borrow_reserve, step);
+        if (no_loan || !step->has_loan)
+            return pdb_error_first(err, no_loan);
+        pdb_error_free(err);
+        step->count = count;
+        err = take_step(writer, step);
+    }
+    return err;
+}
+
+static struct pdb_error *count_free_pages(struct pdb_db *db, void *out)
+{
+    return pdb_db_int(db, PDB_SQL_COUNT_FREE_PAGES, PDB_NO_PARAMS, out);
+}
+
+/* While the reserve is lent, each commit gives back only a few. */
+static struct pdb_error *give_pages_back(struct pdb_writer *writer)
+{
+    for (int64_t free_pages = 1; free_pages > 0;)
+        PDB_TRY(pdb_writer_transact(writer, count_free_pages, &free_pages));
+    return NULL;
+}
+
 struct pdb_error *pdb_items_remove(struct pdb_writer *writer, const struct pdb_item *items, size_t count,
                                    struct pdb_removed *removed)
 {
     for (size_t done = 0; done < count;) {
         struct step step = {.items = items + done,
                             .count = size_step(items + done, PDB_MIN(count - done, (size_t)PDB_REMOVAL_STEP))};
-        PDB_TRY(take_step(writer, &step));
+        PDB_TRY(take_step_somehow(writer, &step));
         removed->counts[step.items->kind] += step.removed;
         done += step.count;
+        if (step.has_loan || done == count)
+            PDB_TRY(give_pages_back(writer));
     }
     return NULL;
 }
@@ -100,7 +141,7 @@ struct pdb_error *pdb_items_seal_spaces(struct pdb_store *store, struct pdb_writ
             PDB_TRY(pdb_db_int(store->db, PDB_SQL_IS_OPEN_SINCE, PDB_PARAMS(PDB_INT(item->space), PDB_INT(item->time)),
                                &is_due));
         if (is_due)
-            PDB_TRY(pdb_writer_transact(writer, seal, item));
+            PDB_TRY(pdb_error_ignore(pdb_writer_transact(writer, seal, item), PDB_UNAVAILABLE));
     }
     return NULL;
 }

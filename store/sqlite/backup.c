@@ -1,4 +1,4 @@
-#include "store/sqlite/backup.h"
+#include "store/sqlite/file.h"
 
 #include "store/sqlite/connection.h"
 

@@ -14,10 +14,10 @@
 #include "base/cursor.h"
 #include "base/escape.h"
 #include "store/path.h"
+#include "store/sqlite/file.h"
 
 enum {
     APPLICATION_ID = 0x50726f66, /* "Prof" */
-    BUSY_MILLISECONDS = 30000,   /* Readers wait only for a recovery, or for the last checkpoint. */
     CLOSING_MILLISECONDS = 250,  /* The last checkpoint waits for short queries. */
 };
 
@@ -57,14 +57,26 @@ struct pdb_error *pdb_sqlite_begin(struct pdb_db *db, PDB_UNUSED bool is_shared)
 
 struct pdb_error *pdb_sqlite_commit(struct pdb_db *db)
 {
-    PDB_TRY(pdb_db_run(db, PDB_SQL_FREE_PAGES, PDB_NO_PARAMS));
-    return pdb_db_run(db, PDB_SQL_COMMIT, PDB_NO_PARAMS);
+    return pdb_room_commit(&pdb_sqlite_of(db)->room);
 }
 
 void pdb_sqlite_roll_back(struct pdb_db *db)
 {
-    if (!sqlite3_get_autocommit(pdb_sqlite_of(db)->handle))
+    struct pdb_sqlite *file = pdb_sqlite_of(db);
+    if (!sqlite3_get_autocommit(file->handle))
         pdb_error_free(pdb_db_run(db, PDB_SQL_ROLL_BACK, PDB_NO_PARAMS));
+    if (file->writes)
+        pdb_room_recover(&file->room);
+}
+
+void pdb_sqlite_lend_reserve(struct pdb_db *db)
+{
+    pdb_room_lend(&pdb_sqlite_of(db)->room);
+}
+
+void pdb_sqlite_interrupt(struct pdb_db *db)
+{
+    sqlite3_interrupt(pdb_sqlite_of(db)->handle);
 }
 
 /* Reads the bytes themselves, as the first statement would already put files beside a stranger's database. */
@@ -104,7 +116,7 @@ struct pdb_error *pdb_sqlite_open_handle(struct pdb_arena *arena, const char *pa
     int code = sqlite3_open_v2(text.data, out, SQLITE_OPEN_READWRITE | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, NULL);
     if (code != SQLITE_OK)
         return pdb_sqlite_error(*out, code);
-    sqlite3_busy_timeout(*out, BUSY_MILLISECONDS);
+    sqlite3_busy_timeout(*out, PDB_BUSY_MILLISECONDS);
     sqlite3_db_config(*out, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
     return NULL;
 }
@@ -155,6 +167,7 @@ static struct pdb_error *sync_folder(const char *path)
 static struct pdb_error *attach_file(struct pdb_sqlite *file, const char *path, enum pdb_db_mode mode)
 {
     PDB_TRY(open_file(file, path, mode));
+    pdb_room_admit(sqlite3_db_filename(file->handle, "main"));
     if (mode != PDB_DB_WRITE)
         return check_format(&file->db);
 
@@ -164,7 +177,8 @@ static struct pdb_error *attach_file(struct pdb_sqlite *file, const char *path, 
     sqlite3_db_config(file->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
     file->writes = true;
     PDB_TRY(sync_folder(path));
-    return pdb_sqlite_execute(file->handle, writer_settings);
+    PDB_TRY(pdb_sqlite_execute(file->handle, writer_settings));
+    return pdb_room_open(&file->room, &file->db);
 }
 
 struct pdb_error *pdb_sqlite_open(const char *path, enum pdb_db_mode mode, struct pdb_db **out)
@@ -201,6 +215,7 @@ void pdb_sqlite_close(struct pdb_db *db)
         sqlite3_busy_timeout(file->handle, CLOSING_MILLISECONDS);
         sqlite3_wal_checkpoint_v2(file->handle, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
     }
+    pdb_room_close(&file->room);
     sqlite3_close(file->handle);
     pdb_arena_release(&file->arena);
     free(file);

@@ -4,11 +4,16 @@
 #include <sqlite3.h>
 
 #include "store/engine.h"
+#include "store/sqlite/room.h"
+
+/** Readers wait only for a recovery, or for the last checkpoint. */
+enum { PDB_BUSY_MILLISECONDS = 30000 };
 
 struct pdb_sqlite {
     struct pdb_db db;
     sqlite3 *handle;
     bool writes;
+    struct pdb_room room;                    /* If it writes. */
     sqlite3_stmt *statements[PDB_SQL_COUNT]; /* Prepared on first use. */
     struct pdb_arena arena;
     PDB_VEC(sqlite3_stmt *) defined; /* The statements from PDB_SQL_COUNT on. */
