@@ -7,6 +7,7 @@
 #include "store/change.h"
 #include "store/codec/header.h"
 #include "store/codec/samples.h"
+#include "store/inspect/checksum.h"
 #include "store/rollup/upkeep.h"
 
 /* A space has room for this many profiles' worth of scopes, or the largest would share nothing. */
@@ -157,6 +158,9 @@ static struct pdb_error *import_summaries(const struct put *put, struct pdb_impo
 static struct pdb_error *add_profile_row(const struct put *put, const struct pdb_samples *samples, int64_t *id)
 {
     const struct pdb_entry *entry = put->entry;
+    struct pdb_profile_facts facts = {entry->labels,        entry->profile->time,       entry->profile->duration,
+                                      entry->profile->work, (int64_t)samples->keys.len, pdb_str_of(entry->format),
+                                      entry->digest};
     struct pdb_str totals;
     int64_t track;
     PDB_TRY(pdb_totals_pack(put->arena, samples, &totals));
@@ -166,7 +170,7 @@ static struct pdb_error *add_profile_row(const struct put *put, const struct pdb
                                     PDB_INT(entry->profile->time), PDB_INT(entry->profile->duration),
                                     PDB_INT(entry->profile->work), PDB_TEXT(pdb_str_of(entry->format)),
                                     PDB_INT(samples->keys.len), PDB_INT(entry->digest.high), PDB_INT(entry->digest.low),
-                                    PDB_BLOB(totals)),
+                                    PDB_BLOB(totals), PDB_INT(pdb_profile_checksum(&facts))),
                          id);
 }
 

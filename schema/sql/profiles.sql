@@ -113,7 +113,8 @@ CREATE TABLE profiles (
     sample_count INTEGER NOT NULL,
     digest_high INTEGER NOT NULL,
     digest_low INTEGER NOT NULL,
-    totals BLOB NOT NULL
+    totals BLOB NOT NULL,
+    checksum INTEGER NOT NULL
 );
 CREATE INDEX profiles_by_time ON profiles (track, time);
 CREATE INDEX profiles_by_age ON profiles (time); -- PostgreSQL: CREATE INDEX profiles_by_age ON profiles (time, id);

@@ -8,6 +8,7 @@
 #include "store/artifacts/hooks.h"
 #include "store/codec/samples.h"
 #include "store/graphs/check.h"
+#include "store/inspect/checksum.h"
 #include "store/reader.h"
 #include "store/rollup/blend.h"
 #include "store/rollup/outline.h"
@@ -114,13 +115,34 @@ static struct pdb_error *check_rule(struct pdb_verification *check, const struct
     return NULL;
 }
 
-static struct pdb_error *check_profile(struct pdb_store *store, const struct pdb_part *profile)
+static struct pdb_error *check_row(struct pdb_db *db, int64_t id, struct pdb_labels labels)
+{
+    PDB_SCOPED(pdb_rows_close) struct pdb_rows rows = {0};
+    PDB_TRY(pdb_db_query_row(db, PDB_SQL_PROFILE_FACTS, PDB_PARAMS(PDB_INT(id)), &rows));
+    struct pdb_profile_facts facts = {
+        .labels = labels,
+        .time = pdb_rows_int(&rows, 0),
+        .duration = pdb_rows_int(&rows, 1),
+        .work = pdb_rows_int(&rows, 2),
+        .sample_count = pdb_rows_int(&rows, 3),
+        .format = pdb_rows_bytes(&rows, 4),
+        .digest = {(uint64_t)pdb_rows_int(&rows, 5), (uint64_t)pdb_rows_int(&rows, 6)},
+    };
+    if (pdb_profile_checksum(&facts) == pdb_rows_int(&rows, 7))
+        return NULL;
+    return pdb_error_new(PDB_CORRUPT,
+                         "stored data is damaged: its labels, time, duration, work or format fail their checksum");
+}
+
+static struct pdb_error *check_profile(struct pdb_store *store, const struct pdb_part *profile,
+                                       struct pdb_labels labels)
 {
     PDB_SCOPED(pdb_arena_release) struct pdb_arena arena = {0};
     size_t width = profile->header->metrics.len;
     struct pdb_samples samples = {0};
     pdb_summaries summaries;
     pdb_sum *totals;
+    PDB_TRY(pdb_part_error(check_row(store->db, profile->id, labels), profile));
     PDB_TRY(pdb_store_samples(store, &arena, profile, NULL, width, &samples));
     PDB_TRY(pdb_store_summaries(store, &arena, profile, &summaries));
     PDB_TRY(pdb_store_totals(store, &arena, profile, &totals));
@@ -224,10 +246,11 @@ static struct pdb_error *check_track(struct pdb_verification *check, struct pdb_
     pdb_series_list series;
     pdb_parts profiles = {0};
     PDB_TRY(pdb_store_series_between(check->store, &arena, track.series, track.series, &series));
+    struct pdb_labels labels = series.len ? series.items[0].labels : (struct pdb_labels){0};
     PDB_TRY(pdb_store_header(check->store, &arena, track.header_id, &track.header));
     PDB_TRY(pdb_track_parts(check->store->db, &arena, &track, all_time, &(struct pdb_rollup_choice){0}, &profiles));
     for (size_t i = 0; i < profiles.len; i++) {
-        PDB_TRY(report_profile(check, check_profile(check->store, &profiles.items[i]), profiles.items[i].id));
+        PDB_TRY(report_profile(check, check_profile(check->store, &profiles.items[i], labels), profiles.items[i].id));
         check->profiles++;
         PDB_TRY(check->on_progress(check));
     }

@@ -108,6 +108,18 @@ def test_a_damaged_rollup_is_found_and_rebuilt(stored, tmp_path, script):
     assert total(stored, "shop") == 2210
 
 
+@pytest.mark.parametrize("script", [
+    *(f"UPDATE profiles SET {change} WHERE id = 21" for change in ("duration = 1", "work = 1", "format = 'jfr'")),
+    "UPDATE series SET labels = " + blob(b"\x01\x0cservice_name\x04tank") + " WHERE id = 2",
+])
+def test_verify_finds_a_changed_row(stored, tmp_path, script):
+    sql(database_of(tmp_path), script)
+    (problem,) = stored.json("verify", status=1)["problems"]
+    assert problem["profiles"] == [21] and "checksum" in problem["message"]
+    stored.run("rm", "@21")
+    stored.run("verify")
+
+
 def test_a_sound_rollup_with_the_wrong_sum_is_found(stored, tmp_path):
     other = Profdb(tmp_path, "--db", tmp_path / "other.db")
     Profile(time=3 * SECOND).add("main;f", 4).add("main;g", 100).save(tmp_path / "in" / "03.pb.gz")
