@@ -14,7 +14,7 @@
 
 enum {
     BLOCK_COST = 64, /* Of finding and opening a block. Each of its samples costs 1. */
-    CREDIT_FACTOR = 8,
+    CREDIT_FACTOR = 4,
     MAX_COST_PERCENT = 60,      /* A new rollup pays if it costs no more than this share of its parts. */
     MAX_BLEND_VALUES = 1 << 21, /* Bounds the memory of upkeep. */
 };
