@@ -50,7 +50,7 @@ target_link_libraries(pdb PUBLIC pdb_generated PkgConfig::LINKED ${IBERTY} Threa
 
 add_executable(profdb client/main.c)
 target_link_libraries(profdb PRIVATE pdb)
-install(TARGETS profdb)
+include(deploy/cmake/install.cmake)
 
 include(CTest)
 if(BUILD_TESTING)

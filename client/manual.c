@@ -57,6 +57,34 @@ bool pdb_manual_format_option(const struct pdb_command *command, struct pdb_opti
     return true;
 }
 
+/* How many of the first `count` commands take the group. */
+static size_t count_users(const pdb_command_list *commands, size_t count, const struct pdb_option_group *group)
+{
+    size_t users = 0;
+    for (size_t i = 0; i < count; i++)
+        for (size_t j = 0; j < PDB_MAX_GROUPS; j++)
+            users += commands->items[i]->groups[j] == group;
+    return users;
+}
+
+bool pdb_manual_is_shared(const pdb_command_list *commands, const struct pdb_option_group *group)
+{
+    return count_users(commands, commands->len, group) > 1;
+}
+
+void pdb_manual_each_shared_group(struct pdb_out *out, const pdb_command_list *commands,
+                                  void (*write)(struct pdb_out *out, const struct pdb_option_group *group))
+{
+    write(out, &pdb_global_group);
+    for (size_t i = 0; i < commands->len; i++) {
+        for (size_t j = 0; j < pdb_command_group_count(commands->items[i]); j++) {
+            const struct pdb_option_group *group = commands->items[i]->groups[j];
+            if (pdb_manual_is_shared(commands, group) && count_users(commands, i, group) == 0)
+                write(out, group);
+        }
+    }
+}
+
 /* Fills lines with the words of a text. The cursor is already at `indent`. */
 static void write_wrapped(struct pdb_out *out, struct pdb_str text, size_t indent)
 {

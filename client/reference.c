@@ -29,21 +29,6 @@ static void write_rows(struct pdb_out *out, const struct pdb_option *options, si
     }
 }
 
-/* How many of the first `count` commands take the group. */
-static size_t count_users(const pdb_command_list *commands, size_t count, const struct pdb_option_group *group)
-{
-    size_t users = 0;
-    for (size_t i = 0; i < count; i++)
-        for (size_t j = 0; j < PDB_MAX_GROUPS; j++)
-            users += commands->items[i]->groups[j] == group;
-    return users;
-}
-
-static bool is_shared(const pdb_command_list *commands, const struct pdb_option_group *group)
-{
-    return count_users(commands, commands->len, group) > 1;
-}
-
 static void write_link(struct pdb_out *out, const char *title)
 {
     pdb_out_printf(out, "[%s](#", title);
@@ -68,12 +53,12 @@ static void write_command(struct pdb_out *out, const pdb_command_list *commands,
     if (pdb_manual_format_option(command, &format))
         write_rows(out, &format, 1, &has_header);
     for (size_t i = 0; i < pdb_command_group_count(command); i++)
-        if (!is_shared(commands, command->groups[i]))
+        if (!pdb_manual_is_shared(commands, command->groups[i]))
             write_rows(out, command->groups[i]->options, command->groups[i]->count, &has_header);
 
     size_t links = 0;
     for (size_t i = 0; i < pdb_command_group_count(command); i++) {
-        if (is_shared(commands, command->groups[i])) {
+        if (pdb_manual_is_shared(commands, command->groups[i])) {
             pdb_out_text(out, links++ == 0 ? "\nShared options: " : ", ");
             write_link(out, command->groups[i]->title);
         }
@@ -91,23 +76,14 @@ void pdb_manual_write_markdown(struct pdb_out *out, const pdb_command_list *comm
 {
     pdb_out_text(out, "# Commands\n\nThis page is the output of `profdb help --format markdown`.\n\n"
                       "    profdb COMMAND [ARGUMENT...] [OPTION...]\n\n" PDB_MANUAL_SOURCES "\n\n"
-                      "An option is written `--name VALUE` or `--name=VALUE`, and a switch also takes `=false`. After "
-                      "`--` every word is an argument. Answers go to standard output; notes and errors go to standard "
-                      "error. The exit status is 0 when done, 1 after a failure and 2 after wrong usage.\n");
+                      PDB_MANUAL_HABITS "\n");
     for (size_t i = 0; i < commands->len; i++) {
         if (i == 0 || commands->items[i - 1]->topic != commands->items[i]->topic)
             pdb_out_printf(out, "\n## %s\n", pdb_manual_topic(commands->items[i]->topic));
         write_command(out, commands, commands->items[i]);
     }
     pdb_out_text(out, "\n## Shared options\n");
-    write_shared_group(out, &pdb_global_group);
-    for (size_t i = 0; i < commands->len; i++) {
-        for (size_t j = 0; j < pdb_command_group_count(commands->items[i]); j++) {
-            const struct pdb_option_group *group = commands->items[i]->groups[j];
-            if (is_shared(commands, group) && count_users(commands, i, group) == 0)
-                write_shared_group(out, group);
-        }
-    }
+    pdb_manual_each_shared_group(out, commands, write_shared_group);
 }
 
 static void write_texts(struct pdb_json *json, const char *key, const char *const *texts, size_t max_count)

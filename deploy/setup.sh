@@ -4,13 +4,18 @@
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/profdb-dev
 
+# packages_of JOB: prints that job's packages, one a line.
+packages_of() {
+    awk -v job="$1" '$1 == job { for (i = 2; i <= NF; i++) print $i }' "$ROOT/deploy/packages.txt"
+}
+
 # install_packages JOB...: installs what those jobs need and the machine lacks.
 install_packages() {
     local job package missing=() as_root=()
     for job in "$@"; do
         while read -r package; do
             dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed || missing+=("$package")
-        done < <(awk -v job="$job" '$1 == job { for (i = 2; i <= NF; i++) print $i }' "$ROOT/deploy/packages.txt")
+        done < <(packages_of "$job")
     done
     ((${#missing[@]})) || return 0
     if ! command -v apt-get >/dev/null; then
