@@ -24,7 +24,8 @@ static void write_options(struct pdb_out *out, const char *command, const struct
     }
 }
 
-/* Rows are CONTEXT, WORD, HELP and whether a value follows, between tabs. A context is "profdb", then a command, then an option. */
+/* Rows are CONTEXT, WORD, HELP and whether a value follows, between tabs. A context is "profdb", then a command, then
+ * an option. */
 static void write_table(struct pdb_out *out, const pdb_command_list *commands)
 {
     write_options(out, "any", pdb_global_group.options, pdb_global_group.count);

@@ -96,9 +96,10 @@ void pdb_manual_write_man_page(struct pdb_out *out, const pdb_command_list *comm
     }
     pdb_out_text(out, ".SH Shared options\n");
     pdb_manual_each_shared_group(out, commands, write_shared_group);
-    pdb_out_text(out, ".SH ENVIRONMENT\n"
-                      ".TP\n.BR PROFDB_DB \", \" PROFDB_SERVER\nThe defaults of \\fB\\-\\-db\\fR and \\fB\\-\\-server\\fR\n"
-                      ".TP\n.B PROFDB_TOKEN\nThe token for that daemon\n"
-                      ".TP\n.B PROFDB_CA_FILE\nFurther authorities to trust for HTTPS, in PEM\n"
-                      ".SH SEE ALSO\nThe manual, which starts at \\fIshare/doc/profdb/README.md\\fR\n");
+    pdb_out_text(out,
+                 ".SH ENVIRONMENT\n"
+                 ".TP\n.BR PROFDB_DB \", \" PROFDB_SERVER\nThe defaults of \\fB\\-\\-db\\fR and \\fB\\-\\-server\\fR\n"
+                 ".TP\n.B PROFDB_TOKEN\nThe token for that daemon\n"
+                 ".TP\n.B PROFDB_CA_FILE\nFurther authorities to trust for HTTPS, in PEM\n"
+                 ".SH SEE ALSO\nThe manual, which starts at \\fIshare/doc/profdb/README.md\\fR\n");
 }

@@ -22,8 +22,8 @@ void pdb_manual_write_fish(struct pdb_out *out, const pdb_command_list *commands
     "A SOURCE is a service (`shop`), a selector (`'shop{version=\"1.2.0\"}'`), a stored profile (`@12`), or a file " \
     "or "                                                                                                            \
     "folder that is read without being stored (`cpu.pb.gz`, `./run/`)."
-#define PDB_MANUAL_HABITS \
-    "An option is written `--name VALUE` or `--name=VALUE`, and a switch also takes `=false`. After `--` every word " \
+#define PDB_MANUAL_HABITS                                                                                              \
+    "An option is written `--name VALUE` or `--name=VALUE`, and a switch also takes `=false`. After `--` every word "  \
     "is an argument. Answers go to standard output; notes and errors go to standard error. The exit status is 0 when " \
     "done, 1 after a failure, 2 after wrong usage and 3 if a regression was found."
 const char *pdb_manual_topic(enum pdb_topic topic);

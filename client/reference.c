@@ -74,9 +74,9 @@ static void write_shared_group(struct pdb_out *out, const struct pdb_option_grou
 
 void pdb_manual_write_markdown(struct pdb_out *out, const pdb_command_list *commands)
 {
-    pdb_out_text(out, "# Commands\n\nThis page is the output of `profdb help --format markdown`.\n\n"
-                      "    profdb COMMAND [ARGUMENT...] [OPTION...]\n\n" PDB_MANUAL_SOURCES "\n\n"
-                      PDB_MANUAL_HABITS "\n");
+    pdb_out_text(out,
+                 "# Commands\n\nThis page is the output of `profdb help --format markdown`.\n\n"
+                 "    profdb COMMAND [ARGUMENT...] [OPTION...]\n\n" PDB_MANUAL_SOURCES "\n\n" PDB_MANUAL_HABITS "\n");
     for (size_t i = 0; i < commands->len; i++) {
         if (i == 0 || commands->items[i - 1]->topic != commands->items[i]->topic)
             pdb_out_printf(out, "\n## %s\n", pdb_manual_topic(commands->items[i]->topic));

@@ -63,8 +63,8 @@ def test_completions(prefix, choices, line, expected):
 
 
 def test_zsh_completes_at_a_prompt(prefix, tmp_path):
-    (tmp_path / ".zshrc").write_text(f"fpath=({prefix}/share/zsh/site-functions $fpath)\nautoload compinit\ncompinit -u\n"
-                                     'profdb() { echo "$@" >typed; exit }\n')
+    (tmp_path / ".zshrc").write_text(f"fpath=({prefix}/share/zsh/site-functions $fpath)\n"
+                                     'autoload compinit\ncompinit -u\nprofdb() { echo "$@" >typed; exit }\n')
     keyboard, terminal = pty.openpty()
     with subprocess.Popen([tool("zsh"), "-di"], stdin=terminal, stdout=terminal, stderr=terminal, cwd=tmp_path,
                           env=environment(ZDOTDIR=str(tmp_path), TERM="xterm"), start_new_session=True) as shell:
@@ -82,8 +82,8 @@ def test_the_sample_configuration_works_with_every_line_turned_on(profdb, prefix
     text = re.sub(r"(?m)^#(?=[a-z-]+ = )", "", (prefix / "share/profdb/profdb.conf").read_text())
     (tmp_path / "profdb.conf").write_text(re.sub("/(var/lib|run|etc)/profdb", str(tmp_path), text))
     (tmp_path / "tokens").write_text("admin 0123456789abcdef0123456789abcdef\n")
-    subprocess.run([tool("openssl"), "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=localhost", "-keyout",
-                    "key.pem", "-out", "cert.pem"], cwd=tmp_path, check=True, capture_output=True)
+    subprocess.run([tool("openssl"), "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=localhost",
+                    "-keyout", "key.pem", "-out", "cert.pem"], cwd=tmp_path, check=True, capture_output=True)
     profdb.run("serve", "--config", "profdb.conf", "--check")
 
 
