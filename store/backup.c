@@ -3,14 +3,26 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "store/copy/copy.h"
 #include "store/db.h"
 #include "store/lock.h"
 #include "store/path.h"
 #include "store/sqlite/file.h"
 
+static struct pdb_error *pass_progress_on(void *target, size_t done, size_t total)
+{
+    const struct pdb_backup *backup = target;
+    return backup->on_progress(backup, done, total);
+}
+
 struct pdb_error *pdb_store_backup(struct pdb_store *store, const struct pdb_backup *backup)
 {
-    return pdb_sqlite_backup(pdb_store_db(store), backup);
+    if (!pdb_db_is_cluster(pdb_store_db(store)))
+        return pdb_sqlite_backup(pdb_store_db(store), backup);
+    PDB_SCOPED(pdb_arena_release) struct pdb_arena arena = {0};
+    struct pdb_copy copy = {
+        .from = store, .to = backup->path, .arena = &arena, .on_progress = pass_progress_on, .target = (void *)backup};
+    return pdb_error_wrap(pdb_copy_into_file(&copy), "cannot write the backup");
 }
 
 /* -1 if there is no such file. */

@@ -37,6 +37,14 @@ struct pdb_engine {
 
 extern const struct pdb_engine pdb_sqlite_engine, pdb_postgres_engine;
 
+/* For copies. */
+/** Opens the schema in which a copy is made, and creates it if need be. The connection is never made again. */
+struct pdb_error *pdb_postgres_open_draft(const char *url, struct pdb_db **out);
+/** Makes a database without data of an empty file, in place. */
+struct pdb_error *pdb_sqlite_write_schema(struct pdb_arena *arena, const char *path);
+/** Removes the files that an earlier database of this name may have left. */
+struct pdb_error *pdb_sqlite_remove_leftovers(struct pdb_arena *arena, const char *path);
+
 /** The files of schema/sql, in SQLite's dialect. */
 struct pdb_error *pdb_schema_script(struct pdb_arena *arena, struct pdb_str *out);
 struct pdb_error *pdb_format_check(int64_t version);

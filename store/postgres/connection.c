@@ -55,6 +55,8 @@ static struct pdb_error *start_session(struct pdb_postgres *postgres)
  * as it took. Whatever the cause, a cluster that has worked may work again. */
 static struct pdb_error *restart_session(struct pdb_postgres *postgres)
 {
+    if (postgres->is_draft) /* A new session would have neither its lock nor its schema. */
+        return pdb_error_new(PDB_UNAVAILABLE, "the connection to the server was lost");
     int64_t start = pdb_time_monotonic();
     if (start >= postgres->next_attempt) {
         pdb_error_free(postgres->refusal);
@@ -213,7 +215,7 @@ static struct pdb_error *create_tables(struct pdb_postgres *postgres)
     PDB_TRY(queue(postgres, PDB_SQL_LOCK_DATABASE));
     PDB_TRY(pdb_db_int(db, PDB_SQL_HAS_TABLES, PDB_NO_PARAMS, &exists));
     if (exists)
-        return NULL;
+        return pdb_db_run(db, PDB_SQL_ROLL_BACK, PDB_NO_PARAMS);
     PDB_TRY(queue(postgres, PDB_SQL_CREATE_SCHEMA));
     PDB_TRY(queue(postgres, create));
     PDB_TRY(pdb_wire_wait(&postgres->wire));
@@ -226,6 +228,19 @@ static struct pdb_error *create_postgres(const char *url)
     PDB_TRY(connect_and(url, PDB_DB_WRITE, create_tables, &db));
     close_postgres(db);
     return NULL;
+}
+
+static struct pdb_error *enter_draft(struct pdb_postgres *postgres)
+{
+    int64_t is_ours;
+    postgres->is_draft = true;
+    PDB_TRY(pdb_db_int(&postgres->db, PDB_SQL_ENTER_DRAFT, PDB_NO_PARAMS, &is_ours));
+    return is_ours ? create_tables(postgres) : pdb_error_new(PDB_UNAVAILABLE, "another copy is writing to it");
+}
+
+struct pdb_error *pdb_postgres_open_draft(const char *url, struct pdb_db **out)
+{
+    return connect_and(url, PDB_DB_WRITE, enter_draft, out);
 }
 
 static bool next_row(struct pdb_rows *rows)

@@ -19,7 +19,7 @@ struct pdb_postgres {
     const char *url;
     enum pdb_db_mode mode;
     struct pdb_wire wire;
-    bool in_transaction;
+    bool in_transaction, is_draft;
     int64_t tables; /* Tells the present ones from any that have had their names. */
 
     int64_t connected_at;      /* This and the next are monotonic times. */

@@ -221,7 +221,7 @@ void pdb_sqlite_close(struct pdb_db *db)
     free(file);
 }
 
-static struct pdb_error *write_schema(struct pdb_arena *arena, const char *path)
+struct pdb_error *pdb_sqlite_write_schema(struct pdb_arena *arena, const char *path)
 {
     struct pdb_str script;
     PDB_TRY(pdb_schema_script(arena, &script));
@@ -230,11 +230,6 @@ static struct pdb_error *write_schema(struct pdb_arena *arena, const char *path)
                            "BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d;\n%s\nCOMMIT;"
                            "PRAGMA journal_mode = WAL;",
                            APPLICATION_ID, PDB_FORMAT_VERSION, script.data));
-    int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, PDB_FILE_MODE);
-    if (file < 0)
-        return pdb_error_system(errno, "%s", path);
-    close(file);
-
     sqlite3 *handle = NULL;
     struct pdb_error *err = pdb_sqlite_open_handle(arena, path, "mode=rw", &handle);
     if (!err)
@@ -244,7 +239,7 @@ static struct pdb_error *write_schema(struct pdb_arena *arena, const char *path)
 }
 
 /* A log that outlived its database would be replayed into the new one. */
-static struct pdb_error *remove_leftovers(struct pdb_arena *arena, const char *path)
+struct pdb_error *pdb_sqlite_remove_leftovers(struct pdb_arena *arena, const char *path)
 {
     static const char *const suffixes[] = {"-new", "-new-wal", "-new-shm", "-wal", "-shm", "-journal"};
     for (size_t i = 0; i < PDB_COUNT_OF(suffixes); i++) {
@@ -262,7 +257,11 @@ struct pdb_error *pdb_sqlite_create(const char *path)
     struct pdb_str draft;
     PDB_TRY(pdb_path_resolve(&arena, path, &path));
     PDB_TRY(pdb_str_format(&arena, &draft, "%s-new", path));
-    PDB_TRY(remove_leftovers(&arena, path));
-    PDB_TRY(write_schema(&arena, draft.data));
+    PDB_TRY(pdb_sqlite_remove_leftovers(&arena, path));
+    int file = open(draft.data, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, PDB_FILE_MODE);
+    if (file < 0)
+        return pdb_error_system(errno, "%s", draft.data);
+    close(file);
+    PDB_TRY(pdb_sqlite_write_schema(&arena, draft.data));
     return rename(draft.data, path) == 0 ? NULL : pdb_error_system(errno, "%s", path);
 }
