@@ -147,7 +147,7 @@ static void run_round(struct pdb_duties *duties)
         publish(duties, &(duty_list){0}, 0);
         pdb_leases_drop(&duties->leases);
         if (!duties->is_failing)
-            pdb_log("this daemon's share of %s is given up for now: %s", duties->kind, pdb_error_message(err));
+            pdb_log_warning("this daemon's share of %s is given up for now: %s", duties->kind, pdb_error_message(err));
     } else if (duties->held.len != before) {
         pdb_log("this daemon's share of %s: %zu", duties->kind, duties->held.len);
     }

@@ -141,8 +141,11 @@ static void run_rule(struct watcher *watcher, size_t index, struct pdb_expositio
     }
 }
 
-static struct pdb_error *post(const struct watcher *watcher, const struct pdb_stored_finding *finding)
+static struct pdb_error *post(const struct watcher *watcher, struct pdb_stored_finding *finding)
 {
+    PDB_TRY(pdb_findings_refresh_delivery(watcher->daemon->writer, finding));
+    if (finding->delivery != PDB_DELIVERY_PENDING)
+        return NULL;
     PDB_SCOPED(pdb_arena_release) struct pdb_arena arena = {0};
     struct pdb_out body = {.arena = &arena};
     struct pdb_json json = {.out = &body};

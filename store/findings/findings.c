@@ -47,6 +47,20 @@ struct pdb_error *pdb_findings_add(struct pdb_writer *writer, pdb_stored_finding
     return findings.len ? pdb_writer_transact(writer, add, &findings) : NULL;
 }
 
+static struct pdb_error *refresh(struct pdb_db *db, void *argument)
+{
+    struct pdb_stored_finding *finding = argument;
+    int64_t delivery;
+    PDB_TRY(pdb_db_int(db, PDB_SQL_GET_FINDING_DELIVERY, PDB_PARAMS(PDB_INT(finding->id)), &delivery));
+    finding->delivery = (enum pdb_delivery)delivery;
+    return NULL;
+}
+
+struct pdb_error *pdb_findings_refresh_delivery(struct pdb_writer *writer, struct pdb_stored_finding *finding)
+{
+    return pdb_writer_transact(writer, refresh, finding);
+}
+
 static struct pdb_error *mark_delivered(struct pdb_db *db, void *id)
 {
     return pdb_db_run(db, PDB_SQL_SET_FINDING_DELIVERY,

@@ -23,4 +23,6 @@ typedef PDB_VEC(struct pdb_stored_finding) pdb_stored_findings;
 struct pdb_error *pdb_findings_list(struct pdb_store *store, struct pdb_arena *arena, pdb_stored_findings *out);
 /* Both are durable when they return. */
 struct pdb_error *pdb_findings_add(struct pdb_writer *writer, pdb_stored_findings findings);
+/** Reads its newest delivery, which a snapshot or a replica may lag behind. */
+struct pdb_error *pdb_findings_refresh_delivery(struct pdb_writer *writer, struct pdb_stored_finding *finding);
 struct pdb_error *pdb_findings_mark_delivered(struct pdb_writer *writer, int64_t id);
