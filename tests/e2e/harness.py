@@ -41,6 +41,8 @@ def sqlite_only(why):
 def environment(**extra):
     clean = {key: value for key, value in os.environ.items() if not key.startswith(("PROFDB_", "PG"))}
     sanitizers = {name: f"exitcode={CRASHED}" for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS")}
+    # The leak checker guesses the bounds of a loaded library's thread-local data, and can crash on a wrong guess.
+    sanitizers["ASAN_OPTIONS"] += ":intercept_tls_get_addr=0"
     return {**clean, **sanitizers, "TZ": "UTC", **extra}
 
 
