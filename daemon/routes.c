@@ -38,6 +38,7 @@ static const struct row {
     const struct pdb_route *route;
     enum need need;
 } routes[] = {
+    // clang-format off
     {&health_route, NEEDS_NOTHING},
     {&pdb_metrics_route, NEEDS_READ},
     {&pdb_backup_route, NEEDS_ADMIN},
@@ -48,6 +49,7 @@ static const struct row {
     {&pdb_otlp_route, NEEDS_WRITE},
     {&pdb_querier_route, NEEDS_READ},
     {&pdb_render_route, NEEDS_READ},
+    // clang-format on
 };
 
 struct pdb_error *pdb_routes_allow(struct pdb_exchange *exchange, const char *methods)
