@@ -12,7 +12,7 @@
 // clang-format off
 #define FUNCTIONS(X) \
     X(gnutls_certificate_allocate_credentials) X(gnutls_certificate_free_credentials) \
-    X(gnutls_certificate_get_crt_raw) X(gnutls_certificate_set_x509_key_mem) X(gnutls_credentials_set) \
+    X(gnutls_certificate_set_x509_key_mem) X(gnutls_credentials_set) \
     X(gnutls_record_send) X(gnutls_strerror) X(gnutls_x509_crt_deinit) X(gnutls_x509_crt_get_activation_time) \
     X(gnutls_x509_crt_get_expiration_time) X(gnutls_x509_crt_import) X(gnutls_x509_crt_init)
 // clang-format on
@@ -51,21 +51,19 @@ static gnutls_datum_t datum_of(struct pdb_str text)
 
 static struct pdb_error *parse(struct pdb_certificate *certificate)
 {
-    gnutls_certificate_credentials_t credentials;
-    gnutls_datum_t chain = datum_of(certificate->chain), key = datum_of(certificate->key), first;
-    PDB_TRY(check(tls.gnutls_certificate_allocate_credentials(&credentials)));
-    PDB_TRY(pdb_arena_defer(&certificate->arena, free_credentials, credentials));
-    PDB_TRY(check(tls.gnutls_certificate_set_x509_key_mem(credentials, &chain, &key, GNUTLS_X509_FMT_PEM)));
-    certificate->credentials = credentials;
-
+    gnutls_datum_t chain = datum_of(certificate->chain), key = datum_of(certificate->key);
     gnutls_x509_crt_t leaf;
-    PDB_TRY(check(tls.gnutls_certificate_get_crt_raw(credentials, 0, 0, &first)));
     PDB_TRY(check(tls.gnutls_x509_crt_init(&leaf)));
     PDB_TRY(pdb_arena_defer(&certificate->arena, free_leaf, leaf));
-    PDB_TRY(check(tls.gnutls_x509_crt_import(leaf, &first, GNUTLS_X509_FMT_DER)));
+    PDB_TRY(check(tls.gnutls_x509_crt_import(leaf, &chain, GNUTLS_X509_FMT_PEM)));
     certificate->starts = tls.gnutls_x509_crt_get_activation_time(leaf);
     certificate->expires = tls.gnutls_x509_crt_get_expiration_time(leaf);
-    return NULL;
+
+    gnutls_certificate_credentials_t credentials;
+    PDB_TRY(check(tls.gnutls_certificate_allocate_credentials(&credentials)));
+    PDB_TRY(pdb_arena_defer(&certificate->arena, free_credentials, credentials));
+    certificate->credentials = credentials;
+    return check(tls.gnutls_certificate_set_x509_key_mem(credentials, &chain, &key, GNUTLS_X509_FMT_PEM));
 }
 
 static struct pdb_error *load(struct pdb_certificate *certificate, const char *chain_path, const char *key_path)
