@@ -7,6 +7,7 @@
 #include "query/merge/levels.h"
 #include "query/merge/loader.h"
 #include "query/merge/subtract.h"
+#include "query/select/base_window.h"
 #include "query/select/detail.h"
 #include "query/select/profile_type.h"
 
@@ -76,7 +77,8 @@ static struct pdb_error *select_side(struct pdb_loader *loader, enum pdb_load_si
     struct pdb_selection *selection = &loader->sides[side];
     *selection = (struct pdb_selection){
         .context = loader->context,
-        .window = loader->options->window,
+        .window =
+            side == BASE ? pdb_base_window(loader->context->request, loader->options->window) : loader->options->window,
         .by_function = by_function,
         .allow_rollups = !loader->options->no_rollups && loader->options->aggregate != PDB_AGGREGATE_LAST,
         .step = loader->needs.step,

@@ -1,5 +1,6 @@
 /* profdb flame */
 #include "query/render/flame.h"
+#include "query/select/base_window.h"
 
 static struct pdb_error *run(struct pdb_context *context)
 {
@@ -28,7 +29,7 @@ const struct pdb_command pdb_flame_command = {
         {"profdb flame cpu.pb.gz -o cpu.svg", "profdb flame shop --from -1d --format html -o shop.html",
          "profdb flame 'shop{version=\"1.2.0\"}' --diff-base 'shop{version=\"1.1.0\"}' --normalize -o diff.svg"},
     .arguments = {PDB_SOURCES_ARGUMENT},
-    .groups = {&pdb_flame_group, PDB_LOAD_GROUPS, &pdb_node_group},
+    .groups = {&pdb_flame_group, PDB_LOAD_GROUPS, &pdb_compare_group, &pdb_node_group},
     .formats = (const char *const[]){"svg", "html", "json", NULL},
     .run = run,
 };

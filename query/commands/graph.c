@@ -1,6 +1,7 @@
 /* profdb graph */
 #include "query/render/graph_report.h"
 #include "query/render/graphviz.h"
+#include "query/select/base_window.h"
 
 static struct pdb_error *run(struct pdb_context *context)
 {
@@ -31,7 +32,7 @@ const struct pdb_command pdb_graph_command = {
                  "profdb graph shop --focus checkout --call-tree --format png -o checkout.png",
                  "profdb graph shop --nodecount 30 --json"},
     .arguments = {PDB_SOURCES_ARGUMENT},
-    .groups = {PDB_GRAPH_GROUPS},
+    .groups = {PDB_GRAPH_GROUPS, &pdb_compare_group},
     .formats = (const char *const[]){"dot", "svg", "png", "pdf", "gif", "ps", "json", NULL},
     .run = run,
 };

@@ -2,6 +2,7 @@
 #include "query/listing/finder.h"
 #include "query/listing/listings.h"
 #include "query/render/report.h"
+#include "query/select/base_window.h"
 
 #define PATTERN_AND_SOURCES {.name = "RE", .parameter = "re"}, PDB_SOURCES_ARGUMENT
 #define LISTING_GROUPS PDB_LOAD_GROUPS, &pdb_node_group, &pdb_report_group
@@ -50,7 +51,7 @@ const struct pdb_command pdb_list_command = {
     .examples = {"profdb list auditDigest 'shop{version=\"1.2.0\"}'",
                  "profdb list 'main\\.fib$' cpu.pb.gz --source-path ."},
     .arguments = {PATTERN_AND_SOURCES},
-    .groups = {LISTING_GROUPS},
+    .groups = {LISTING_GROUPS, &pdb_compare_group},
     .run = run_list,
     .run_remotely = pdb_finder_run_remotely,
 };

@@ -1,5 +1,6 @@
 /* profdb scopes */
 #include "query/scopes/sheet.h"
+#include "query/select/base_window.h"
 
 static struct pdb_error *run(struct pdb_context *context)
 {
@@ -24,7 +25,7 @@ const struct pdb_command pdb_scopes_command = {
                  "profdb scopes 'app{ranks=\"64\"}' --diff-base 'app{ranks=\"8\"}' --view flat --kind loop",
                  "profdb scopes run.nps --view bottom-up --drop-class 'java.**' --derive 'per_call=$wall/$calls'"},
     .arguments = {PDB_SOURCES_ARGUMENT},
-    .groups = {&pdb_scopes_group, PDB_LOAD_GROUPS, &pdb_node_group},
+    .groups = {&pdb_scopes_group, PDB_LOAD_GROUPS, &pdb_compare_group, &pdb_node_group},
     .formats = formats,
     .run = run,
 };

@@ -5,32 +5,9 @@
 #include "base/escape.h"
 #include "query/merge/columns.h"
 
-#define FIELD(member) offsetof(struct pdb_window, member)
-
-static const struct pdb_option options[] = {
-    {.name = "base-from",
-     .value_name = "T",
-     .parse = pdb_parse_time,
-     .field = FIELD(from),
-     .help = "As --from, for BASE. Any --base- option gives BASE a range of its own"},
-    {.name = "base-to", .value_name = "T", .parse = pdb_parse_time, .field = FIELD(to), .help = "As --to, for BASE"},
-    {.name = "base-last",
-     .value_name = "N",
-     .parse = pdb_parse_positive,
-     .field = FIELD(last),
-     .help = "As --last, for BASE"},
-};
-
-const struct pdb_option_group pdb_compare_group = PDB_OPTION_GROUP("Comparing", options, struct pdb_window);
-
-static bool is_set(const struct pdb_window *window)
-{
-    return window->from.is_set || window->to.is_set || window->last;
-}
-
 bool pdb_request_has_base(const struct pdb_request *request)
 {
-    return request->arguments[0].len || is_set(pdb_request_options(request, &pdb_compare_group));
+    return request->arguments[0].len || pdb_window_is_set(pdb_request_options(request, &pdb_compare_group));
 }
 
 static struct pdb_error *load_merged(void *context, PDB_UNUSED enum pdb_side_index side, struct pdb_str source,
@@ -69,7 +46,7 @@ static struct pdb_error *load_sides(struct pdb_context *context, struct pdb_side
 
     if (is_own_past && !base_window.to.is_set && (select.window.from.is_set || select.window.last))
         base_window.to = (struct pdb_time_option){true, first_time(&new->loaded)};
-    if (is_set(&base_window))
+    if (pdb_window_is_set(&base_window))
         select.window = base_window;
     struct pdb_str metric;
     PDB_TRY(pdb_metric_full_name(context->arena, pdb_loaded_metric(&new->loaded), &metric));

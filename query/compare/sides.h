@@ -3,8 +3,8 @@
 
 #include "query/compare/per.h"
 #include "query/load.h"
+#include "query/select/base_window.h"
 
-extern const struct pdb_option_group pdb_compare_group; /* The base's struct pdb_window */
 #define PDB_COMPARE_GROUPS \
     &pdb_per_group, &pdb_compare_group, &pdb_select_group, &pdb_filter_group, &pdb_flatten_group, &pdb_symbolize_group
 #define PDB_COMPARE_ARGUMENTS                                                                \

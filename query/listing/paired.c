@@ -6,6 +6,7 @@
 #include "query/compare/align.h"
 #include "query/listing/columns.h"
 #include "query/listing/routines.h"
+#include "query/select/base_window.h"
 #include "query/select/selection.h"
 
 struct pair {
@@ -27,9 +28,8 @@ static const pdb_strs *sources_of(const struct pdb_context *context, const struc
 }
 
 static struct pdb_error *has_stored_source(struct pdb_context *context, struct pdb_finder *finder,
-                                           const pdb_strs *sources, bool *out)
+                                           const pdb_strs *sources, struct pdb_window window, bool *out)
 {
-    const struct pdb_select_options *select = pdb_request_options(context->request, &pdb_select_group);
     *out = false;
     for (size_t i = 0; i < sources->len; i++) {
         struct pdb_source source;
@@ -37,7 +37,7 @@ static struct pdb_error *has_stored_source(struct pdb_context *context, struct p
         if (source.kind == PDB_SOURCE_PATH)
             return NULL;
     }
-    struct pdb_selection selection = {.context = context, .window = select->window, .allow_rollups = true};
+    struct pdb_selection selection = {.context = context, .window = window, .allow_rollups = true};
     PDB_TRY(pdb_select(&selection, sources));
     const struct pdb_piece *newest = selection.pieces.items;
     for (const struct pdb_piece *piece = newest; piece < selection.pieces.items + selection.pieces.len; piece++)
@@ -53,9 +53,10 @@ struct pdb_error *pdb_paired_list_applies(struct pdb_context *context, struct pd
 {
     const struct pdb_base_options *base = pdb_request_options(context->request, &pdb_base_group);
     const struct pdb_select_options *select = pdb_request_options(context->request, &pdb_select_group);
+    const struct pdb_window windows[PDB_SIDES] = {pdb_base_window(context->request, select->window), select->window};
     *out = base->diff_base.len && !base->base.len && !base->normalize && !select->as_pprof && spec->sources->len;
     for (size_t s = 0; s < PDB_SIDES && *out; s++)
-        PDB_TRY(has_stored_source(context, finder, sources_of(context, spec, s), out));
+        PDB_TRY(has_stored_source(context, finder, sources_of(context, spec, s), windows[s], out));
     return NULL;
 }
 
@@ -187,8 +188,11 @@ struct pdb_error *pdb_paired_list(struct pdb_context *context, struct pdb_finder
     struct pairing pairing = {context, .json.out = context->out,
                               .is_json = pdb_request_format_is(context->request, "json")};
     const struct pdb_report *base = &pairing.listings[PDB_BEFORE].report, *new = &pairing.listings[PDB_AFTER].report;
+    struct pdb_select_options *select = pdb_request_options(context->request, &pdb_select_group);
+    const struct pdb_window windows[PDB_SIDES] = {pdb_base_window(context->request, select->window), select->window};
     pdb_routines routines[PDB_SIDES];
     for (size_t s = 0; s < PDB_SIDES; s++) {
+        select->window = windows[s];
         pairing.listings[s] = (struct pdb_listing){context, finder, spec->pattern, .is_one_of_two = true};
         PDB_TRY(pdb_routines_load(&pairing.listings[s], sources_of(context, spec, s), &routines[s]));
         PDB_SORT(routines[s].items, routines[s].len, compare_routines, NULL);
