@@ -232,7 +232,7 @@ static struct pdb_error *write_head(const struct page *page)
                       "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src "
                       "'unsafe-inline'\">\n<title>Source of ");
     pdb_escape_html(out, listing->pattern);
-    pdb_out_printf(out, "</title>\n<style>\n%s</style></head><body>\n<h1>Source of ", pdb_weblist_css);
+    pdb_out_printf(out, "</title>\n<style>\n%s%s</style></head><body>\n<h1>Source of ", pdb_weblist_css, pdb_lines_css);
     write_element(out, "code", "pattern", listing->pattern);
     pdb_out_text(out, "</h1><ul class=\"legend\">");
     for (size_t i = 0; i < legend.len; i++)
