@@ -42,6 +42,9 @@ static void write_json_row(struct pdb_json *json, const struct pdb_sheet *sheet,
     pdb_json_str(json, "call_file", pdb_sheet_place(sheet, row->site)->file);
     pdb_json_int(json, "call_line", pdb_sheet_place(sheet, row->site)->line);
     pdb_json_bool(json, "inlined", row->is_inlined);
+    pdb_json_bool(json, "has_children", row->has_children);
+    if (id == sheet->hot_row)
+        pdb_json_bool(json, "ends_hot_path", true);
     for (enum pdb_side side = PDB_SIDES; side-- > 0;) {
         pdb_json_array(json, side_names[side]);
         for (size_t i = 0; i < sheet->columns.len; i++)

@@ -36,6 +36,19 @@ static struct pdb_error *parse_scale(const struct pdb_option_value *value, void 
     return NULL;
 }
 
+static struct pdb_error *parse_open(const struct pdb_option_value *value, void *field)
+{
+    struct pdb_scopes_options *options = field;
+    pdb_ids path = {0};
+    for (struct pdb_str rest = value->text, word; !pdb_str_is(value->text, "0") && pdb_str_split(&rest, '.', &word);) {
+        int64_t position;
+        if (!pdb_str_to_int(word, &position) || position < 1 || position > UINT32_MAX)
+            return pdb_error_new(PDB_USAGE, "expected 0, or positions from 1 with dots between them, such as 1.3.2");
+        PDB_TRY(PDB_VEC_PUSH(value->arena, &path, (pdb_id)(position - 1)));
+    }
+    return PDB_VEC_PUSH(value->arena, &options->open, path);
+}
+
 #define FIELD(name) offsetof(struct pdb_scopes_options, name)
 
 static const struct pdb_option scopes_options[] = {
@@ -45,6 +58,10 @@ static const struct pdb_option scopes_options[] = {
      .parse = pdb_parse_switch, .field = FIELD(hot_path)},
     {"depth", "N", "Show this many levels. The default is all, or up to four in the bottom-up view",
      .parse = pdb_parse_count, .field = FIELD(depth)},
+    {"open", "ROW",
+     "Show a folded tree, opened down to this row: 1.3 is the third child of the first row, and 0 the top. "
+     "--hot-path then opens on from the last ROW, and --nodecount opens the way to the costliest rows",
+     .parse = parse_open, .flags = PDB_OPTION_REPEATS},
     {"kind", "KIND", "Rank the rows of this kind in one list", .parse = parse_kinds, .field = FIELD(kinds),
      .choices = pdb_place_kinds, .flags = PDB_OPTION_REPEATS},
     {"filter", "MODE:GLOB",

@@ -15,6 +15,7 @@ struct pdb_scopes_options {
     unsigned kinds; /* A bit for each pdb_place_kind; 0 for all. */
     int64_t depth;  /* Levels; 0 for the default. */
     pdb_scope_filters filters;
+    PDB_VEC(pdb_ids) open; /* Paths of rows: the position of each among its siblings, from 0. */
 
     PDB_VEC(struct pdb_derivation) derivations;
     pdb_strs stats; /* Label keys. */

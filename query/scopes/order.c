@@ -10,7 +10,8 @@ struct sorter {
     struct pdb_arena *scratch;
     enum { BY_VALUE, BY_NAME, BY_SOURCE } key;
     double *sizes[PDB_SIDES]; /* Of the sort column, by row. */
-    double *reach;            /* While trimming, by row: the largest size at or below it. */
+    struct pdb_groups children;
+    double *reach; /* While trimming, by row: the largest size at or below it. */
 };
 
 static int compare_text(const struct sorter *sorter, pdb_id a_row, pdb_id b_row)
@@ -87,10 +88,10 @@ static struct pdb_error *choose_key(struct sorter *sorter)
 
 /** Follows the costliest child while it has half of its parent's inclusive value. The top rows of the bottom-up and
  * flat views are no parts of a whole, so there the path starts at the first. */
-static struct pdb_error *follow_hot_path(struct sorter *sorter, const struct pdb_groups *children, pdb_ids *out)
+static struct pdb_error *follow_hot_path(struct sorter *sorter, pdb_id at, pdb_ids *out)
 {
+    const struct pdb_groups *children = &sorter->children;
     const double *sizes = sorter->sizes[PDB_INCLUSIVE];
-    pdb_id at = 0;
     PDB_TRY(PDB_VEC_PUSH(sorter->sheet->arena, out, at));
     while (pdb_group_size(children, at)) {
         const pdb_id *members = pdb_group_members(children, at);
@@ -105,6 +106,7 @@ static struct pdb_error *follow_hot_path(struct sorter *sorter, const struct pdb
         at = best;
         PDB_TRY(PDB_VEC_PUSH(sorter->sheet->arena, out, at));
     }
+    sorter->sheet->hot_row = at;
     return NULL;
 }
 
@@ -113,16 +115,15 @@ static struct pdb_error *list_rows(struct sorter *sorter)
     struct pdb_sheet *sheet = sorter->sheet;
     const struct pdb_scopes_options *options = sheet->options;
     struct pdb_view_row *rows = sheet->view.rows.items;
-    struct pdb_groups children;
     rows[0].parent = PDB_NO_ID;
     PDB_TRY(pdb_groups_build(sorter->scratch, &rows[0].parent, sizeof *rows, sheet->view.rows.len, sheet->view.rows.len,
-                             &children));
+                             &sorter->children));
     rows[0].parent = 0;
-    pdb_groups_sort(&children, compare_rows, sorter);
+    pdb_groups_sort(&sorter->children, compare_rows, sorter);
 
     pdb_ids all = {0};
-    PDB_TRY(options->hot_path ? follow_hot_path(sorter, &children, &all)
-                              : pdb_groups_preorder(sheet->arena, &children, &all));
+    PDB_TRY(options->hot_path && !options->open.len ? follow_hot_path(sorter, 0, &all)
+                                                    : pdb_groups_preorder(sheet->arena, &sorter->children, &all));
     sheet->shown = all;
     sheet->shown.len = 0;
     for (size_t i = 1; i < all.len; i++) {
@@ -205,24 +206,68 @@ static struct pdb_error *trim_to_count(const struct sorter *sorter, size_t count
     return NULL;
 }
 
+static struct pdb_error *trim(struct sorter *sorter)
+{
+    struct pdb_sheet *sheet = sorter->sheet;
+    const struct pdb_scopes_options *options = sheet->options;
+    const struct pdb_request *request = sheet->context->request;
+    bool has_default = pdb_request_format_is(request, "text") && !options->hot_path && !options->open.len &&
+                       !pdb_request_has(request, "nodefraction");
+    double fraction = has_default ? TEXT_FRACTION : options->node_fraction;
+    PDB_TRY(PDB_NEW(sorter->scratch, sheet->view.rows.len, &sorter->reach));
+    if (fraction > 0)
+        trim_to_fraction(sorter, fraction);
+    bool is_too_long = options->node_count && (size_t)options->node_count < sheet->shown.len;
+    return is_too_long ? trim_to_count(sorter, (size_t)options->node_count) : NULL;
+}
+
+/** Opens the rows of a path, as far as they exist, and gives the last. */
+static pdb_id open_path(const struct pdb_groups *children, const pdb_ids *path, bool *is_open)
+{
+    pdb_id at = 0;
+    for (size_t i = 0; i < path->len && path->items[i] < pdb_group_size(children, at); i++) {
+        at = pdb_group_members(children, at)[path->items[i]];
+        is_open[at] = true;
+    }
+    return at;
+}
+
+/** Shows all children of the open rows and nothing else, so that a row's position can be counted off the answer. */
+static struct pdb_error *fold(struct sorter *sorter)
+{
+    struct pdb_sheet *sheet = sorter->sheet;
+    const struct pdb_scopes_options *options = sheet->options;
+    const struct pdb_view_row *rows = sheet->view.rows.items;
+    bool *is_open;
+    PDB_TRY(PDB_NEW(sorter->scratch, sheet->view.rows.len, &is_open));
+    is_open[0] = true;
+    for (size_t i = 0; i < sheet->shown.len && (options->node_count || options->node_fraction > 0); i++)
+        is_open[rows[sheet->shown.items[i]].parent] = true;
+    pdb_id last = 0;
+    for (size_t i = 0; i < options->open.len; i++)
+        last = open_path(&sorter->children, &options->open.items[i], is_open);
+    pdb_ids hot = {0}, all = {0};
+    if (options->hot_path)
+        PDB_TRY(follow_hot_path(sorter, last, &hot));
+    for (size_t i = 0; i < hot.len; i++)
+        is_open[hot.items[i]] = true;
+
+    PDB_TRY(pdb_groups_preorder(sorter->scratch, &sorter->children, &all));
+    sheet->shown.len = sheet->trimmed_rows = 0;
+    for (size_t i = 1; i < all.len; i++)
+        if (is_open[rows[all.items[i]].parent])
+            PDB_TRY(PDB_VEC_PUSH(sheet->arena, &sheet->shown, all.items[i]));
+    return NULL;
+}
+
 struct pdb_error *pdb_sheet_order(struct pdb_sheet *sheet)
 {
     PDB_SCOPED(pdb_arena_release) struct pdb_arena scratch = {.limit = sheet->arena->limit};
-    const struct pdb_scopes_options *options = sheet->options;
-    const struct pdb_request *request = sheet->context->request;
     struct sorter sorter = {.sheet = sheet, .scratch = &scratch};
     PDB_TRY(choose_key(&sorter));
     PDB_TRY(list_rows(&sorter));
     sheet->trimmed_rows = 0;
-    if (!options->trim)
-        return NULL;
-
-    bool has_default =
-        pdb_request_format_is(request, "text") && !options->hot_path && !pdb_request_has(request, "nodefraction");
-    double fraction = has_default ? TEXT_FRACTION : options->node_fraction;
-    PDB_TRY(PDB_NEW(&scratch, sheet->view.rows.len, &sorter.reach));
-    if (fraction > 0)
-        trim_to_fraction(&sorter, fraction);
-    bool is_too_long = options->node_count && (size_t)options->node_count < sheet->shown.len;
-    return is_too_long ? trim_to_count(&sorter, (size_t)options->node_count) : NULL;
+    if (sheet->options->trim)
+        PDB_TRY(trim(&sorter));
+    return sheet->options->open.len ? fold(&sorter) : NULL;
 }

@@ -74,10 +74,31 @@ static struct pdb_error *fill(struct pdb_sheet *sheet, struct pdb_view_extent ex
     return pdb_sheet_order(sheet);
 }
 
+/** A folded bottom-up view needs the callers of the opened procedures only, and the top level tells which they are. */
+static struct pdb_error *fill_opened_callers(struct pdb_sheet *sheet)
+{
+    const struct pdb_scopes_options *options = sheet->options;
+    bool *climbs;
+    size_t longest = 0;
+    PDB_TRY(PDB_NEW(sheet->arena, sheet->tree.places.list.len, &climbs));
+    PDB_TRY(fill(sheet, (struct pdb_view_extent){.levels = 1}));
+    for (const pdb_ids *path = options->open.items; path < options->open.items + options->open.len; path++) {
+        if (path->len && path->items[0] < sheet->shown.len)
+            climbs[sheet->view.rows.items[sheet->shown.items[path->items[0]]].place] = true;
+        longest = PDB_MAX(longest, path->len);
+    }
+    if (sheet->hot_row)
+        climbs[sheet->view.rows.items[sheet->hot_row].place] = true;
+    size_t levels = longest + 1 + (options->hot_path ? HOT_PATH_LEVELS : 0);
+    return levels == 1 ? NULL : fill(sheet, (struct pdb_view_extent){levels, SIZE_MAX, climbs});
+}
+
 /** The hot path of the bottom-up view needs the callers of one procedure only, so the top level is built first. */
 static struct pdb_error *fill_on_demand(struct pdb_sheet *sheet)
 {
     const struct pdb_scopes_options *options = sheet->options;
+    if (options->open.len && options->view == PDB_BOTTOM_UP)
+        return fill_opened_callers(sheet);
     struct pdb_view_extent extent = {.levels = (size_t)options->depth};
     if (!options->depth)
         extent = (struct pdb_view_extent){options->hot_path ? HOT_PATH_LEVELS : DEFAULT_LEVELS,
@@ -87,8 +108,10 @@ static struct pdb_error *fill_on_demand(struct pdb_sheet *sheet)
         return fill(sheet, (struct pdb_view_extent){.levels = 1});
     if (options->view == PDB_BOTTOM_UP && options->hot_path) {
         PDB_TRY(fill(sheet, (struct pdb_view_extent){.levels = 1}));
-        if (sheet->shown.len)
-            extent.procedure = sheet->view.rows.items[sheet->shown.items[0]].place;
+        bool *climbs;
+        PDB_TRY(PDB_NEW(sheet->arena, sheet->tree.places.list.len, &climbs));
+        climbs[sheet->view.rows.items[sheet->hot_row].place] = true;
+        extent.climbs = climbs;
     }
     PDB_TRY(fill(sheet, extent));
     size_t levels = sheet->view.levels_shown;
@@ -135,6 +158,8 @@ struct pdb_error *pdb_sheet_build(struct pdb_context *context, const pdb_strs *s
                               .is_comparison = pdb_request_has(request, "diff-base")};
     if (pdb_request_has(request, "base-scale") && !out->is_comparison)
         return pdb_error_new(PDB_USAGE, "--base-scale needs --diff-base");
+    if (options->open.len && (options->kinds || options->depth))
+        return pdb_error_new(PDB_USAGE, "--open goes with neither --kind nor --depth");
     if (options->cum && options->flat)
         return pdb_error_new(PDB_USAGE, "give one of --cum and --flat");
 
@@ -152,7 +177,7 @@ struct pdb_error *pdb_sheet_build(struct pdb_context *context, const pdb_strs *s
     if (options->view != PDB_TOP_DOWN) {
         note_cost_without_row(out);
         note_combined_statistics(out);
-    } else if (options->hot_path && !options->kinds && !out->shown.len && out->view.rows.len > 1) {
+    } else if (options->hot_path && !options->kinds && !out->hot_row && out->view.rows.len > 1) {
         pdb_note(context, "there is no hot path, as no scope has half of the total; --show-from starts one elsewhere");
     }
     return NULL;

@@ -45,6 +45,7 @@ struct pdb_sheet {
     size_t sort_column;
     enum pdb_side sort_side;
     pdb_ids shown;       /* Rows, in the order of printing. */
+    pdb_id hot_row;      /* Where the hot path ends, if one was asked for. */
     size_t trimmed_rows; /* Left out by --nodefraction or --nodecount. */
 };
 

@@ -28,6 +28,7 @@ static struct pdb_error *add_row(struct builder *builder, struct pdb_view_row ro
 {
     *out = (pdb_id)builder->view->rows.len;
     row.depth = builder->view->rows.items[row.parent].depth + 1;
+    builder->view->rows.items[row.parent].has_children = true;
     return PDB_VEC_PUSH(builder->arena, &builder->view->rows, row);
 }
 
@@ -160,8 +161,10 @@ static struct pdb_error *climb(struct builder *builder, climber_list *climbers)
         climber.reached = caller_of(builder, climber.reached);
         PDB_TRY(find_row(builder, row, &climber.row));
         PDB_TRY(add_instance(builder, climber.node, climber.row));
-        if (caller_of(builder, climber.reached))
-            climbers->items[climbers->len++] = climber;
+        if (!caller_of(builder, climber.reached))
+            continue;
+        builder->view->rows.items[climber.row].has_children = true;
+        climbers->items[climbers->len++] = climber;
     }
     return NULL;
 }
@@ -177,7 +180,8 @@ static struct pdb_error *build_bottom_up(struct builder *builder, struct pdb_vie
             continue;
         PDB_TRY(find_row(builder, row, &climber.row));
         PDB_TRY(add_instance(builder, node, climber.row));
-        if (caller_of(builder, node) && (!extent.procedure || extent.procedure == row.place))
+        view->rows.items[climber.row].has_children |= caller_of(builder, node) != 0;
+        if (caller_of(builder, node) && (!extent.climbs || extent.climbs[row.place]))
             PDB_TRY(PDB_VEC_PUSH(builder->scratch, &climbers, climber));
     }
     size_t levels = 1;

@@ -18,6 +18,7 @@ struct pdb_view_row {
     pdb_id covered;   /* While building: nodes below this lie inside an instance that it already has. */
     enum pdb_place_kind kind;
     bool is_inlined;
+    bool has_children; /* Built or not. */
 };
 
 struct pdb_instance {
@@ -39,7 +40,7 @@ struct pdb_view {
 struct pdb_view_extent {
     size_t levels;
     size_t enough_rows; /* If not 0: after two levels, add no more once there are so many rows. */
-    pdb_id procedure;   /* If not 0: find the callers of this place only. */
+    const bool *climbs; /* By place, unless NULL: find the callers of these only. */
 };
 
 /** A bottom-up view that needs more instances than this, beyond two levels, is refused. */
