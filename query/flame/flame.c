@@ -4,9 +4,11 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 #include <xxhash.h>
 
 #include "base/interner.h"
+#include "query/flame/around.h"
 #include "query/graph/names.h"
 
 enum { MAX_FRAMES = 1000000, MAX_DEPTH = 10000, MAX_NAME = 1000 };
@@ -16,6 +18,22 @@ static const struct pdb_option flame_options[] = {
      .help = "Start from where the cost arises, with callers below",
      .parse = pdb_parse_switch,
      .field = offsetof(struct pdb_flame_options, inverted)},
+    {.name = "around",
+     .value_name = "NAME",
+     .help = "Draw one function, by its whole name, with its callees; inverted, with its callers",
+     .parse = pdb_parse_text,
+     .field = offsetof(struct pdb_flame_options, around)},
+    {.name = "zoom",
+     .value_name = "NAME",
+     .help = "Draw only what is below a frame. Name each frame on the way to it, from the first row",
+     .parse = pdb_parse_texts,
+     .field = offsetof(struct pdb_flame_options, zoom),
+     .flags = PDB_OPTION_REPEATS},
+    {.name = "skip",
+     .value_name = "N",
+     .help = "Leave out the N widest children of the zoomed frame, to see the narrow ones",
+     .parse = pdb_parse_count,
+     .field = offsetof(struct pdb_flame_options, skip)},
     {.name = "title",
      .value_name = "TEXT",
      .help = "The heading, in place of the program's and the metric's names",
@@ -56,6 +74,27 @@ static struct pdb_error *cut_name(struct pdb_arena *arena, struct pdb_str *name)
         len--;
     const struct pdb_str parts[] = {{name->data, len}, PDB_STR("…")};
     return pdb_str_join(arena, parts, PDB_COUNT_OF(parts), PDB_STR(""), name);
+}
+
+static int compare_label(const void *name, const void *node)
+{
+    return pdb_str_compare(*(const struct pdb_str *)name, ((const struct pdb_node *)node)->label);
+}
+
+/** Finds a name as it is, or else as a flame graph gives it, which may be cut. */
+static struct pdb_error *find_name(struct pdb_arena *arena, const pdb_nodes *names, struct pdb_str wanted, pdb_id *out)
+{
+    const struct pdb_node *node =
+        names->len ? bsearch(&wanted, names->items, names->len, sizeof *node, compare_label) : NULL;
+    for (size_t i = 0; !node && i < names->len; i++) {
+        struct pdb_str name = names->items[i].label;
+        PDB_TRY(cut_name(arena, &name));
+        node = pdb_str_equal(name, wanted) ? &names->items[i] : NULL;
+    }
+    if (!node)
+        return pdb_error_new(PDB_NOT_FOUND, "no frame is named \"%.*s\"", PDB_STR_ARG(wanted));
+    *out = (pdb_id)(node - names->items);
+    return NULL;
 }
 
 /** The function without its path, and the file without its folders. */
@@ -200,21 +239,39 @@ static struct pdb_error *make_summary(struct pdb_flame *flame)
     return pdb_str_join(arena, parts.items, parts.len, PDB_STR(" · "), &flame->summary);
 }
 
+static struct pdb_error *build_view(struct pdb_flame *flame, const struct pdb_flame_options *options,
+                                    struct pdb_stacks stacks, enum pdb_flame_view view)
+{
+    struct pdb_context *context = flame->report.context;
+    pdb_id name = 0;
+    if (options->around.len) {
+        PDB_TRY(find_name(context->arena, &stacks.names, options->around, &name));
+        PDB_TRY(view == PDB_FLAME_TOP_DOWN ? pdb_stacks_start_at(context->arena, name, &stacks)
+                                           : pdb_stacks_end_at(context->arena, name, &stacks));
+    }
+    struct pdb_flame_zoom zoom = {.skip = view == flame->first_view ? options->skip : 0};
+    for (size_t i = 0; i < options->zoom.len && view == flame->first_view; i++) {
+        PDB_TRY(find_name(context->arena, &stacks.names, options->zoom.items[i], &name));
+        PDB_TRY(PDB_VEC_PUSH(context->arena, &zoom.names, name));
+    }
+    PDB_TRY(pdb_flame_tree_build(context, &stacks, view, &options->limits, &zoom, &flame->trees[view]));
+    return make_note(&flame->report, &flame->trees[view], &options->limits, stacks.max_depth, &flame->notes[view]);
+}
+
 struct pdb_error *pdb_flame_load(struct pdb_context *context, const pdb_strs *sources, struct pdb_flame *out)
 {
     const struct pdb_flame_options *options = pdb_request_options(context->request, &pdb_flame_group);
     PDB_TRY(check_limits(&options->limits));
     *out = (struct pdb_flame){.title = options->title,
+                              .is_zoomed = options->zoom.len || options->skip,
                               .first_view = options->inverted ? PDB_FLAME_INVERTED : PDB_FLAME_TOP_DOWN};
     struct pdb_stacks stacks;
     PDB_TRY(pdb_stacks_load(context, sources, &out->report, &stacks));
     out->has_base = stacks.has_base;
     out->shows_change = stacks.has_base || stacks.has_negative;
 
-    for (enum pdb_flame_view view = 0; view < PDB_FLAME_VIEW_COUNT; view++) {
-        PDB_TRY(pdb_flame_tree_build(context, &stacks, view, &options->limits, &out->trees[view]));
-        PDB_TRY(make_note(&out->report, &out->trees[view], &options->limits, stacks.max_depth, &out->notes[view]));
-    }
+    for (enum pdb_flame_view view = 0; view < PDB_FLAME_VIEW_COUNT; view++)
+        PDB_TRY(build_view(out, options, stacks, view));
     PDB_TRY(collect_names(context->arena, &stacks.names, out));
     if (!out->title.len)
         PDB_TRY(make_title(&out->report, &out->title));

@@ -5,7 +5,9 @@
 
 struct pdb_flame_options {
     struct pdb_flame_limits limits;
-    struct pdb_str title;
+    struct pdb_str title, around;
+    pdb_strs zoom;
+    int64_t skip;
     bool inverted;
 };
 
@@ -27,7 +29,7 @@ struct pdb_flame_name {
 struct pdb_flame {
     struct pdb_report report;
     struct pdb_str title, summary;
-    bool has_base;
+    bool has_base, is_zoomed;
     bool shows_change;                    /* There is a base or a negative value, so colours show change. */
     PDB_VEC(struct pdb_flame_name) names; /* Those that boxes refer to. Name 0 is the root's. */
     enum pdb_flame_view first_view;

@@ -199,6 +199,39 @@ static struct pdb_error *take_widest(struct builder *builder, int64_t max_depth,
     return NULL;
 }
 
+/** Takes the root and the boxes down to the zoomed one, whose children are then all that wait. */
+static struct pdb_error *take_zoomed(struct builder *builder, const struct pdb_flame_zoom *zoom, int64_t max_depth,
+                                     bool *is_too_deep)
+{
+    PDB_TRY(take_widest(builder, max_depth, is_too_deep));
+    struct candidate *candidates = builder->candidates.items;
+    for (size_t level = 0; level < zoom->names.len; level++) {
+        pdb_id *waiting = builder->waiting.items, next = 0;
+        for (size_t i = 0; i < builder->waiting.len; i++)
+            next = candidates[waiting[i]].box.name == zoom->names.items[level] ? waiting[i] : next;
+        if (!next)
+            return pdb_error_new(PDB_NOT_FOUND, "--zoom: row %zu has no such frame", level + 1);
+        waiting[0] = next;
+        builder->waiting.len = 1;
+        PDB_TRY(take_widest(builder, max_depth, is_too_deep));
+        candidates = builder->candidates.items;
+    }
+
+    struct pdb_flame_box *zoomed = &candidates[builder->taken.items[zoom->names.len]].box;
+    for (int64_t i = 0; i < zoom->skip; i++) {
+        if (builder->waiting.len <= 1)
+            return pdb_error_new(PDB_NOT_FOUND, "--skip leaves no frame");
+        pdb_sum width = candidates[pop_waiting(builder)].box.width;
+        zoomed->left_out -= width;
+        zoomed->width = zoomed->left_out;
+    }
+    for (size_t level = 0; level < zoom->names.len; level++) {
+        candidates[builder->taken.items[level]].box.width = zoomed->width;
+        candidates[builder->taken.items[level]].box.left_out = 0;
+    }
+    return NULL;
+}
+
 static struct pdb_error *list_depth_first(const struct builder *builder, struct pdb_arena *arena,
                                           struct pdb_flame_tree *tree)
 {
@@ -220,17 +253,19 @@ static struct pdb_error *list_depth_first(const struct builder *builder, struct 
 
 struct pdb_error *pdb_flame_tree_build(struct pdb_context *context, const struct pdb_stacks *stacks,
                                        enum pdb_flame_view view, const struct pdb_flame_limits *limits,
-                                       struct pdb_flame_tree *out)
+                                       const struct pdb_flame_zoom *zoom, struct pdb_flame_tree *out)
 {
     enum { BOXES_BETWEEN_CHECKS = 256 };
     PDB_SCOPED(pdb_arena_release) struct pdb_arena scratch = {.limit = context->arena->limit};
     struct builder builder = {.arena = &scratch, .stacks = stacks, .view = view};
     *out = (struct pdb_flame_tree){0};
     PDB_TRY(start(&builder));
-    while (builder.waiting.len && builder.taken.len <= (size_t)limits->max_frames) {
+    int64_t max_depth = limits->max_depth + (int64_t)zoom->names.len;
+    PDB_TRY(take_zoomed(&builder, zoom, max_depth, &out->is_too_deep));
+    while (builder.waiting.len && builder.taken.len <= (size_t)limits->max_frames + zoom->names.len) {
         if (builder.taken.len % BOXES_BETWEEN_CHECKS == 0)
             PDB_TRY(pdb_check_cancelled(context));
-        PDB_TRY(take_widest(&builder, limits->max_depth, &out->is_too_deep));
+        PDB_TRY(take_widest(&builder, max_depth, &out->is_too_deep));
     }
     if (builder.waiting.len)
         out->widest_left_out = builder.candidates.items[builder.waiting.items[0]].box.width;

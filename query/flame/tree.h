@@ -10,6 +10,12 @@ struct pdb_flame_limits {
     int64_t max_frames, max_depth;
 };
 
+/** A box that is spread over the whole width: the limits apply below it, and its ancestors have no other children. */
+struct pdb_flame_zoom {
+    pdb_ids names; /* Of the boxes on the way to it, without the root. */
+    int64_t skip;  /* So many of its widest children go, and their width with them. */
+};
+
 struct pdb_flame_box {
     struct pdb_sides total;
     pdb_sum self;     /* The value that no child has, drawn or not. */
@@ -34,4 +40,4 @@ enum pdb_flame_view {
 /** The inverted view takes time in proportion to the stacks times the depth drawn; memory is always linear. */
 struct pdb_error *pdb_flame_tree_build(struct pdb_context *context, const struct pdb_stacks *stacks,
                                        enum pdb_flame_view view, const struct pdb_flame_limits *limits,
-                                       struct pdb_flame_tree *out);
+                                       const struct pdb_flame_zoom *zoom, struct pdb_flame_tree *out);

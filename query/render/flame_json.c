@@ -45,7 +45,7 @@ static void write_view(const struct pdb_flame *flame, enum pdb_flame_view view, 
 {
     static const char *const keys[COLUMN_COUNT] = {"depth", "name",     "color", "value",
                                                    "self",  "left_out", "width", "base"};
-    enum column last = flame->has_base ? BASE : flame->shows_change ? WIDTH : LEFT_OUT;
+    enum column last = flame->has_base ? BASE : flame->shows_change || flame->is_zoomed ? WIDTH : LEFT_OUT;
     pdb_json_object(json, view_names[view]);
     pdb_json_str(json, "note", flame->notes[view]);
     for (enum column column = DEPTH; column <= last; column++) {

@@ -1,5 +1,5 @@
 // The numbers of a flame graph: layout, search and the text of values. Nothing here touches the page.
-/* exported FlameTree, flameMatcher, flameValueText, flamePercentText, flameChangeText */
+/* exported FlameGraph, flameMatcher, flameValueText, flamePercentText, flameChangeText */
 "use strict";
 
 /**
@@ -39,6 +39,12 @@
  * @typedef {{box: number, row: number, left: number, width: number, rest?: FlameRest}} FlamePlace
  */
 
+/**
+ * What is zoomed to, by names, so that it outlasts the data. `skip` is -1, or after a click on narrow frames the number
+ * of wider children that are passed over.
+ * @typedef {{view: "top_down" | "inverted", path: string[], skip: number}} FlamePosition
+ */
+
 const FLAME_NARROWEST = 1.5;
 
 class FlameTree {
@@ -60,6 +66,15 @@ class FlameTree {
             this.end[box] = Math.max(this.end[box], box + 1);
             this.end[this.parent[box]] = Math.max(this.end[this.parent[box]], this.end[box]);
         }
+    }
+
+    /** @param {number} box */
+    children(box) {
+        const children = [];
+        for (let child = box + 1; child < this.end[box]; child = this.end[child]) {
+            children.push(child);
+        }
+        return children;
     }
 
     /**
@@ -154,6 +169,64 @@ class FlameTree {
             }
         }
         return sum;
+    }
+}
+
+/** One answer of `profdb flame`: the whole graph, or with an origin only what is below that. */
+class FlameGraph {
+    /**
+     * @param {FlameData} data
+     * @param {FlamePosition} origin
+     */
+    constructor(data, origin = { view: data.view, path: [], skip: -1 }) {
+        this.data = data;
+        this.origin = origin;
+        this.trees = { top_down: new FlameTree(data.top_down), inverted: new FlameTree(data.inverted) };
+    }
+
+    /**
+     * The children that are missing from the start of a position's box.
+     * @param {FlamePosition} position
+     */
+    skipped({ view, path }) {
+        return view === this.origin.view && path.length === this.origin.path.length ? Math.max(this.origin.skip, 0) : 0;
+    }
+
+    /**
+     * The arguments of layOut for a position, or null if this graph lacks it.
+     * @param {FlamePosition} position
+     */
+    locate(position) {
+        const tree = this.trees[position.view];
+        let focus = 0;
+        for (const name of position.path) {
+            focus = tree.children(focus).find((child) => this.data.names[tree.view.name[child]] === name) || 0;
+            if (focus === 0) {
+                return null;
+            }
+        }
+        const isAbove = position.view === this.origin.view && position.path.length < this.origin.path.length;
+        const skipped = this.skipped(position);
+        const first = position.skip < 0 && skipped === 0 ? 0 : tree.children(focus)[position.skip - skipped];
+        return isAbove || first === undefined ? null : { focus, first };
+    }
+
+    /**
+     * @param {FlamePosition["view"]} view
+     * @param {number} box
+     * @param {FlameRest} [rest]
+     * @returns {FlamePosition}
+     */
+    positionOf(view, box, rest) {
+        const tree = this.trees[view];
+        const position = { view, path: /** @type {string[]} */ ([]), skip: -1 };
+        for (let at = box; at > 0; at = tree.parent[at]) {
+            position.path.unshift(this.data.names[tree.view.name[at]]);
+        }
+        if (rest) {
+            position.skip = this.skipped(position) + tree.children(box).length - rest.count;
+        }
+        return position;
     }
 }
 

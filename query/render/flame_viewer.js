@@ -1,5 +1,5 @@
 // The interactive flame graph. It fills an element of an HTML or SVG document, and shows names as text only.
-/* global FlameTree, flameMatcher, flameValueText, flamePercentText, flameChangeText */
+/* global FlameGraph, flameMatcher, flameValueText, flamePercentText, flameChangeText */
 /* exported FlameViewer */
 "use strict";
 
@@ -24,14 +24,25 @@ function flameAppend(parent, tag, className = "", text = "") {
     return /** @type {HTMLElementTagNameMap[Tag]} */ (parent.appendChild(element));
 }
 
+/**
+ * What a page that can ask for more adds to the viewer.
+ * @typedef {object} FlameHost
+ * @property {(position: FlamePosition) => void} [move] Hears where the user wants to go, and calls `show` if it agrees.
+ * @property {(position: FlamePosition) => Promise<FlameData | null>} [load] The answer of `flame --zoom`.
+ * @property {boolean} [growsUp] The first row is at the bottom.
+ */
+
 class FlameViewer {
     /**
      * @param {Element} container
      * @param {FlameData} data
+     * @param {FlameHost} host
      */
-    constructor(container, data) {
-        this.data = data;
-        this.trees = { top_down: new FlameTree(data.top_down), inverted: new FlameTree(data.inverted) };
+    constructor(container, data, host = {}) {
+        this.host = host;
+        this.whole = new FlameGraph(data);
+        this.graph = this.whole;
+        this.position = this.whole.origin;
         this.view = data.view;
         this.focus = 0;
         /** The first of its children to show, after a click on narrow frames; otherwise 0. */
@@ -54,19 +65,24 @@ class FlameViewer {
         this.invertButton = flameAppend(bar, "button", "flame-invert", "Invert");
         this.resetButton = flameAppend(bar, "button", "flame-reset", "Reset");
         this.scroll = flameAppend(root, "div", "flame-scroll");
+        this.scroll.tabIndex = 0;
         this.boxes = flameAppend(this.scroll, "div", "flame-boxes");
         const foot = flameAppend(root, "div", "flame-foot");
         this.note = flameAppend(foot, "div", "flame-note");
         this.addColorKey(foot);
-        flameAppend(foot, "div", "", "Click to zoom \u00b7 / search \u00b7 I invert \u00b7 Esc reset");
+        flameAppend(foot, "div", "flame-keys", "Click or arrows to zoom \u00b7 / search \u00b7 I invert \u00b7 Esc reset");
         this.tip = flameAppend(root, "div", "flame-tip");
 
         this.listen();
         this.draw();
     }
 
+    get data() {
+        return this.graph.data;
+    }
+
     get tree() {
-        return this.trees[this.view];
+        return this.graph.trees[this.view];
     }
 
     /** @param {HTMLElement} parent */
@@ -87,7 +103,7 @@ class FlameViewer {
         this.boxes.addEventListener("click", (event) => {
             const place = this.places.get(event.target);
             if (place) {
-                this.zoom(place.box, place.rest && place.rest.count > 0 ? place.rest.first : 0);
+                this.zoom(place.box, place.rest && (place.rest.count > 0 || this.host.load) ? place.rest : undefined);
             }
         });
         new ResizeObserver(() => this.draw()).observe(this.scroll);
@@ -108,44 +124,101 @@ class FlameViewer {
             this.search.select();
         } else if (isCommand && event.key.toLowerCase() === "i") {
             this.invert();
+        } else if (isCommand && event.key.startsWith("Arrow")) {
+            this.step(event.key);
         } else {
             return;
         }
         event.preventDefault();
     }
 
-    /** @param {number} box */
-    zoom(box, first = 0) {
-        this.focus = box;
-        this.first = first;
-        this.draw();
+    /**
+     * Zooms to the parent, the widest child or a sibling.
+     * @param {string} key
+     */
+    step(key) {
+        const { tree, focus } = this;
+        const siblings = tree.children(tree.parent[focus]);
+        const beside = focus ? siblings[siblings.indexOf(focus) + (key === "ArrowLeft" ? -1 : 1)] : undefined;
+        const box = key === "ArrowUp" ? tree.parent[focus] : key === "ArrowDown" ? tree.children(focus)[0] : beside;
+        if (box !== undefined) {
+            this.zoom(box);
+        }
+    }
+
+    /**
+     * @param {number} box
+     * @param {FlameRest} [rest]
+     */
+    zoom(box, rest) {
+        this.move(this.graph.positionOf(this.view, box, rest));
     }
 
     invert() {
-        this.view = this.view === "inverted" ? "top_down" : "inverted";
         this.scroll.scrollTop = 0;
-        this.zoom(0);
+        this.move({ view: this.view === "inverted" ? "top_down" : "inverted", path: [], skip: -1 });
     }
 
     reset() {
-        this.focus = 0;
-        this.first = 0;
         this.find("");
+        this.zoom(0);
+    }
+
+    /** @param {FlamePosition} position */
+    move(position) {
+        if (this.host.move) {
+            this.host.move(position);
+        } else {
+            this.show(position);
+        }
+    }
+
+    /**
+     * Draws what is at hand at once, and again when the frames that were left out of it have come.
+     * @param {FlamePosition} position
+     */
+    async show(position) {
+        this.position = position;
+        const isDrawn = this.showIn(this.whole) || this.showIn(this.graph);
+        const isZoomed = position.path.length > 0 || position.skip >= 0;
+        const lacksFrames = [...this.places.values()].some(({ box, rest }) => rest && this.tree.view.left_out[box]);
+        if (this.host.load && isZoomed && (!isDrawn || lacksFrames)) {
+            const data = await this.host.load(position);
+            if (data && this.position === position) {
+                this.showIn(new FlameGraph(data, position));
+            }
+        }
+    }
+
+    /** @param {FlameGraph} graph */
+    showIn(graph) {
+        const found = graph.locate(this.position);
+        if (found) {
+            this.graph = graph;
+            this.view = this.position.view;
+            this.focus = found.focus;
+            this.first = found.first;
+            this.find(this.search.value);
+        }
+        return found !== null;
     }
 
     /** @param {string} search */
     find(search) {
         this.search.value = search;
         this.matches = search ? this.data.names.map(flameMatcher(search)) : [];
-        this.matched.textContent = search ? this.matchedText() : "";
+        this.matched.textContent = search ? this.matchedText(search) : "";
         this.draw();
     }
 
-    /** Each view may lack some matches, so the one that has more of them is nearer the truth. */
-    matchedText() {
-        const { data } = this;
-        const [sum] = Object.values(this.trees).map((tree) => tree.matched(this.matches))
-            .sort((a, b) => b.width - a.width);
+    /**
+     * Each view may lack some matches, so the one that has more of them is nearer the truth.
+     * @param {string} search
+     */
+    matchedText(search) {
+        const { data, trees } = this.whole;
+        const matches = data.names.map(flameMatcher(search));
+        const [sum] = Object.values(trees).map((tree) => tree.matched(matches)).sort((a, b) => b.width - a.width);
         const isExact = !data.top_down.note || !data.inverted.note;
         if (sum.width === 0) {
             return isExact ? "No match" : "No match among the frames kept";
@@ -169,7 +242,7 @@ class FlameViewer {
         this.boxes.classList.toggle("flame-searching", this.matches.length > 0);
         this.invertButton.setAttribute("aria-pressed", String(this.view === "inverted"));
         this.resetButton.disabled = this.focus === 0 && this.first === 0 && this.matches.length === 0;
-        this.note.textContent = this.tree.view.note;
+        this.note.textContent = this.host.load ? "" : this.tree.view.note;
         this.tip.hidden = true;
     }
 
@@ -181,7 +254,7 @@ class FlameViewer {
         const { view, end } = this.tree;
         const names = rest ? view.name.slice(rest.first, end[box]) : [view.name[box]];
         const element = flameAppend(parent, "div", `flame-box ${rest ? "flame-rest" : `c${view.color[box]}`}`);
-        element.style.top = `${row * FLAME_ROW_HEIGHT}px`;
+        element.style[this.host.growsUp ? "bottom" : "top"] = `${row * FLAME_ROW_HEIGHT}px`;
         element.style.left = `${left}px`;
         element.style.width = `${width - (width > 3 ? 1 : 0.5)}px`;
         element.classList.toggle("flame-above", !rest && box < this.focus + (this.first ? 1 : 0));
