@@ -1,7 +1,7 @@
 #include "client/commands.h"
 
 static const struct pdb_command *const local_commands[] = {&pdb_help_command, &pdb_backup_command, &pdb_copy_command,
-                                                           &pdb_serve_command};
+                                                           &pdb_serve_command, &pdb_web_command};
 
 const struct pdb_command *pdb_cli_command(size_t index)
 {

@@ -3,7 +3,8 @@
 
 #include "query/command.h"
 
-extern const struct pdb_command pdb_help_command, pdb_backup_command, pdb_copy_command, pdb_serve_command;
+extern const struct pdb_command pdb_help_command, pdb_backup_command, pdb_copy_command, pdb_serve_command,
+    pdb_web_command;
 
 /** The commands in no set order; NULL past the last. */
 const struct pdb_command *pdb_cli_command(size_t index);

@@ -4,6 +4,7 @@
 #include "daemon/media.h"
 #include "daemon/protocol.h"
 #include "daemon/routes.h"
+#include "daemon/web/viewing.h"
 #include "query/ingest/outcome.h"
 
 /* Many clients and proxies refuse a longer header. */
@@ -115,7 +116,8 @@ static struct pdb_error *run(struct pdb_context *context, struct pdb_request *re
     PDB_TRY(pdb_decode_request(call->exchange, request, &skipped));
     if (skipped > 0)
         pdb_note(context, "skipped %zu members of the tar archive that are not regular files", skipped);
-    return request->command->run(context);
+    const struct pdb_viewing *viewing = call->exchange->daemon->config->viewing;
+    return viewing ? viewing->run(viewing, context, request) : request->command->run(context);
 }
 
 static struct pdb_error *finish_response(struct pdb_exchange *exchange, const char *format, enum pdb_exit exit)

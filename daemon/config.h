@@ -37,7 +37,8 @@ struct pdb_config {
     const char *database;       /* The file's key `db`, or NULL. */
     const char *named_database; /* That key, even after `database` has been chosen otherwise. */
     const struct pdb_request *command_line;
-    bool is_reloadable; /* Otherwise SIGHUP stops the daemon. */
+    bool is_reloadable;                /* Otherwise SIGHUP stops the daemon. */
+    const struct pdb_viewing *viewing; /* NULL unless it only shows, and has no writer. */
 };
 
 /** Reads the file of --config, if there is one. The result lives in the request's arena. */

@@ -8,6 +8,7 @@
 #include "daemon/log.h"
 #include "daemon/notify.h"
 #include "daemon/services.h"
+#include "daemon/web/viewing.h"
 #include "store/location.h"
 
 static const struct pdb_service *const services[] = {PDB_SERVICES};
@@ -51,7 +52,8 @@ static void stop(struct life *life)
     life->daemon.is_stopping = true;
     pdb_notify_stopping();
     /* Other writers now wait for the lock instead of handing their work over. At worst they find nobody there. */
-    pdb_error_free(pdb_writer_announce(life->daemon.writer, ""));
+    if (life->daemon.writer)
+        pdb_error_free(pdb_writer_announce(life->daemon.writer, ""));
     for (size_t i = 0; i < life->signal_count; i++)
         uv_close((uv_handle_t *)&life->signals[i], NULL);
     signal(SIGHUP, SIG_IGN);
@@ -167,7 +169,8 @@ static struct pdb_error *start(struct life *life)
     size_t cache_size = PDB_MIN((size_t)daemon->config->limits->cache_size, SIZE_MAX / 3);
     struct pdb_writer_limits writer_limits = pdb_writer_default_limits;
     writer_limits.cache_size = 3 * cache_size; /* It has every service's open space, and their indexes. */
-    pdb_writer_set_limits(daemon->writer, &writer_limits);
+    if (daemon->writer)
+        pdb_writer_set_limits(daemon->writer, &writer_limits);
     pdb_log_set_format(daemon->config->options->log_format);
     raise_descriptor_limit();
     PDB_TRY(watch_signals(life));
@@ -177,8 +180,12 @@ static struct pdb_error *start(struct life *life)
                           workers));
     daemon->queries.prefers_replica = replicas != NULL;
     PDB_TRY(pdb_lane_init(&daemon->writes, daemon->arena, &daemon->loop, database, cache_size, workers));
+    const struct pdb_viewing *viewing = daemon->config->viewing;
     for (size_t i = 0; i < PDB_COUNT_OF(services); i++)
-        PDB_TRY(start_service(life, i));
+        if (!viewing || services[i] == &pdb_http_service)
+            PDB_TRY(start_service(life, i));
+    if (viewing)
+        return viewing->ready(viewing, daemon->addresses.items[0]);
     PDB_TRY(pdb_writer_announce(daemon->writer, daemon->hand_over_address));
 
     struct pdb_str name;

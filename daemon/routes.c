@@ -7,6 +7,7 @@
 #include "daemon/media.h"
 #include "daemon/protocol.h"
 #include "daemon/viewers/viewers.h"
+#include "daemon/web/page.h"
 
 struct pdb_error *pdb_routes_admit_get(struct pdb_exchange *exchange)
 {
@@ -49,6 +50,7 @@ static const struct row {
     {&pdb_otlp_route, NEEDS_WRITE},
     {&pdb_querier_route, NEEDS_READ},
     {&pdb_render_route, NEEDS_READ},
+    {&pdb_web_route, NEEDS_NOTHING},
     // clang-format on
 };
 
@@ -95,18 +97,25 @@ static const struct row *find_row(struct pdb_str asked)
     return NULL;
 }
 
+static struct pdb_error *check_access(struct pdb_exchange *exchange, enum pdb_access access)
+{
+    if (exchange->daemon->config->viewing && (access != PDB_ACCESS_READ || exchange->route != &pdb_api_route))
+        return pdb_error_new(PDB_DENIED, "`profdb web` only shows profiles; this needs `profdb serve`");
+    return pdb_access_check_token(exchange, access);
+}
+
 static struct pdb_error *check_token(struct pdb_exchange *exchange, enum need need)
 {
     if (need == NEEDS_NOTHING)
         return NULL;
     if (need != NEEDS_WHAT_ITS_COMMAND_DOES)
-        return pdb_access_check_token(exchange, (enum pdb_access)need);
+        return check_access(exchange, (enum pdb_access)need);
     const struct pdb_command *command = pdb_api_find_command(exchange->path);
     if (!command)
-        return pdb_access_check_token(exchange, PDB_ACCESS_READ);
+        return check_access(exchange, PDB_ACCESS_READ);
     /* A row that says nothing of its access would otherwise let a reader write. */
     bool lacks_access = command->writes && command->access == PDB_ACCESS_READ;
-    return pdb_access_check_token(exchange, lacks_access ? PDB_ACCESS_ADMIN : command->access);
+    return check_access(exchange, lacks_access ? PDB_ACCESS_ADMIN : command->access);
 }
 
 struct pdb_error *pdb_routes_admit(struct pdb_exchange *exchange)

@@ -65,6 +65,14 @@ def tool(name):
     return shutil.which(name) or pytest.skip(f"{name} is not installed")
 
 
+def node_modules(package):
+    """The folder that holds an optional npm package; skips the test if it is absent."""
+    folder = Path(os.environ.get("PROFDB_TEST_CLIENTS", Path.home() / ".cache" / "profdb-clients")) / "node_modules"
+    if not (folder / package).exists():
+        pytest.skip(f"{package} is not installed: run deploy/install-clients")
+    return folder
+
+
 def go_pprof(*arguments, cwd=None):
     """The output of `go tool pprof`, the independent reference."""
     command = [tool("go"), "tool", "pprof", *map(str, arguments)]

@@ -3,14 +3,12 @@
 import collections
 import csv
 import json
-import os
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from agents import ALL_TIME, CPU, ask, replay, total, type_ids, values
-from harness import FIXTURES, ROOT, corpus, corpus_cases, environment, tool
+from harness import FIXTURES, ROOT, corpus, corpus_cases, environment, node_modules, tool
 
 
 def check_totals(daemon, recordings):
@@ -45,13 +43,6 @@ def test_recordings_of_ingest_and_of_viewers(daemon):
 def test_recordings_of_push_and_otlp_count_once(daemon, path):
     assert replay(daemon, path)[0] == 200
     check_totals(daemon, [path])
-
-
-def node_modules(package):
-    folder = Path(os.environ.get("PROFDB_TEST_CLIENTS", Path.home() / ".cache" / "profdb-clients")) / "node_modules"
-    if not (folder / package).exists():
-        pytest.skip(f"{package} is not installed: run deploy/install-clients")
-    return folder
 
 
 def run_client(daemon, package, script):

@@ -122,8 +122,8 @@ def test_hostile_names_leave_the_svg_well_formed(profdb, tmp_path):
 
 
 @pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    with Browser(tmp_path_factory.mktemp("chromium")) as running:
+def browser():
+    with Browser() as running:
         yield running
 
 

@@ -1,0 +1,119 @@
+// Puts the page together: the header, the view that the state names, and the keys.
+import { forgetAnswers } from "./api.js";
+import { loadMetrics, metricName } from "./parts/chooser.js";
+import { closeMenus } from "./parts/controls.js";
+import { showKeys } from "./parts/dialogs.js";
+import { functionBar } from "./parts/functions.js";
+import { header } from "./parts/header.js";
+import { Job } from "./parts/slot.js";
+import { applyTheme } from "./parts/theme.js";
+import { viewHref } from "./selection.js";
+import { adjust, get, getAll, keyWithout, visit } from "./state.js";
+import { callersView } from "./views/callers.js";
+import { compilerView } from "./views/compiler.js";
+import { flameView } from "./views/flame.js";
+import { graphView } from "./views/graph.js";
+import { historyView } from "./views/history.js";
+import { homeView } from "./views/home.js";
+import { labelsView } from "./views/labels.js";
+import { profilesView } from "./views/profiles.js";
+import { regressionsView } from "./views/regressions.js";
+import { scopesView } from "./views/scopes.js";
+import { sourceView } from "./views/source.js";
+import { topView } from "./views/top.js";
+
+/**
+ * @typedef {object} View
+ * @property {string} name
+ * @property {string} title
+ * @property {(job: Job) => Promise<Node>} render
+ * @property {string[]} [follows] Names of the state that it watches by itself. A change of any other renders it anew.
+ */
+
+const VIEWS = [flameView, topView, callersView, graphView, sourceView, scopesView, labelsView, historyView,
+    regressionsView, profilesView, compilerView];
+
+/** @type {{start?: string, read_only?: boolean}} What `profdb web` was given. A daemon has no settings. */
+let settings = {};
+let page = new AbortController();
+
+function currentView() {
+    const view = VIEWS.find(({ name }) => name === get("view")) || flameView;
+    return get("source") || view === compilerView ? view : homeView(!settings.read_only);
+}
+
+/** @param {Job} job */
+async function renderView(job) {
+    const view = currentView();
+    document.title = [view.title, get("source"), "profdb"].filter(Boolean).join(" · ");
+    if (view !== compilerView) {
+        // Another source may lack the metric, and the daemon does not choose among kinds.
+        const { chosen, metrics, isAmbiguous } = await loadMetrics(job, getAll("source"));
+        const isKnown = metrics.some((metric) => [metric.name, metricName(metric)].includes(get("metric")));
+        if (chosen && (isAmbiguous || (get("metric") && !isKnown))) {
+            adjust({ metric: metricName(chosen) });
+        }
+    }
+    job.signal.throwIfAborted();
+    return view.render(job);
+}
+
+function refresh() {
+    forgetAnswers();
+    page.abort();
+    page = new AbortController();
+    const job = new Job(page.signal);
+    job.watch(() => location.hash || !settings.start || visit(`#${settings.start}`, { replace: true }));
+    const main = job.slot("main.fill", () => keyWithout(["fn", "search", ...currentView().follows || []]), renderView);
+    document.body.replaceChildren(header(job, VIEWS, () => currentView().name, refresh), main, functionBar(job));
+}
+
+/** @param {string} selector */
+function focusOn(selector) {
+    const element = document.querySelector(selector);
+    if (element instanceof HTMLElement) {
+        element.focus();
+    }
+}
+
+/** @param {number} index */
+function openView(index) {
+    visit(viewHref(VIEWS[(index + VIEWS.length) % VIEWS.length].name));
+}
+
+/** @type {Record<string, () => void>} */
+const KEYS = {
+    "/": () => focusOn("main input[type=search]"),
+    "s": () => focusOn(".source-field input"),
+    "f": () => {
+        document.querySelectorAll(".filter-menu details").forEach((menu) => menu.setAttribute("open", ""));
+        focusOn(".filters input");
+    },
+    "r": refresh,
+    "?": showKeys,
+    "[": () => openView(VIEWS.indexOf(currentView()) - 1),
+    "]": () => openView(VIEWS.indexOf(currentView()) + 1),
+    ...Object.fromEntries([..."1234567890"].map((digit, index) => [digit, () => openView(index)])),
+};
+
+/** @param {KeyboardEvent} event */
+function press(event) {
+    const isTyping = event.target instanceof Element && event.target.closest("input:not([type=checkbox]), select, dialog");
+    if (event.key === "Escape" && closeMenus()) {
+        event.preventDefault();
+    } else if (event.key in KEYS && !(isTyping || event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey)) {
+        event.preventDefault();
+        KEYS[event.key]();
+    }
+}
+
+async function start() {
+    applyTheme();
+    settings = await (await fetch("web/settings.json")).json();
+    document.addEventListener("keydown", press);
+    document.addEventListener("pointerdown", (event) => closeMenus(event.target));
+    refresh();
+    document.body.removeAttribute("aria-busy");
+}
+
+start();
