@@ -61,7 +61,7 @@ export function box(spec, ...children) {
  * @param {Attributes} attributes
  */
 export function input(label, attributes) {
-    const common = { "aria-label": label, autocomplete: "off", spellcheck: "false" };
+    const common = { "aria-label": label, "autocomplete": "off", "spellcheck": "false" };
     return /** @type {HTMLInputElement} */ (html("input", { ...common, ...attributes }));
 }
 

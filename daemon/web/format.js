@@ -4,10 +4,21 @@
 
 /** @type {UnitFamily[]} */
 const UNIT_FAMILIES = [
-    [["ns", 1, "nanosecond"], ["us", 1e3, "microsecond"], ["ms", 1e6, "millisecond"], ["s", 1e9, "second|sec"],
-        ["hrs", 3.6e12, "hour|hr"]],
-    [["B", 1, "byte"], ["kB", 2 ** 10, "kilobyte|kbyte"], ["MB", 2 ** 20, "megabyte|mbyte"],
-        ["GB", 2 ** 30, "gigabyte|gbyte"], ["TB", 2 ** 40, "terabyte|tbyte"], ["PB", 2 ** 50, "petabyte|pbyte"]],
+    [
+        ["ns", 1, "nanosecond"],
+        ["us", 1e3, "microsecond"],
+        ["ms", 1e6, "millisecond"],
+        ["s", 1e9, "second|sec"],
+        ["hrs", 3.6e12, "hour|hr"],
+    ],
+    [
+        ["B", 1, "byte"],
+        ["kB", 2 ** 10, "kilobyte|kbyte"],
+        ["MB", 2 ** 20, "megabyte|mbyte"],
+        ["GB", 2 ** 30, "gigabyte|gbyte"],
+        ["TB", 2 ** 40, "terabyte|tbyte"],
+        ["PB", 2 ** 50, "petabyte|pbyte"],
+    ],
 ];
 
 /** @type {Map<string, {family: UnitFamily, size: number}>} By each spelling, in small letters. */
@@ -37,8 +48,8 @@ export function fittingUnit(value, unit) {
     if (!known) {
         return { symbol: "", size: 1 };
     }
-    const [symbol, size] = known.family.filter((each) => each[1] <= Math.abs(value) * known.size).pop()
-        || known.family[0];
+    const [symbol, size] =
+        known.family.filter((each) => each[1] <= Math.abs(value) * known.size).pop() || known.family[0];
     return { symbol, size: size / known.size };
 }
 
@@ -90,7 +101,7 @@ export function growthText(base, value) {
     if (base === 0 || value === 0) {
         return base === value ? "" : base === 0 ? "new" : "gone";
     }
-    return signed(value - base, `${(100 * (value - base) / Math.abs(base)).toFixed(1)}%`);
+    return signed(value - base, `${((100 * (value - base)) / Math.abs(base)).toFixed(1)}%`);
 }
 
 /**

@@ -7,8 +7,8 @@ import { functionBar } from "./parts/functions.js";
 import { header } from "./parts/header.js";
 import { Job } from "./parts/slot.js";
 import { applyTheme } from "./parts/theme.js";
-import { viewHref } from "./selection.js";
-import { adjust, get, getAll, keyWithout, visit } from "./state.js";
+import { NEW, profileSources, viewHref } from "./selection.js";
+import { adjust, get, keyWithout, visit } from "./state.js";
 import { callersView } from "./views/callers.js";
 import { compilerView } from "./views/compiler.js";
 import { flameView } from "./views/flame.js";
@@ -30,8 +30,19 @@ import { topView } from "./views/top.js";
  * @property {string[]} [follows] Names of the state that it watches by itself. A change of any other renders it anew.
  */
 
-const VIEWS = [flameView, topView, callersView, graphView, sourceView, scopesView, labelsView, historyView,
-    regressionsView, profilesView, compilerView];
+const VIEWS = [
+    flameView,
+    topView,
+    callersView,
+    graphView,
+    sourceView,
+    scopesView,
+    labelsView,
+    historyView,
+    regressionsView,
+    profilesView,
+    compilerView,
+];
 
 /** @type {{start?: string, read_only?: boolean}} What `profdb web` was given. A daemon has no settings. */
 let settings = {};
@@ -46,13 +57,9 @@ function currentView() {
 async function renderView(job) {
     const view = currentView();
     document.title = [view.title, get("source"), "profdb"].filter(Boolean).join(" · ");
-    if (view !== compilerView) {
-        // Another source may lack the metric, and the daemon does not choose among kinds.
-        const { chosen, metrics, isAmbiguous } = await loadMetrics(job, getAll("source"));
-        const isKnown = metrics.some((metric) => [metric.name, metricName(metric)].includes(get("metric")));
-        if (chosen && (isAmbiguous || (get("metric") && !isKnown))) {
-            adjust({ metric: metricName(chosen) });
-        }
+    const { chosen, mustBeNamed } = await loadMetrics(job, profileSources(NEW));
+    if (chosen && mustBeNamed) {
+        adjust({ metric: metricName(chosen) });
     }
     job.signal.throwIfAborted();
     return view.render(job);
@@ -64,8 +71,16 @@ function refresh() {
     page = new AbortController();
     const job = new Job(page.signal);
     job.watch(() => location.hash || !settings.start || visit(`#${settings.start}`, { replace: true }));
-    const main = job.slot("main.fill", () => keyWithout(["fn", "search", ...currentView().follows || []]), renderView);
-    document.body.replaceChildren(header(job, VIEWS, () => currentView().name, refresh), main, functionBar(job));
+    const main = job.slot(
+        "main.fill",
+        () => keyWithout(["fn", "search", ...(currentView().follows || [])]),
+        renderView,
+    );
+    document.body.replaceChildren(
+        header(job, VIEWS, () => currentView().name, refresh),
+        main,
+        functionBar(job),
+    );
 }
 
 /** @param {string} selector */
@@ -98,10 +113,14 @@ const KEYS = {
 
 /** @param {KeyboardEvent} event */
 function press(event) {
-    const isTyping = event.target instanceof Element && event.target.closest("input:not([type=checkbox]), select, dialog");
+    const isTyping =
+        event.target instanceof Element && event.target.closest("input:not([type=checkbox]), select, dialog");
     if (event.key === "Escape" && closeMenus()) {
         event.preventDefault();
-    } else if (event.key in KEYS && !(isTyping || event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey)) {
+    } else if (
+        event.key in KEYS &&
+        !(isTyping || event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey)
+    ) {
         event.preventDefault();
         KEYS[event.key]();
     }

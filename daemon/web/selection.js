@@ -27,6 +27,14 @@ export function selection() {
     return pick(CHOICE);
 }
 
+/**
+ * The sources of a side, or none where they stand for compiler graphs.
+ * @param {Side} side
+ */
+export function profileSources(side) {
+    return get("view") === "compiler" ? [] : getAll(side.source);
+}
+
 export function isComparing() {
     return Boolean(get("base"));
 }

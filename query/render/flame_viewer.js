@@ -70,7 +70,7 @@ class FlameViewer {
         const foot = flameAppend(root, "div", "flame-foot");
         this.note = flameAppend(foot, "div", "flame-note");
         this.addColorKey(foot);
-        flameAppend(foot, "div", "flame-keys", "Click or arrows to zoom \u00b7 / search \u00b7 I invert \u00b7 Esc reset");
+        flameAppend(foot, "div", "flame-keys", "Click to zoom \u00b7 / search \u00b7 I invert \u00b7 Esc reset");
         this.tip = flameAppend(root, "div", "flame-tip");
 
         this.listen();

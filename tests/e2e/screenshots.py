@@ -33,8 +33,8 @@ PICTURES = {
     "history": ({"source": "shop", "view": "history", "fn": "main.auditDigest"},),
     "regressions": ({"source": "shop", "view": "regressions"},),
     "profiles": ({"source": "shop", "view": "profiles", "from": "2026-11-03", "to": "2026-11-04"},),
-    "compiler": ({"source": "depot", "view": "compiler", "graph": 2, "node": 0},),
-    "compiler-diff": ({"source": "depot", "view": "compiler", "graph": 2, "mode": "diff"},),
+    "compiler": ({"source": "depot", "view": "compiler", "graph": 12, "node": 8},),
+    "compiler-diff": ({"source": "depot", "view": "compiler", "graph": 6, "mode": "diff"},),
     "error": ({"source": 'shop{version="9"}'},),
 }
 

@@ -121,6 +121,34 @@ def test_hostile_names_leave_the_svg_well_formed(profdb, tmp_path):
     assert len(list(ElementTree.fromstring(svg).iter(f"{SVG}script"))) == 2
 
 
+def test_callers_and_callees_count_a_recursive_function_once(profdb, tmp_path):
+    path = save(tmp_path / "a.pb.gz", {**STACKS, "gc;draw;read": 1})
+    graph = profdb.json("flame", path, "--around", "draw")
+    assert boxes(graph, "top_down") == prefix_sums({"draw;read": 21, "draw;draw;fill": 25}, 1)
+    assert boxes(graph, "inverted") == prefix_sums({"main;draw": 45, "gc;draw": 1}, -1)
+    assert "no frame is named" in profdb.error("flame", path, "--around", "dra")
+
+
+def test_a_zoom_moves_the_limits_down(profdb, tmp_path):
+    path = save(tmp_path / "a.pb.gz", STACKS)
+    graph = profdb.json("flame", path, "--zoom", "main", "--zoom", "draw", "--max-frames", 2, "--max-depth", 1)
+    assert boxes(graph, "top_down") == {"": 100 * MS, "main": 95 * MS, "main;draw": 45 * MS,
+                                        "main;draw;draw": 25 * MS, "main;draw;read": 20 * MS}
+    assert graph["top_down"]["width"][:3] == [45 * MS] * 3
+    graph = profdb.json("flame", path, "--inverted", "--zoom", "read", "--skip", 1)
+    assert boxes(graph, "inverted", "width") == dict.fromkeys(["", "read", "read;draw", "read;draw;main"], 20 * MS)
+    assert "row 2" in profdb.error("flame", path, "--zoom", "main", "--zoom", "gc")
+    assert "--skip" in profdb.error("flame", path, "--skip", 2)
+
+
+def test_a_base_may_have_its_own_range(profdb, tmp_path):
+    for day, value in ((1, 10), (2, 30)):
+        path = save(tmp_path / "a.pb.gz", {"main": value})
+        profdb.run("ingest", path, "--time", f"2026-11-0{day}", "--label", "service_name=shop")
+    graph = profdb.json("flame", "shop", "--from", "2026-11-02", "--diff-base", "shop", "--base-to", "2026-11-02")
+    assert (boxes(graph, "top_down", "base")["main"], boxes(graph, "top_down")["main"]) == (10 * MS, 30 * MS)
+
+
 @pytest.fixture(scope="module")
 def browser():
     with Browser() as running:

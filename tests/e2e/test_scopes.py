@@ -36,6 +36,27 @@ def example(tmp_path):
     return hpc.write_xml(tmp_path / "example", hpc.example())
 
 
+def test_a_folded_tree_shows_the_children_of_open_rows(profdb, example):
+    def opened(*options):
+        return outline(profdb.json("scopes", example, *options))
+
+    assert opened("--open", "0") == opened("--open", "9.9") == TOP_DOWN[:1]
+    assert opened("--open", "1.1", "--open", "1.3") == [TOP_DOWN[i] for i in (0, 1, 2, 10, 11, 13, 14, 15)]
+    assert opened("--open", "0", "--nodecount", 2) == [row for row in TOP_DOWN if row[0] < 2]
+    report = profdb.json("scopes", example, "--open", "1.2", "--hot-path")
+    assert [row["name"] for row in report["rows"] if row.get("ends_hot_path")] == ["m.c: 31"]
+    assert [row["has_children"] for row in report["rows"]] == [True, True, True, False, True, False]
+    for wrong in (["--open", "1..2"], ["--open", "1.0"], ["--open", "1", "--depth", 2]):
+        assert "--open" in profdb.error("scopes", example, *wrong, status=2)
+
+
+def test_a_folded_bottom_up_view_goes_as_deep_as_it_is_opened(profdb, tmp_path):
+    path = Profile().add("a;b;c;d;e;f;g", 9).add("a;b", 1).save(tmp_path / "a.pb.gz")
+    report = profdb.json("scopes", path, "--view", "bottom-up", "--open", "1.1.1.1.1")
+    assert [(row["depth"], row["name"]) for row in report["rows"][:7]] == [*enumerate("gfedcb"), (0, "b")]
+    assert [row["name"] for row in report["rows"] if not row["has_children"]] == ["a"]
+
+
 def test_top_down(profdb, example, tmp_path):
     assert outline(profdb.json("scopes", example)) == TOP_DOWN
     binary = profdb.json("scopes", hpc.write_binary(tmp_path / "binary", hpc.example()))

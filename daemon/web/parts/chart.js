@@ -40,15 +40,18 @@ export class Chart {
         this.to = times.reduce((a, b) => Math.max(a, b)) + this.step;
         this.ticks = valueTicks(history.points.reduce((most, { value }) => Math.max(most, value), 0) || 1, history);
 
-        this.canvas = svg("svg", { role: "img", "aria-label": `History of ${history.function}` });
-        const legend = this.splits.map((split, index) => split !== undefined && box(`span.series${index % COLORS}`, split || "(none)"));
+        this.canvas = svg("svg", { "role": "img", "aria-label": `History of ${history.function}` });
+        const legend = this.splits.map(
+            (split, index) => split !== undefined && box(`span.series${index % COLORS}`, split || "(none)"),
+        );
         this.element = box("div.chart", this.canvas, box("div.legend", ...legend));
         onResize(this.element, () => this.draw());
     }
 
     /** @param {{time: number, label: string}} place */
     x({ time, label }) {
-        const share = this.step ? (time - this.from) / (this.to - this.from)
+        const share = this.step
+            ? (time - this.from) / (this.to - this.from)
             : (this.labels.indexOf(label) + 0.5) / this.labels.length;
         return MARGIN.left + share * (this.canvas.clientWidth - MARGIN.left - MARGIN.right);
     }
@@ -67,22 +70,34 @@ export class Chart {
 
     draw() {
         if (this.canvas.clientWidth > 0) {
-            this.canvas.replaceChildren(...this.drawAxes(), ...this.drawMarks(),
-                ...this.splits.map((split, index) => this.drawSeries(split, index)));
+            this.canvas.replaceChildren(
+                ...this.drawAxes(),
+                ...this.drawMarks(),
+                ...this.splits.map((split, index) => this.drawSeries(split, index)),
+            );
         }
     }
 
     drawAxes() {
         const right = this.canvas.clientWidth - MARGIN.right;
-        const every = Math.ceil(this.labels.length * 100 / (right - MARGIN.left));
-        const across = this.step ? timeTicks(this.from, this.to, right - MARGIN.left).map((tick) => ({ ...tick, label: "" }))
-            : this.labels.filter((_, index) => index % every === 0).map((label) => ({ time: 0, label, text: label.slice(0, 14) }));
+        const every = Math.ceil((this.labels.length * 100) / (right - MARGIN.left));
+        const across = this.step
+            ? timeTicks(this.from, this.to, right - MARGIN.left).map((tick) => ({ ...tick, label: "" }))
+            : this.labels
+                .filter((_, index) => index % every === 0)
+                .map((label) => ({ time: 0, label, text: label.slice(0, 14) }));
         return [
             ...this.ticks.flatMap((value) => [
                 svg("line.rule", { x1: MARGIN.left, x2: right, y1: this.y(value), y2: this.y(value) }),
-                svg("text", { x: MARGIN.left - 8, y: this.y(value) + 4, "text-anchor": "end" }, scaledText(value, this.history)),
+                svg(
+                    "text",
+                    { "x": MARGIN.left - 8, "y": this.y(value) + 4, "text-anchor": "end" },
+                    scaledText(value, this.history),
+                ),
             ]),
-            ...across.map((tick) => svg("text", { x: this.x(tick), y: this.y(0) + 18, "text-anchor": "middle" }, tick.text)),
+            ...across.map((tick) =>
+                svg("text", { "x": this.x(tick), "y": this.y(0) + 18, "text-anchor": "middle" }, tick.text),
+            ),
         ];
     }
 
@@ -95,30 +110,61 @@ export class Chart {
             const hasRoom = Math.abs(x - lastNamed[row]) > MARK_SPACING;
             const isLate = x > this.canvas.clientWidth - 120;
             lastNamed[row] = hasRoom ? x : lastNamed[row];
-            return svg(`g.mark.${mark.kind}`, {}, svg("title", {}, mark.text),
+            return svg(
+                `g.mark.${mark.kind}`,
+                {},
+                svg("title", {}, mark.text),
                 svg("line", { x1: x, x2: x, y1: 6 + 17 * row, y2: this.y(0) }),
-                hasRoom && svg("text", { x: x + (isLate ? -5 : 5), y: 16 + 17 * row, "text-anchor": isLate ? "end" : "start" }, mark.text));
+                hasRoom &&
+                    svg(
+                        "text",
+                        { "x": x + (isLate ? -5 : 5), "y": 16 + 17 * row, "text-anchor": isLate ? "end" : "start" },
+                        mark.text,
+                    ),
+            );
         });
     }
 
     /**
-     * A step without profiles breaks the line.
+     * The line is dotted where steps have no profiles.
      * @param {string | undefined} split
      * @param {number} index
      */
     drawSeries(split, index) {
-        const points = this.history.points.filter((point) => point.split === split).map((point) => {
-            const time = Date.parse(point.time);
-            return { point, time, x: this.x({ time: time + this.step / 2, label: point.label }), y: this.y(point.value) };
-        });
-        const path = points.map(({ time, x, y }, at) =>
-            `${at === 0 || (this.step && time - points[at - 1].time > this.step) ? "M" : "L"}${x} ${y}`);
+        const points = this.history.points
+            .filter((point) => point.split === split)
+            .map((point) => {
+                const time = Date.parse(point.time);
+                return {
+                    point,
+                    time,
+                    x: this.x({ time: time + this.step / 2, label: point.label }),
+                    y: this.y(point.value),
+                };
+            });
+        /** @type {(longest: number) => string} Joins the points that are at most so far apart. */
+        const path = (longest) =>
+            points
+                .map(({ time, x, y }, at) => `${at === 0 || time - points[at - 1].time > longest ? "M" : "L"}${x} ${y}`)
+                .join("");
         const dots = points.map(({ point, x, y }) => {
-            const title = [split, point.label || `${timeText(point.time)} UTC`, scaledText(point.value, this.history),
-                countText(point.profiles, "profile")].filter(Boolean).join(" · ");
+            const title = [
+                split,
+                point.label || `${timeText(point.time)} UTC`,
+                scaledText(point.value, this.history),
+                countText(point.profiles, "profile"),
+            ]
+                .filter(Boolean)
+                .join(" · ");
             const r = this.history.points.length > MOST_DOTS ? 1.5 : 3.5;
             return svg("circle", { cx: x, cy: y, r, click: () => this.pick(point) }, svg("title", {}, title));
         });
-        return svg(`g.series.series${index % COLORS}`, {}, svg("path", { d: path.join("") }), ...dots);
+        return svg(
+            `g.series.series${index % COLORS}`,
+            {},
+            svg("path.gaps", { d: path(Infinity) }),
+            svg("path", { d: path(this.step || Infinity) }),
+            ...dots,
+        );
     }
 }

@@ -1,7 +1,7 @@
 // Chooses the profiles of one side: by source, by the values of labels, and by time.
 import { ApiError } from "../api.js";
 import { box, html, input } from "../dom.js";
-import { BASE, NEW, isComparing, releaseLabel } from "../selection.js";
+import { BASE, NEW, isComparing, profileSources, releaseLabel } from "../selection.js";
 import { labelValue, widened, withLabel } from "../selector.js";
 import { get, getAll, go, pick } from "../state.js";
 import { SourceField } from "./completion.js";
@@ -11,8 +11,14 @@ import { timeline } from "./timeline.js";
 /** @typedef {import("./slot.js").Job} Job */
 /** @typedef {import("../selection.js").Side} Side */
 
-const RANGES = new Map([["", "All time"], ["now-15m", "Last 15 minutes"], ["now-1h", "Last hour"],
-    ["now-24h", "Last 24 hours"], ["now-7d", "Last 7 days"], ["now-30d", "Last 30 days"]]);
+const RANGES = new Map([
+    ["", "All time"],
+    ["now-15m", "Last 15 minutes"],
+    ["now-1h", "Last hour"],
+    ["now-24h", "Last 24 hours"],
+    ["now-7d", "Last 7 days"],
+    ["now-30d", "Last 30 days"],
+]);
 const MOST_FACETS = 3;
 const MOST_FACET_VALUES = 1000;
 
@@ -38,12 +44,14 @@ export function metricName({ kind, name }) {
  * @param {string[]} source
  */
 export async function loadMetrics(job, source) {
-    const answer = source.length > 0 && await job.ask("metrics", { source }, { quiet: true }).catch(nullIfRefused);
+    const answer = source.length > 0 && (await job.ask("metrics", { source }, { quiet: true }).catch(nullIfRefused));
     const metrics = answer ? answer.metrics : [];
     const defaults = metrics.filter((metric) => metric.default).sort((a, b) => b.profiles - a.profiles);
     const named = metrics.find((metric) => [metric.name, metricName(metric)].includes(get("metric")));
     const usual = defaults.find(({ kind }) => kind.includes("cpu")) || defaults[0];
-    return { metrics, chosen: /** @type {Metric | undefined} */ (named || usual), isAmbiguous: !named && defaults.length > 1 };
+    // The state's metric may be that of another source, and the daemon does not choose among all kinds.
+    const mustBeNamed = !named && (defaults.length > 1 || get("metric") !== "");
+    return { metrics, chosen: /** @type {Metric | undefined} */ (named || usual), mustBeNamed };
 }
 
 /**
@@ -52,7 +60,8 @@ export async function loadMetrics(job, source) {
  * @param {string} source
  */
 async function serviceLabels(job, source) {
-    const answer = source && await job.ask("labels", { source: widened(source) }, { quiet: true }).catch(nullIfRefused);
+    const answer =
+        source && (await job.ask("labels", { source: widened(source) }, { quiet: true }).catch(nullIfRefused));
     return answer ? answer.labels : [];
 }
 
@@ -62,13 +71,23 @@ async function serviceLabels(job, source) {
  */
 async function facets(job, side) {
     const source = get(side.source);
-    const labels = getAll(side.source).length === 1 ? await serviceLabels(job, source) : [];
+    const labels = profileSources(side).length === 1 ? await serviceLabels(job, source) : [];
     const release = releaseLabel(labels);
-    const shown = labels.filter(({ values }) => values.length > 1 && values.length <= MOST_FACET_VALUES)
-        .sort((a, b) => Number(b.name === release) - Number(a.name === release)).slice(0, MOST_FACETS);
-    return box("div.facets", ...shown.map(({ name, values }) => dropdown(`${name} of the ${side.source}`,
-        [["", `Any ${name}`], ...plain(values)],
-        labelValue(source, name), (value) => go({ [side.source]: withLabel(source, name, value || null) }))));
+    const shown = labels
+        .filter(({ values }) => values.length > 1 && values.length <= MOST_FACET_VALUES)
+        .sort((a, b) => Number(b.name === release) - Number(a.name === release))
+        .slice(0, MOST_FACETS);
+    return box(
+        "div.facets",
+        ...shown.map(({ name, values }) =>
+            dropdown(
+                `${name} of the ${side.source}`,
+                [["", `Any ${name}`], ...plain(values)],
+                labelValue(source, name),
+                (value) => go({ [side.source]: withLabel(source, name, value || null) }),
+            ),
+        ),
+    );
 }
 
 /** @param {Side} side */
@@ -79,12 +98,23 @@ function rangeMenu(side) {
         closeMenus();
         go({ [side.from]: start, [side.to]: end });
     };
-    const fields = [input("From", { value: from, placeholder: "2026-11-02 10:00" }), input("To", { value: to, placeholder: "now" })];
-    const form = html("form", { method: "dialog", submit: () => choose(fields[0].value.trim(), fields[1].value.trim()) },
-        box("label", "From (UTC)", fields[0]), box("label", "To (UTC)", fields[1]), box("button", "Apply"));
+    const fields = [
+        input("From", { value: from, placeholder: "2026-11-02 10:00" }),
+        input("To", { value: to, placeholder: "now" }),
+    ];
+    const form = html(
+        "form",
+        { method: "dialog", submit: () => choose(fields[0].value.trim(), fields[1].value.trim()) },
+        box("label", "From (UTC)", fields[0]),
+        box("label", "To (UTC)", fields[1]),
+        box("button", "Apply"),
+    );
     const end = from.length > 10 && to.startsWith(from.slice(0, 11)) ? to.slice(11) : to;
-    return menu((!to && RANGES.get(from)) || `${from || "Start"} – ${end || "now"}`,
-        ...[...RANGES].map(([start, text]) => html("button.item", { click: () => choose(start, "") }, text)), form);
+    return menu(
+        (!to && RANGES.get(from)) || `${from || "Start"} – ${end || "now"}`,
+        ...[...RANGES].map(([start, text]) => html("button.item", { click: () => choose(start, "") }, text)),
+        form,
+    );
 }
 
 /**
@@ -92,9 +122,9 @@ function rangeMenu(side) {
  * @param {Side} side
  */
 async function sideTimeline(job, side) {
-    const { chosen } = await loadMetrics(job, getAll(side.source));
+    const { chosen } = await loadMetrics(job, profileSources(side));
     const spansTime = chosen && chosen.first !== chosen.last && getAll(side.source).length === 1;
-    return (spansTime && await timeline(job, side, chosen).catch(nullIfRefused)) || box("div");
+    return (spansTime && (await timeline(job, side, chosen).catch(nullIfRefused))) || box("div");
 }
 
 /**
@@ -104,15 +134,27 @@ async function sideTimeline(job, side) {
  */
 export function chooser(job, side, ...extras) {
     /** @type {(...names: string[]) => () => string} */
-    const keyOf = (...names) => () => JSON.stringify(pick(names));
-    const field = new SourceField(side === NEW ? "Source" : "Base",
-        (source) => source === getAll(side.source).join(" ") || go({ [side.source]: source, zoom: [], skip: "" }));
+    const keyOf =
+        (...names) =>
+            () =>
+                JSON.stringify([profileSources(side), pick(names)]);
+    const field = new SourceField(
+        side === NEW ? "Source" : "Base",
+        (source) => source === getAll(side.source).join(" ") || go({ [side.source]: source, zoom: [], skip: "" }),
+    );
     const tag = box("span.tag", side === NEW ? "New" : "Base");
-    const element = box(`div.chooser.${side.source}`,
-        box("div.toolbar", tag, field.element,
-            job.slot("div.inline", keyOf(side.source), (inner) => facets(inner, side)),
-            job.slot("div.inline", keyOf(side.from, side.to), async () => rangeMenu(side)), ...extras),
-        job.slot("div", keyOf(...Object.values(side), "metric"), (inner) => sideTimeline(inner, side)));
+    const element = box(
+        `div.chooser.${side.source}`,
+        box(
+            "div.toolbar",
+            tag,
+            field.element,
+            job.slot("div.inline", keyOf(), (inner) => facets(inner, side)),
+            job.slot("div.inline", keyOf(side.from, side.to), async () => rangeMenu(side)),
+            ...extras,
+        ),
+        job.slot("div", keyOf(side.from, side.to, "metric"), (inner) => sideTimeline(inner, side)),
+    );
     job.watch(() => {
         field.input.value = getAll(side.source).join(" ");
         tag.hidden = !isComparing();
@@ -129,12 +171,12 @@ export async function startComparing(job) {
     const source = get("source");
     const by = releaseLabel(await serviceLabels(job, source));
     const values = { function: ".", source: withLabel(source, by, null), metric: get("metric"), by };
-    const history = by && await job.ask("history", values, { quiet: true }).catch(nullIfRefused);
+    const history = by && (await job.ask("history", values, { quiet: true }).catch(nullIfRefused));
     const releases = history ? history.points.map(({ label }) => label) : [];
     const named = releases.indexOf(labelValue(source, by));
     const newer = Math.max(named < 0 ? releases.length - 1 : named, 1);
     if (releases.length < 2 || get("from") || get("to")) {
-        go({ base: source, "base-to": get("from") });
+        go({ "base": source, "base-to": get("from") });
     } else {
         go({ source: withLabel(source, by, releases[newer]), base: withLabel(source, by, releases[newer - 1]) });
     }

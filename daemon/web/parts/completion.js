@@ -21,8 +21,11 @@ async function askLabels(values) {
  */
 async function propose(typed) {
     /** @type {(texts: string[], part: string, complete: (text: string) => string) => Proposal[]} */
-    const among = (texts, part, complete) => texts.filter((text) => text.toLowerCase().includes(part.toLowerCase()))
-        .slice(0, MOST_PROPOSALS).map((text) => ({ text, before: complete(text) }));
+    const among = (texts, part, complete) =>
+        texts
+            .filter((text) => text.toLowerCase().includes(part.toLowerCase()))
+            .slice(0, MOST_PROPOSALS)
+            .map((text) => ({ text, before: complete(text) }));
     const brace = typed.indexOf("{");
     if (brace < 0) {
         const services = (await askLabels({})).labels.find(({ name }) => name === "service_name");
@@ -49,9 +52,14 @@ export class SourceField {
         /** @type {Proposal[]} */
         this.proposals = [];
         this.active = -1;
-        this.input = input(label, { role: "combobox", placeholder: "A service, a {selector} or an @id",
-            input: () => this.complete(), click: () => this.complete(), blur: () => this.show([]),
-            keydown: (event) => this.press(event) });
+        this.input = input(label, {
+            role: "combobox",
+            placeholder: "A service, a {selector} or an @id",
+            input: () => this.complete(),
+            click: () => this.complete(),
+            blur: () => this.show([]),
+            keydown: (event) => this.press(event),
+        });
         this.list = html("div.panel", { role: "listbox", mousedown: (event) => event.preventDefault() });
         this.element = box("div.source-field", this.input, this.list);
         this.show([]);
@@ -63,7 +71,9 @@ export class SourceField {
 
     async complete() {
         const { typed } = this;
-        const proposals = await propose(typed).catch((error) => error instanceof ApiError ? [] : Promise.reject(error));
+        const proposals = await propose(typed).catch((error) =>
+            error instanceof ApiError ? [] : Promise.reject(error),
+        );
         if (typed === this.typed && document.activeElement === this.input) {
             this.show(proposals);
         }
@@ -75,9 +85,15 @@ export class SourceField {
         this.active = active;
         this.list.hidden = proposals.length === 0;
         this.input.setAttribute("aria-expanded", String(proposals.length > 0));
-        this.list.replaceChildren(...proposals.map((proposal, index) => html("div",
-            { role: "option", "aria-selected": String(index === active), click: () => this.take(proposal) },
-            proposal.text)));
+        this.list.replaceChildren(
+            ...proposals.map((proposal, index) =>
+                html(
+                    "div",
+                    { "role": "option", "aria-selected": String(index === active), "click": () => this.take(proposal) },
+                    proposal.text,
+                ),
+            ),
+        );
         if (active >= 0) {
             this.list.children[active].scrollIntoView({ block: "nearest" });
         }
@@ -104,7 +120,10 @@ export class SourceField {
     press(event) {
         const count = this.proposals.length;
         if ((event.key === "ArrowDown" || event.key === "ArrowUp") && count > 0) {
-            this.show(this.proposals, (event.key === "ArrowDown" ? this.active + 1 : Math.max(this.active, 0) + count - 1) % count);
+            this.show(
+                this.proposals,
+                (event.key === "ArrowDown" ? this.active + 1 : Math.max(this.active, 0) + count - 1) % count,
+            );
         } else if (event.key === "ArrowDown") {
             this.complete();
         } else if (event.key === "Enter" && this.active >= 0) {

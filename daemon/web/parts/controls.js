@@ -21,8 +21,11 @@ export function plain(values) {
  */
 export function dropdown(label, choices, chosen, change) {
     const all = choices.some(([value]) => value === chosen) ? choices : [...choices, [chosen, chosen]];
-    return html("select", { "aria-label": label, change: (event) => change(event.target.value) },
-        ...all.map(([value, text]) => html("option", { value, selected: value === chosen }, text)));
+    return html(
+        "select",
+        { "aria-label": label, "change": (event) => change(event.target.value) },
+        ...all.map(([value, text]) => html("option", { value, selected: value === chosen }, text)),
+    );
 }
 
 /**
@@ -31,7 +34,11 @@ export function dropdown(label, choices, chosen, change) {
  * @param {Choices} choices The first is the default.
  */
 export function choice(label, name, choices, chosen = get(name) || choices[0][0], changes = {}) {
-    return box("label.field", label, dropdown(label, choices, chosen, (value) => go({ [name]: value, ...changes })));
+    return box(
+        "label.field",
+        label,
+        dropdown(label, choices, chosen, (value) => go({ [name]: value, ...changes })),
+    );
 }
 
 /**
@@ -41,8 +48,16 @@ export function choice(label, name, choices, chosen = get(name) || choices[0][0]
  * @param {(value: string) => void} change
  */
 export function segments(choices, chosen, change) {
-    return box("div.segments", ...choices.map(([value, text]) => html("button",
-        { "aria-label": text, "aria-pressed": String(value === chosen), click: () => change(value) }, text)));
+    return box(
+        "div.segments",
+        ...choices.map(([value, text]) =>
+            html(
+                "button",
+                { "aria-label": text, "aria-pressed": String(value === chosen), "click": () => change(value) },
+                text,
+            ),
+        ),
+    );
 }
 
 /**
@@ -76,8 +91,9 @@ export function menu(title, ...content) {
 
 /** @param {EventTarget | null} except */
 export function closeMenus(except = null) {
-    const open = [...document.querySelectorAll(".menu[open]")]
-        .filter((each) => !(except instanceof Node && each.contains(except)));
+    const open = [...document.querySelectorAll(".menu[open]")].filter(
+        (each) => !(except instanceof Node && each.contains(except)),
+    );
     open.forEach((each) => each.removeAttribute("open"));
     return open.length > 0;
 }

@@ -26,15 +26,22 @@ let openPrompt = null;
  * @returns {Promise<boolean>}
  */
 function showDialog(title, action, ...content) {
-    const form = html("form", { method: "dialog" }, box("h2", title), ...content,
-        html("button.primary", { value: "sent" }, action));
+    const form = html(
+        "form",
+        { method: "dialog" },
+        box("h2", title),
+        ...content,
+        html("button.primary", { value: "sent" }, action),
+    );
     const dialog = /** @type {HTMLDialogElement} */ (html("dialog", { "aria-label": title }, form));
     document.body.append(dialog);
     dialog.showModal();
-    return new Promise((resolve) => dialog.addEventListener("close", () => {
-        dialog.remove();
-        resolve(dialog.returnValue === "sent");
-    }));
+    return new Promise((resolve) =>
+        dialog.addEventListener("close", () => {
+            dialog.remove();
+            resolve(dialog.returnValue === "sent");
+        }),
+    );
 }
 
 /**

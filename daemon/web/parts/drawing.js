@@ -2,11 +2,28 @@
 import { box, html, onResize, svg } from "../dom.js";
 
 const SHAPES = new Set(["g", "path", "polygon", "polyline", "ellipse", "text", "title"]);
-const ATTRIBUTES = new Set(["class", "transform", "d", "points", "cx", "cy", "rx", "ry", "x", "y", "fill", "stroke",
-    "stroke-width", "stroke-dasharray", "text-anchor", "font-family", "font-size", "font-weight"]);
+const ATTRIBUTES = new Set([
+    "class",
+    "transform",
+    "d",
+    "points",
+    "cx",
+    "cy",
+    "rx",
+    "ry",
+    "x",
+    "y",
+    "fill",
+    "stroke",
+    "stroke-width",
+    "stroke-dasharray",
+    "text-anchor",
+    "font-size",
+    "font-weight",
+]);
 const ZOOM_STEP = 1.3;
 const PAN_STEP = 60;
-const LEGIBLE_SCALE = 0.55;
+const LEGIBLE_SCALE = 0.85;
 const CLICK_SLACK = 4;
 
 /**
@@ -51,12 +68,28 @@ export class Drawing {
         this.y = 0;
         this.scale = 0;
         this.pick = pick;
-        this.canvas = svg("svg", { tabindex: 0, role: "img", "aria-label": "Drawing", wheel: (event) => this.wheel(event),
-            pointerdown: (event) => this.drag(event), keydown: (event) => this.press(event) }, this.layer);
-        this.element = box("div.drawing", this.canvas, box("div.segments",
-            html("button", { "aria-label": "Zoom in", click: () => this.zoom(ZOOM_STEP) }, "+"),
-            html("button", { "aria-label": "Zoom out", click: () => this.zoom(1 / ZOOM_STEP) }, "−"),
-            html("button", { click: () => this.fit() }, "Fit")));
+        this.canvas = svg(
+            "svg",
+            {
+                "tabindex": 0,
+                "role": "img",
+                "aria-label": "Drawing",
+                "wheel": (event) => this.wheel(event),
+                "pointerdown": (event) => this.drag(event),
+                "keydown": (event) => this.press(event),
+            },
+            this.layer,
+        );
+        this.element = box(
+            "div.drawing",
+            this.canvas,
+            box(
+                "div.segments",
+                html("button", { "aria-label": "Zoom in", "click": () => this.zoom(ZOOM_STEP) }, "+"),
+                html("button", { "aria-label": "Zoom out", "click": () => this.zoom(1 / ZOOM_STEP) }, "−"),
+                html("button", { click: () => this.fit() }, "Fit"),
+            ),
+        );
         onResize(this.element, () => this.scale || this.start());
     }
 
@@ -87,8 +120,10 @@ export class Drawing {
     reveal(node) {
         const frame = this.element.getBoundingClientRect();
         const { left, right, top, bottom } = node.getBoundingClientRect();
-        this.pan(left < frame.left || right > frame.right ? (frame.left + frame.right - left - right) / 2 : 0,
-            top < frame.top || bottom > frame.bottom ? (frame.top + frame.bottom - top - bottom) / 2 : 0);
+        this.pan(
+            left < frame.left || right > frame.right ? (frame.left + frame.right - left - right) / 2 : 0,
+            top < frame.top || bottom > frame.bottom ? (frame.top + frame.bottom - top - bottom) / 2 : 0,
+        );
     }
 
     /** @param {(node: SVGElement) => boolean} isPicked */

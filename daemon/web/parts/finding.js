@@ -19,7 +19,7 @@ const MOST_RELATED = 4;
  */
 export function sidesOfChange(source, at, label, points) {
     if (!label) {
-        return { source, base: source, from: timeText(at), "base-to": timeText(at) };
+        return { source, "base": source, "from": timeText(at), "base-to": timeText(at) };
     }
     const before = points[points.findIndex((point) => point.label === at) - 1];
     return { source: withLabel(source, label, at), base: before && withLabel(source, label, before.label) };
@@ -38,17 +38,32 @@ export function findingCard(finding, scale, sides) {
     const more = related.length > MOST_RELATED ? ` and ${related.length - MOST_RELATED} more` : "";
     const facts = [
         ["Since", at && (/^\d{4}-.*T.*Z$/.test(at) ? `${timeText(at)} UTC` : at)],
-        ["Change", `between ${[finding.low, finding.high].map((end) => signed(end, toText(end))).join(" and ")}; p ${finding.p}`],
+        [
+            "Change",
+            `between ${[finding.low, finding.high].map((end) => signed(end, toText(end))).join(" and ")}; p ${finding.p}`,
+        ],
         ["Where", where.join("; ")],
         ["Related", related.slice(0, MOST_RELATED).join(", ") + more],
     ].filter(([, text]) => text);
     const toSource = viewHref("source", { ...sides, fn: name, line });
-    return box("section.card.finding",
-        box("header", box(`span.verdict.${verdict}`, verdict), box("h2", name),
+    return box(
+        "section.card.finding",
+        box(
+            "header",
+            box(`span.verdict.${verdict}`, verdict),
+            box("h2", name),
             html("a.place-link", { href: toSource }, line ? `${baseName(file)}:${line}` : "Source"),
-            box("span.sums", `${toText(base_value)} → ${toText(value)} `, box("b", growthText(base_value, value)))),
-        box("div.finding-body", box("dl.facts", ...facts.flatMap(([title, text]) => [box("dt", title), box("dd", text)])),
-            box("div.actions", html("a", { href: viewHref("flame", { ...sides, fn: name, search: name }) }, "Flame graph"),
-                html("a", { href: viewHref("history", { fn: name }) }, "History"))),
-        excerpt.length > 0 && pairedLines(excerpt, toText, line));
+            box("span.sums", `${toText(base_value)} → ${toText(value)} `, box("b", growthText(base_value, value))),
+        ),
+        box(
+            "div.finding-body",
+            box("dl.facts", ...facts.flatMap(([title, text]) => [box("dt", title), box("dd", text)])),
+            box(
+                "div.actions",
+                html("a", { href: viewHref("flame", { ...sides, fn: name, search: name }) }, "Flame graph"),
+                html("a", { href: viewHref("history", { fn: name }) }, "History"),
+            ),
+        ),
+        excerpt.length > 0 && pairedLines(excerpt, toText, line),
+    );
 }

@@ -11,8 +11,11 @@ import { box } from "../dom.js";
 export function embedFlame(job, values, data, host) {
     const element = box("div.fill.flame-host");
     /** @type {FlameHost["load"]} */
-    const load = ({ view, path, skip }) => job.extend(viewer.note,
-        job.ask("flame", { ...values, inverted: view === "inverted", zoom: path, skip: skip > 0 && skip }));
+    const load = ({ view, path, skip }) =>
+        job.extend(
+            viewer.note,
+            job.ask("flame", { ...values, inverted: view === "inverted", zoom: path, skip: skip > 0 && skip }),
+        );
     /** @type {FlameViewer} */
     const viewer = new FlameViewer(element, data, { ...host, load });
     return { element, viewer };

@@ -20,7 +20,10 @@ export function showFunctions(job, grid, rows, selected = () => get("fn")) {
     job.watch(() => {
         const matches = flameMatcher(get("search"));
         const chosen = selected();
-        grid.show(rows.filter(({ name }) => matches(name)), ({ name }) => name === chosen);
+        grid.show(
+            rows.filter(({ name }) => matches(name)),
+            ({ name }) => name === chosen,
+        );
     });
 }
 
@@ -32,16 +35,27 @@ export function showFunctions(job, grid, rows, selected = () => get("fn")) {
  */
 export async function besideFunctions(job, render, { withTotal = false, key = () => "" } = {}) {
     const { rows, total, unit } = await job.ask("top", { ...selection(), trim: "false", cum: true }, { quiet: true });
-    const costliest = rows.reduce((most, row) => row.flat > most.flat ? row : most, { name: "", flat: 0, cum: 0 });
+    const costliest = rows.reduce((most, row) => (row.flat > most.flat ? row : most), { name: "", flat: 0, cum: 0 });
     const selected = () => get("fn") || (withTotal ? "" : costliest.name);
     /** @type {Grid<FunctionRow>} */
-    const grid = new Grid("Functions", [
-        { title: "Function", cell: ({ name }) => nameCell(name || "All functions") },
-        { title: "Cum", width: 132, cell: ({ cum }) => shareCell(valueText(cum, unit), cum / total) },
-    ], { select: ({ name }) => adjust({ fn: name, line: "" }) });
+    const grid = new Grid(
+        "Functions",
+        [
+            { title: "Function", cell: ({ name }) => nameCell(name || "All functions") },
+            { title: "Cum", width: 132, cell: ({ cum }) => shareCell(valueText(cum, unit), cum / total) },
+        ],
+        { select: ({ name }) => adjust({ fn: name, line: "" }) },
+    );
     showFunctions(job, grid, withTotal ? [{ name: "", flat: 0, cum: total }, ...rows] : rows, selected);
-    return box("div.split", box("aside", toolbar(searchField(job, "Search functions")), grid.element),
-        job.slot("div.fill", () => selected() + key(), (inner) => render(inner, selected())));
+    return box(
+        "div.split",
+        box("aside", toolbar(searchField(job, "Search functions")), grid.element),
+        job.slot(
+            "div.fill",
+            () => selected() + key(),
+            (inner) => render(inner, selected()),
+        ),
+    );
 }
 
 /** @param {Job} job */
@@ -52,13 +66,29 @@ export function functionBar(job) {
         /** @type {(text: string, filter: string) => Element} */
         const filterLink = (text, filter) => {
             const pattern = filter !== "focus" && get(filter) ? `${get(filter)}|${patternOf(fn)}` : patternOf(fn);
-            return html("a", { href: href({ [filter]: pattern, zoom: [], skip: "", fn: filter === "focus" && fn }) }, text);
+            return html(
+                "a",
+                { href: href({ [filter]: pattern, zoom: [], skip: "", fn: filter === "focus" && fn }) },
+                text,
+            );
         };
         bar.hidden = !fn;
-        bar.replaceChildren(nameCell(fn),
-            box("div.actions", ...["Callers", "Source", "History"].map((text) => html("a", { href: viewHref(text.toLowerCase()) }, text))),
-            box("div.actions", filterLink("Focus", "focus"), filterLink("Ignore", "ignore"), filterLink("Hide", "hide")),
-            html("a.close", { href: href({ fn: "" }), "aria-label": "Select no function" }, "×"));
+        bar.replaceChildren(
+            nameCell(fn),
+            box(
+                "div.actions",
+                ...["Callers", "Source", "History"].map((text) =>
+                    html("a", { href: viewHref(text.toLowerCase()) }, text),
+                ),
+            ),
+            box(
+                "div.actions",
+                filterLink("Focus", "focus"),
+                filterLink("Ignore", "ignore"),
+                filterLink("Hide", "hide"),
+            ),
+            html("a.close", { "href": href({ fn: "" }), "aria-label": "Select no function" }, "×"),
+        );
     });
     return bar;
 }

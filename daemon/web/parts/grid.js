@@ -44,10 +44,20 @@ export class Grid {
         this.drawn = new Map();
         this.body = html("div.grid-body", { role: "rowgroup" });
         const head = html("div.grid-row.grid-head", { role: "row" }, ...columns.map(heading));
-        this.element = html("div.grid", { role: "grid", "aria-label": label, tabindex: 0, scroll: () => this.draw(),
-            keydown: (event) => this.press(event) }, head, this.body);
+        this.element = html(
+            "div.grid",
+            {
+                "role": "grid",
+                "aria-label": label,
+                "tabindex": 0,
+                "scroll": () => this.draw(),
+                "keydown": (event) => this.press(event),
+            },
+            head,
+            this.body,
+        );
         const { style } = this.element;
-        style.setProperty("--tracks", columns.map(({ width }) => width ? `${width}px` : "minmax(0, 1fr)").join(" "));
+        style.setProperty("--tracks", columns.map(({ width }) => (width ? `${width}px` : "minmax(0, 1fr)")).join(" "));
         style.setProperty("--least", `${columns.reduce((sum, { width }) => sum + (width || NARROWEST_TEXT), 0)}px`);
         onResize(this.element, () => this.draw());
     }
@@ -106,9 +116,18 @@ export class Grid {
     drawRow(index) {
         const row = this.rows[index];
         const { open } = this.actions;
-        const element = html("div.grid-row",
-            { role: "row", "aria-rowindex": index + 2, click: () => this.select(index), dblclick: open && (() => open(row)) },
-            ...this.columns.map(({ cell, width }) => html(width ? "div.numeric" : "div", { role: "gridcell" }, cell(row))));
+        const element = html(
+            "div.grid-row",
+            {
+                "role": "row",
+                "aria-rowindex": index + 2,
+                "click": () => this.select(index),
+                "dblclick": open && (() => open(row)),
+            },
+            ...this.columns.map(({ cell, width }) =>
+                html(width ? "div.numeric" : "div", { role: "gridcell" }, cell(row)),
+            ),
+        );
         element.style.top = `${index * ROW_HEIGHT}px`;
         return element;
     }
@@ -144,8 +163,11 @@ export class Grid {
 
 /** @param {Column<any>} column */
 function heading({ title, width, sort, sorted }) {
-    return html(width ? "div.numeric" : "div", { role: "columnheader", "aria-sort": sorted, title },
-        sort ? html("button", { "aria-label": `Sort by ${title}`, click: sort }, title) : title);
+    return html(
+        width ? "div.numeric" : "div",
+        { "role": "columnheader", "aria-sort": sorted, title },
+        sort ? html("button", { "aria-label": `Sort by ${title}`, "click": sort }, title) : title,
+    );
 }
 
 /**
@@ -164,10 +186,15 @@ export function sortRows(rows, columns, fallback) {
         if (title === chosen && order) {
             const sign = Boolean(width) === isReversed ? 1 : -1;
             column.sorted = sign > 0 ? "ascending" : "descending";
-            rows.sort((a, b) => order(a) < order(b) ? -sign : order(a) > order(b) ? sign : 0);
+            rows.sort((a, b) => (order(a) < order(b) ? -sign : order(a) > order(b) ? sign : 0));
         }
     }
     return rows;
+}
+
+/** @param {number} share */
+function briefPercent(share) {
+    return share !== 0 && Math.abs(share) < 0.0001 ? "<0.01%" : percentText(share);
 }
 
 /**
@@ -175,7 +202,7 @@ export function sortRows(rows, columns, fallback) {
  * @param {string} text
  * @param {number} share
  */
-export function shareCell(text, share, { detail = percentText(share), bar = share } = {}) {
+export function shareCell(text, share, { detail = briefPercent(share), bar = share } = {}) {
     const cell = box(`div.share.${bar < 0 ? "fall" : ""}`, box("span", text), box("small", detail));
     cell.style.setProperty("--share", String(Math.min(Math.abs(bar) || 0, 1)));
     return cell;

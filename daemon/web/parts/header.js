@@ -1,8 +1,8 @@
 // All that is above a view: the tabs, the choice of profiles and metric, the filters and the downloads.
 import { send } from "../api.js";
 import { box, html, input } from "../dom.js";
-import { BASE, FILTERS, NEW, against, isComparing, selection, viewHref } from "../selection.js";
-import { get, getAll, go, pick } from "../state.js";
+import { BASE, FILTERS, NEW, against, isComparing, profileSources, selection, viewHref } from "../selection.js";
+import { get, go, pick } from "../state.js";
 import { chooser, loadMetrics, metricName, startComparing } from "./chooser.js";
 import { choice, closeMenus, dropdown, menu, plain, segments } from "./controls.js";
 import { showKeys } from "./dialogs.js";
@@ -15,60 +15,99 @@ const DOWNLOADS = [
     { text: "Flame graph as SVG", name: "flame.svg", route: "flame", format: "svg", values: against },
     { text: "Call graph as SVG", name: "graph.svg", route: "graph", format: "svg", values: against },
     { text: "Folded stacks", name: "profile.folded", route: "export", format: "folded", values: selection },
-    { text: "Profile for speedscope", name: "speedscope.json", route: "export", format: "speedscope", values: selection },
+    {
+        text: "Profile for speedscope",
+        name: "speedscope.json",
+        route: "export",
+        format: "speedscope",
+        values: selection,
+    },
 ];
 
 function downloadMenu() {
     const status = html("p.note", { role: "status" });
-    return menu("Download", ...DOWNLOADS.map(({ text, name, route, format, values }) => html("button.item", {
-        click: async () => {
-            status.textContent = "Preparing…";
-            try {
-                const href = URL.createObjectURL(await (await send(route, { ...values(), format })).blob());
-                html("a", { href, download: name }).click();
-                URL.revokeObjectURL(href);
-                status.textContent = "";
-                closeMenus();
-            } catch (error) {
-                status.textContent = /** @type {Error} */ (error).message;
-            }
-        },
-    }, text)), status);
+    return menu(
+        "Download",
+        ...DOWNLOADS.map(({ text, name, route, format, values }) =>
+            html(
+                "button.item",
+                {
+                    click: async () => {
+                        status.textContent = "Preparing…";
+                        try {
+                            const href = URL.createObjectURL(await (await send(route, { ...values(), format })).blob());
+                            html("a", { href, download: name }).click();
+                            URL.revokeObjectURL(href);
+                            status.textContent = "";
+                            closeMenus();
+                        } catch (error) {
+                            status.textContent = /** @type {Error} */ (error).message;
+                        }
+                    },
+                },
+                text,
+            ),
+        ),
+        status,
+    );
 }
 
 /** @param {Job} job */
 async function metricDropdown(job) {
-    const { metrics, chosen } = await loadMetrics(job, getAll("source"));
+    const { metrics, chosen } = await loadMetrics(job, profileSources(NEW));
     /** @type {(metric: Metric) => [string, string]} */
-    const toChoice = (metric) => [metricName(metric),
-        metrics.some(({ kind }) => kind !== metric.kind) ? `${metric.name} (${metric.kind})` : metric.name];
-    return chosen ? dropdown("Metric", metrics.map(toChoice), metricName(chosen), (metric) => go({ metric })) : box("div");
+    const toChoice = (metric) => [
+        metricName(metric),
+        metrics.some(({ kind }) => kind !== metric.kind) ? `${metric.name} (${metric.kind})` : metric.name,
+    ];
+    return chosen
+        ? dropdown("Metric", metrics.map(toChoice), metricName(chosen), (metric) => go({ metric }))
+        : box("div");
 }
 
 function filterMenu() {
-    const fields = Object.entries(FILTERS).map(([name, does]) => input(name, { name, value: get(name), placeholder: does }));
+    const fields = Object.entries(FILTERS).map(([name, does]) =>
+        input(name, { name, value: get(name), placeholder: does }),
+    );
     const apply = () => {
         closeMenus();
         go({ ...Object.fromEntries(fields.map(({ name, value }) => [name, value])), zoom: [], skip: "" });
     };
     const nodes = ["lines", "files", "methods", "classes", "packages"];
-    return menu("Filters", html("form.filters", { method: "dialog", submit: apply },
-        ...fields.map((field) => box("label", field.name, field)),
-        choice("nodes", "granularity", [["", "functions"], ...plain(nodes)]),
-        box("button.primary", "Apply")));
+    return menu(
+        "Filters",
+        html(
+            "form.filters",
+            { method: "dialog", submit: apply },
+            ...fields.map((field) => box("label", field.name, field)),
+            choice("nodes", "granularity", [["", "functions"], ...plain(nodes)]),
+            box("button.primary", "Apply"),
+        ),
+    );
 }
 
 /** Each filter that is on, with a way to take it off. */
 function filterChips() {
-    return box("div.chips", ...[...Object.keys(FILTERS), "granularity"].filter(get).map((name) => html("button.chip",
-        { title: "Remove this filter", click: () => go({ [name]: "", zoom: [], skip: "" }) },
-        box("b", name), box("span", get(name)), "×")));
+    return box(
+        "div.chips",
+        ...[...Object.keys(FILTERS), "granularity"]
+            .filter(get)
+            .map((name) =>
+                html(
+                    "button.chip",
+                    { title: "Remove this filter", click: () => go({ [name]: "", zoom: [], skip: "" }) },
+                    box("b", name),
+                    box("span", get(name)),
+                    "×",
+                ),
+            ),
+    );
 }
 
 /** @param {Job} job */
 function compareButton(job) {
     const stop = () => go({ "base": "", "base-from": "", "base-to": "", "absolute": "" });
-    const button = html("button", { click: () => isComparing() ? stop() : startComparing(job) }, "Compare");
+    const button = html("button", { click: () => (isComparing() ? stop() : startComparing(job)) }, "Compare");
     job.watch(() => button.setAttribute("aria-pressed", String(isComparing())));
     return button;
 }
@@ -80,13 +119,15 @@ function compareButton(job) {
  */
 function tabs(job, views, current) {
     const links = views.map(({ title }) => box("a", title));
-    job.watch(() => views.forEach(({ name }, index) => {
-        links[index].setAttribute("href", viewHref(name));
-        links[index].setAttribute("aria-current", name === current() ? "page" : "false");
-        if (name === current()) {
-            links[index].scrollIntoView({ block: "nearest", inline: "nearest" });
-        }
-    }));
+    job.watch(() =>
+        views.forEach(({ name }, index) => {
+            links[index].setAttribute("href", viewHref(name));
+            links[index].setAttribute("aria-current", name === current() ? "page" : "false");
+            if (name === current()) {
+                links[index].scrollIntoView({ block: "nearest", inline: "nearest" });
+            }
+        }),
+    );
     return html("nav.tabs", { "aria-label": "Views" }, ...links);
 }
 
@@ -98,19 +139,53 @@ function tabs(job, views, current) {
  */
 export function header(job, views, current, refresh) {
     const filtersKey = () => JSON.stringify(pick([...Object.keys(FILTERS), "granularity"]));
-    const scaling = async () => segments([["", "Shares"], ["true", "Absolute"]], get("absolute"), (absolute) => go({ absolute }));
+    const scaling = async () =>
+        segments(
+            [
+                ["", "Shares"],
+                ["true", "Absolute"],
+            ],
+            get("absolute"),
+            (absolute) => go({ absolute }),
+        );
     const nav = tabs(job, views, current);
-    const choices = box("div.choices",
-        chooser(job, NEW,
-            job.slot("div.inline", () => JSON.stringify(pick(["source", "metric"])), metricDropdown),
-            job.slot("div.inline.filter-menu", filtersKey, async () => filterMenu()),
-            compareButton(job), downloadMenu()),
-        chooser(job, BASE, job.slot("div.inline", () => get("absolute"), scaling)),
-        job.slot("div", filtersKey, async () => filterChips()));
-    job.watch(() => (choices.hidden = nav.hidden = current() === "home"));
-    return box("header",
-        box("div.masthead", html("a.brand", { href: "#" }, html("img", { src: "web/icon.svg", alt: "" }), "profdb"), nav,
-            box("div.tools", html("button", { "aria-label": "Refresh", title: "Refresh", click: refresh }, "↻"), themeButton(),
-                html("button", { "aria-label": "Keys", title: "Keys", click: showKeys }, "?"))),
-        choices);
+    const choices = box(
+        "div.choices",
+        chooser(
+            job,
+            NEW,
+            job.slot("div.inline", () => JSON.stringify([profileSources(NEW), get("metric")]), metricDropdown),
+            box(
+                "div.facets.for-profiles",
+                job.slot("div.inline.filter-menu", filtersKey, async () => filterMenu()),
+                compareButton(job),
+                downloadMenu(),
+            ),
+        ),
+        chooser(
+            job,
+            BASE,
+            job.slot("div.inline", () => get("absolute"), scaling),
+        ),
+        job.slot("div", filtersKey, async () => filterChips()),
+    );
+    job.watch(() => {
+        choices.hidden = nav.hidden = current() === "home";
+        choices.dataset.view = current();
+    });
+    return box(
+        "header",
+        box(
+            "div.masthead",
+            html("a.brand", { href: "#" }, html("img", { src: "web/icon.svg", alt: "" }), "profdb"),
+            nav,
+            box(
+                "div.tools",
+                html("button", { "aria-label": "Refresh", "title": "Refresh", "click": refresh }, "↻"),
+                themeButton(),
+                html("button", { "aria-label": "Keys", "title": "Keys", "click": showKeys }, "?"),
+            ),
+        ),
+        choices,
+    );
 }

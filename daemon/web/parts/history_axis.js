@@ -24,7 +24,9 @@ export async function loadAxis(job, { byRelease }) {
     const by = chosen === TIME ? "" : chosen;
     const names = labels.filter(({ values }) => values.length > 1).map(({ name }) => name);
     return {
-        labels, release, by,
+        labels,
+        release,
+        by,
         values: { ...selection(), by, per: get("per") },
         control: choice("By", "by", [[TIME, "time"], ...plain(names)], chosen),
     };
@@ -36,10 +38,15 @@ export async function loadAxis(job, { byRelease }) {
  * @param {{by: string, values: import("../state.js").Values}} axis
  */
 export async function loadChanges(job, { by, values }, { quiet = false } = {}) {
-    const [answer, order] = await Promise.all([job.ask("regress", values, { quiet }),
-        by ? job.ask("history", { ...values, function: "." }, { quiet: true }) : { points: [] }]);
+    const [answer, order] = await Promise.all([
+        job.ask("regress", values, { quiet }),
+        by ? job.ask("history", { ...values, function: "." }, { quiet: true }) : { points: [] },
+    ]);
     /** @type {(finding: Finding) => Element} */
-    const card = (finding) => findingCard(finding, answer, {
-        "base-from": by ? "" : get("from"), ...sidesOfChange(get("source"), finding.at || "", by, order.points) });
+    const card = (finding) =>
+        findingCard(finding, answer, {
+            "base-from": by ? "" : get("from"),
+            ...sidesOfChange(get("source"), finding.at || "", by, order.points),
+        });
     return { answer, card };
 }

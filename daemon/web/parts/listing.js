@@ -25,8 +25,10 @@ export function hottest(values) {
  * @param {Element[]} rows
  */
 export function lines([number, ...values], rows) {
-    const element = box("div.lines",
-        box("div.row.titles", box("span.number", number), ...values.map((title) => box("span.value", title))));
+    const element = box(
+        "div.lines",
+        box("div.row.titles", box("span.number", number), ...values.map((title) => box("span.value", title))),
+    );
     rows.forEach((row) => element.append(row));
     return element;
 }
@@ -40,10 +42,20 @@ export function lines([number, ...values], rows) {
 export function pairedLines(rows, toText, marked) {
     const most = hottest(rows.flatMap((row) => [row.base_value, row.value]));
     const signs = { same: "", added: "+", removed: "−" };
-    return lines(["line", "base", "new"], rows.map(({ line, base_line, change = "same", text, base_value, value }) =>
-        html(`div.row.${change}.${line && line === marked ? "marked" : ""}`, { "data-line": line },
-            box("span.number", String(line || base_line)), heatCell(toText(base_value), base_value / most),
-            heatCell(toText(value), value / most), box("span.sign", signs[change]), box("span.code", text))));
+    return lines(
+        ["line", "base", "new"],
+        rows.map(({ line, base_line, change = "same", text, base_value, value }) =>
+            html(
+                `div.row.${change}.${line && line === marked ? "marked" : ""}`,
+                { "data-line": line },
+                box("span.number", String(line || base_line)),
+                heatCell(toText(base_value), base_value / most),
+                heatCell(toText(value), value / most),
+                box("span.sign", signs[change]),
+                box("span.code", text),
+            ),
+        ),
+    );
 }
 
 /**
@@ -53,6 +65,10 @@ export function pairedLines(rows, toText, marked) {
  * @param {Element} content
  */
 export function routineCard({ name, file, error }, summary, content) {
-    return box("section.card", box("header", box("h2", name), box("span.faint", file), box("span.sums", summary)),
-        error && box("p.warning", error), content);
+    return box(
+        "section.card",
+        box("header", box("h2", name), box("span.faint", file), box("span.sums", summary)),
+        error && box("p.warning", error),
+        content,
+    );
 }

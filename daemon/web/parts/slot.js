@@ -122,7 +122,7 @@ class Slot {
         this.controller = new AbortController();
         const job = new Job(this.controller.signal);
         this.element.setAttribute("aria-busy", "true");
-        const content = await render(job).catch((error) => job.signal.aborted ? null : this.failure(error, render));
+        const content = await render(job).catch((error) => (job.signal.aborted ? null : this.failure(error, render)));
         if (content && !job.signal.aborted) {
             this.show(content, ...[...job.notes].map((note) => html("p.note", { title: note }, note)));
         }
@@ -142,8 +142,11 @@ class Slot {
             this.fill(key, render);
         };
         const isEmpty = error instanceof ApiError && error.code === "not_found";
-        const content = message(isEmpty ? "Nothing matches" : "That did not work", error.message,
-            html("button", { click: retry }, "Try again"));
+        const content = message(
+            isEmpty ? "Nothing matches" : "That did not work",
+            error.message,
+            html("button", { click: retry }, "Try again"),
+        );
         content.setAttribute("role", "alert");
         return content;
     }

@@ -18,7 +18,7 @@ function switchTheme() {
 }
 
 export function themeButton() {
-    return html("button", { "aria-label": "Light or dark", title: "Light or dark", click: switchTheme }, "◐");
+    return html("button", { "aria-label": "Light or dark", "title": "Light or dark", "click": switchTheme }, "◐");
 }
 
 systemIsDark.addEventListener("change", applyTheme);

@@ -6,8 +6,22 @@ const HOUR = 60 * MINUTE;
 const DAY = 24 * HOUR;
 
 /** From ten minutes on these are multiples of a rollup's span, and so fast. */
-const STEPS = [1000, 10000, MINUTE, 10 * MINUTE, 30 * MINUTE, HOUR, 3 * HOUR, 6 * HOUR, 12 * HOUR, DAY, 2 * DAY, 7 * DAY,
-    28 * DAY, 91 * DAY];
+const STEPS = [
+    1000,
+    10000,
+    MINUTE,
+    10 * MINUTE,
+    30 * MINUTE,
+    HOUR,
+    3 * HOUR,
+    6 * HOUR,
+    12 * HOUR,
+    DAY,
+    2 * DAY,
+    7 * DAY,
+    28 * DAY,
+    91 * DAY,
+];
 
 /**
  * The shortest round step that cuts a span into at most so many parts.

@@ -7,6 +7,7 @@ import { parseTime, roundStep, timeTicks } from "./time_axis.js";
 /** @typedef {{from: number, to: number}} Span In milliseconds. */
 
 const BARS = 240;
+const FEWEST_BARS = 20;
 
 /**
  * @param {import("./slot.js").Job} job
@@ -15,17 +16,23 @@ const BARS = 240;
  */
 export async function loadBars(job, values, span, count = BARS) {
     const step = roundStep(span.to - span.from, count);
-    const from = Math.floor(span.from / step) * step;
     const to = (Math.floor(span.to / step) + 1) * step;
+    const from = Math.min(Math.floor(span.from / step) * step, to - FEWEST_BARS * step);
     const range = { from: timeText(from), to: timeText(to), step: `${step / 1000}s` };
-    const { points, unit } = await job.ask("history", { ...values, ...range, function: ".", per: "absolute" },
-        { quiet: true });
+    const { points, unit } = await job.ask(
+        "history",
+        { ...values, ...range, function: ".", per: "absolute" },
+        { quiet: true },
+    );
     const highest = points.reduce((most, { value }) => Math.max(most, Math.abs(value)), 0) || 1;
     const bars = points.map(({ time, value, profiles }) => {
         const height = Math.max(Math.abs(value) / highest, 0.04);
         const title = `${timeText(time)} UTC: ${valueText(value, unit)} in ${countText(profiles, "profile")}`;
-        return svg("rect", { x: (Date.parse(time) - from) / step + 0.08, y: 1 - height, width: 0.84, height },
-            svg("title", {}, title));
+        return svg(
+            "rect",
+            { x: (Date.parse(time) - from) / step + 0.08, y: 1 - height, width: 0.84, height },
+            svg("title", {}, title),
+        );
     });
     const element = svg("svg.bars", { viewBox: `0 0 ${(to - from) / step} 1`, preserveAspectRatio: "none" }, ...bars);
     return { element, from, to, step };
@@ -75,21 +82,30 @@ export async function timeline(job, side, metric) {
 
     const ticks = box("div.ticks");
     const element = box("div.timeline", bars, brush, ticks);
-    onResize(element, () => ticks.replaceChildren(...timeTicks(from, to, element.clientWidth).map(({ time, text }) => {
-        const tick = box("span", text);
-        tick.style.left = place(time);
-        return tick;
-    })));
+    onResize(element, () =>
+        ticks.replaceChildren(
+            ...timeTicks(from, to, element.clientWidth).map(({ time, text }) => {
+                const tick = box("span", text);
+                tick.style.left = place(time);
+                return tick;
+            }),
+        ),
+    );
 
     /** @type {(event: PointerEvent) => number} The start of the bar under the pointer. */
     const barAt = (event) => {
         const { left, width } = element.getBoundingClientRect();
-        return from + Math.floor(Math.max(0, Math.min((event.clientX - left) / width, 0.9999)) * (to - from) / step) * step;
+        return (
+            from +
+            Math.floor((Math.max(0, Math.min((event.clientX - left) / width, 0.9999)) * (to - from)) / step) * step
+        );
     };
     element.onpointerdown = (start) => {
         /** @type {(event: PointerEvent) => Span} */
         const dragged = (event) => ({
-            from: Math.min(barAt(start), barAt(event)), to: Math.max(barAt(start), barAt(event)) + step });
+            from: Math.min(barAt(start), barAt(event)),
+            to: Math.max(barAt(start), barAt(event)) + step,
+        });
         element.setPointerCapture(start.pointerId);
         brush.hidden = false;
         showBrush(dragged(start));

@@ -10,11 +10,19 @@ import { href, visit } from "../state.js";
  * @param {HTMLElement} status
  */
 async function upload(files, service, status) {
-    const total = { stored: 0, duplicates: 0, ids: /** @type {number[]} */ ([]), problems: /** @type {string[]} */ ([]) };
+    const total = {
+        stored: 0,
+        duplicates: 0,
+        ids: /** @type {number[]} */ ([]),
+        problems: /** @type {string[]} */ ([]),
+    };
     for (const file of files) {
         status.replaceChildren(`Sending ${file.name}…`);
         // An archive names its own files.
-        const values = { path: !/\.(tar|tgz|tar\.gz)$/.test(file.name) && file.name, label: service && `service_name=${service}` };
+        const values = {
+            path: !/\.(tar|tgz|tar\.gz)$/.test(file.name) && file.name,
+            label: service && `service_name=${service}`,
+        };
         try {
             /** @type {IngestAnswer} */
             const answer = await (await send("profiles", values, { body: file })).json();
@@ -35,8 +43,14 @@ async function upload(files, service, status) {
         visit(shown);
         return;
     }
-    status.replaceChildren(box("p", `${countText(total.stored, "input")} stored, ${total.duplicates} there already. `,
-        total.stored > 0 && html("a", { href: shown }, "Show")), ...total.problems.map((text) => box("p.warning", text)));
+    status.replaceChildren(
+        box(
+            "p",
+            `${countText(total.stored, "input")} stored, ${total.duplicates} there already. `,
+            total.stored > 0 && html("a", { href: shown }, "Show"),
+        ),
+        ...total.problems.map((text) => box("p.warning", text)),
+    );
 }
 
 export function dropZone() {
@@ -45,7 +59,7 @@ export function dropZone() {
     /** @type {(files: FileList | null) => Promise<void>} */
     const take = async (files) => {
         zone.setAttribute("aria-busy", "true");
-        await upload([...files || []], service.value.trim(), status).finally(() => zone.removeAttribute("aria-busy"));
+        await upload([...(files || [])], service.value.trim(), status).finally(() => zone.removeAttribute("aria-busy"));
     };
     const picker = input("Files", { type: "file", multiple: true, hidden: true, change: () => take(picker.files) });
     /** @type {(event: DragEvent) => void} */
@@ -56,9 +70,16 @@ export function dropZone() {
             take(event.dataTransfer.files);
         }
     };
-    const zone = html("div.drop-zone", { dragover: hover, dragleave: hover, drop: hover },
+    const zone = html(
+        "div.drop-zone",
+        { dragover: hover, dragleave: hover, drop: hover },
         box("h2", "Drop profiles here"),
-        box("p.faint", "pprof, JFR, perf script, folded stacks, V8, speedscope, NetBeans, Graal dumps, or a folder as tar"),
-        box("div.toolbar", service, html("button", { click: () => picker.click() }, "Choose files…"), picker), status);
+        box(
+            "p.faint",
+            "pprof, JFR, perf script, folded stacks, V8, speedscope, NetBeans, Graal dumps, or a folder as tar",
+        ),
+        box("div.toolbar", service, html("button", { click: () => picker.click() }, "Choose files…"), picker),
+        status,
+    );
     return zone;
 }

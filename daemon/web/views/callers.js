@@ -18,15 +18,26 @@ async function renderFunction(job, name) {
     const data = await job.ask("flame", values, { quiet: true });
     /** @type {(view: FlamePosition["view"], title: string) => Element} */
     const half = (view, title) => {
-        const { element, viewer } = embedFlame(job, values, { ...data, view }, {
-            growsUp: view === "inverted",
-            move: (position) => position.skip < 0 && position.path.length > 1
-                ? go({ fn: position.path[position.path.length - 1] }) : viewer.show(position),
-        });
+        const { element, viewer } = embedFlame(
+            job,
+            values,
+            { ...data, view },
+            {
+                growsUp: view === "inverted",
+                move: (position) =>
+                    position.skip < 0 && position.path.length > 1
+                        ? go({ fn: position.path[position.path.length - 1] })
+                        : viewer.show(position),
+            },
+        );
         return box(`div.half.${view}`, box("h3", title), element);
     };
-    return box("div.fill.callers", box("div.toolbar", box("h2", name), box("span.summary", data.summary)),
-        half("inverted", "Callers"), half("top_down", "Callees"));
+    return box(
+        "div.fill.callers",
+        box("div.toolbar", box("h2", name), box("span.summary", data.summary)),
+        half("inverted", "Callers"),
+        half("top_down", "Callees"),
+    );
 }
 
 /** @type {import("../main.js").View} */

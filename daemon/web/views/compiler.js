@@ -28,9 +28,14 @@ function groupTree(job, graphs, selected) {
             groups.set(key, group);
             return group;
         }, root);
-        return parent.appendChild(html(graph.duplicate ? "button.item.faint" : "button.item",
-            { title: graph.name, click: () => go({ graph: graph.id, node: "", against: "" }) },
-            box("span", shortName(graph)), box("small", numberText(graph.nodes))));
+        return parent.appendChild(
+            html(
+                graph.duplicate ? "button.item.faint" : "button.item",
+                { title: graph.name, click: () => go({ graph: graph.id, node: "", against: "" }) },
+                box("span", shortName(graph)),
+                box("small", numberText(graph.nodes)),
+            ),
+        );
     });
     job.watch(() => {
         const link = links[graphs.indexOf(selected())];
@@ -45,33 +50,73 @@ function groupTree(job, graphs, selected) {
 
 /** @param {Job} job */
 async function searchResults(job) {
-    const { nodes } = await job.ask("ir/search", { ...pick(["source", "from", "to"]), re: get("find"), limit: MOST_MATCHES });
+    const { nodes } = await job.ask("ir/search", {
+        ...pick(["source", "from", "to"]),
+        re: get("find"),
+        limit: MOST_MATCHES,
+    });
     if (nodes.length === MOST_MATCHES) {
         job.notes.add(`These are the first ${MOST_MATCHES} nodes.`);
     }
-    return nodes.length === 0 ? message("No node matches") : box("div.groups", ...nodes.map((node) =>
-        html("a.item.match", { href: href({ graph: node.graph, node: node.id, mode: "" }), title: node.name },
-            box("span", `${node.id} ${node.label}`), box("small", shortName(node)))));
+    return nodes.length === 0
+        ? message("No node matches")
+        : box(
+            "div.groups",
+            ...nodes.map((node) =>
+                html(
+                    "a.item.match",
+                    { href: href({ graph: node.graph, node: node.id, mode: "" }), title: node.name },
+                    box("span", `${node.id} ${node.label}`),
+                    box("small", shortName(node)),
+                ),
+            ),
+        );
 }
 
 /** @param {Job} job */
 async function render(job) {
-    const answer = await job.ask("ir/ls", { ...pick(["source", "from", "to"]), limit: MOST_GRAPHS }).catch(nullIfNotFound);
+    const answer = await job
+        .ask("ir/ls", { ...pick(["source", "from", "to"]), limit: MOST_GRAPHS })
+        .catch(nullIfNotFound);
     if (!answer || answer.graphs.length === 0) {
-        return message("No compiler graphs here", "Ingest a dump of Graal, or let the JVM send it to --bgv-listen.",
-            get("source") && html("a", { href: href({ view: "compiler" }, {}) }, "Look in all services"));
+        return message(
+            "No compiler graphs here",
+            "Ingest a dump of Graal, or let the JVM send it to --bgv-listen.",
+            get("source") && html("a", { href: href({ view: "compiler" }, {}) }, "Look in all services"),
+        );
     }
     const { graphs } = answer;
     const selected = () => graphs.find(({ id }) => String(id) === get("graph")) || graphs[0];
-    const search = input("Search nodes", { type: "search", placeholder: "Search nodes, then Enter",
-        change: () => go({ find: search.value }), input: () => search.value || go({ find: "" }) });
+    const search = input("Search nodes", {
+        type: "search",
+        placeholder: "Search nodes, then Enter",
+        change: () => go({ find: search.value }),
+        input: () => search.value || go({ find: "" }),
+    });
     job.watch(() => (search.value = get("find")));
-    return box("div.split",
-        box("aside", toolbar(search), job.slot("div.fill", () => get("find"),
-            async (inner) => get("find") ? searchResults(inner) : groupTree(inner, graphs, selected))),
-        job.slot("div.fill", () => keyWithout(["node", "find", "fn"]), (inner) => renderGraph(inner, selected(), graphs)));
+    return box(
+        "div.split",
+        box(
+            "aside",
+            toolbar(search),
+            job.slot(
+                "div.fill",
+                () => get("find"),
+                async (inner) => (get("find") ? searchResults(inner) : groupTree(inner, graphs, selected)),
+            ),
+        ),
+        job.slot(
+            "div.fill",
+            () => keyWithout(["node", "find", "fn"]),
+            (inner) => renderGraph(inner, selected(), graphs),
+        ),
+    );
 }
 
 /** @type {import("../main.js").View} */
-export const compilerView = { name: "compiler", title: "Compiler", render,
-    follows: ["graph", "node", "find", "mode", "against", "states", "constants"] };
+export const compilerView = {
+    name: "compiler",
+    title: "Compiler",
+    render,
+    follows: ["graph", "node", "find", "mode", "against", "states", "constants"],
+};

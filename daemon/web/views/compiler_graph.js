@@ -29,7 +29,7 @@ export function groupOf({ id, dump, labels, name }) {
  * @param {{name: string}} graph
  */
 export function shortName({ name }) {
-    return ((name.match(NAME_PART) || []).pop() || name).replace(/\b(?:[a-z]\w*\.){2,}/g, "");
+    return ((name.match(NAME_PART) || []).pop() || name).replace(/^After phase |\b(?:[a-z]\w*\.){2,}/g, "");
 }
 
 /**
@@ -51,8 +51,14 @@ function nodeLink({ id, label }, key = String(id)) {
  * @param {[string, import("../dom.js").Child][]} facts
  */
 function factList(title, facts) {
-    return facts.length > 0 && box("section", box("h3", title),
-        box("dl.facts", ...facts.flatMap(([name, value]) => [box("dt", name), box("dd", value)])));
+    return (
+        facts.length > 0 &&
+        box(
+            "section",
+            box("h3", title),
+            box("dl.facts", ...facts.flatMap(([name, value]) => [box("dt", name), box("dd", value)])),
+        )
+    );
 }
 
 /**
@@ -70,16 +76,33 @@ async function renderNode(job, graph, difference) {
         return message("No such node");
     }
     /** @type {(near: "from" | "to", far: "from" | "to") => [string, Element | undefined][]} */
-    const neighbours = (near, far) => edges.filter((edge) => edge[near] === id).map((edge) => {
-        const other = byId.get(edge[far]);
-        return [edge.name, other && nodeLink(other, `${isOld ? "old" : ""}${other.id}`)];
-    });
+    const neighbours = (near, far) =>
+        edges
+            .filter((edge) => edge[near] === id)
+            .map((edge) => {
+                const other = byId.get(edge[far]);
+                return [edge.name, other && nodeLink(other, `${isOld ? "old" : ""}${other.id}`)];
+            });
     const changed = !isOld && difference && difference.nodes.changed.find((each) => each.id === id);
-    return box("div.details", box("h2", `${id} ${node.label}`), box("p.faint", node.class),
-        changed && factList("Changes", changed.changes.map((each) => [each.key, `${each.base_value} → ${each.value}`])),
-        factList("Edges in", neighbours("to", "from")), factList("Edges out", neighbours("from", "to")),
-        factList("Properties", Object.entries(node.properties)
-            .map(([name, value]) => [name, typeof value === "string" ? value : JSON.stringify(value)])));
+    return box(
+        "div.details",
+        box("h2", `${id} ${node.label}`),
+        box("p.faint", node.class),
+        changed &&
+            factList(
+                "Changes",
+                changed.changes.map((each) => [each.key, `${each.base_value} → ${each.value}`]),
+            ),
+        factList("Edges in", neighbours("to", "from")),
+        factList("Edges out", neighbours("from", "to")),
+        factList(
+            "Properties",
+            Object.entries(node.properties).map(([name, value]) => [
+                name,
+                typeof value === "string" ? value : JSON.stringify(value),
+            ]),
+        ),
+    );
 }
 
 /**
@@ -91,14 +114,32 @@ async function renderNode(job, graph, difference) {
 async function renderSummary(job, graph, difference) {
     if (!difference) {
         const { classes } = await job.ask("ir/show", { graph: graph.id, summary: true });
-        return box("div.details", box("h2", countText(graph.nodes, "node")), box("p.faint", "Click one for its properties."),
-            factList("By class", classes.map((each) => [each.class.replace(/.*\./, ""), String(each.nodes)])));
+        return box(
+            "div.details",
+            box("h2", countText(graph.nodes, "node")),
+            box("p.faint", "Click one for its properties."),
+            factList(
+                "By class",
+                classes.map((each) => [each.class.replace(/.*\./, ""), String(each.nodes)]),
+            ),
+        );
     }
     const { nodes, edges } = difference;
-    return box("div.details", box("h2", "Difference"),
+    return box(
+        "div.details",
+        box("h2", "Difference"),
         box("p.faint", `${countText(edges.added.length, "edge")} added, ${edges.removed.length} removed`),
-        ...Object.entries(nodes).map(([what, list]) => box("section", box("h3", `${countText(list.length, "node")} ${what}`),
-            box("div.wrapped", ...list.map((node) => nodeLink(node, `${what === "removed" ? "old" : ""}${node.id}`))))));
+        ...Object.entries(nodes).map(([what, list]) =>
+            box(
+                "section",
+                box("h3", `${countText(list.length, "node")} ${what}`),
+                box(
+                    "div.wrapped",
+                    ...list.map((node) => nodeLink(node, `${what === "removed" ? "old" : ""}${node.id}`)),
+                ),
+            ),
+        ),
+    );
 }
 
 /**
@@ -130,9 +171,24 @@ async function renderNeighbourhood(job, graph) {
  */
 async function renderSource(job, graph) {
     const { routines } = await job.ask("ir/source", { graph: graph.id });
-    return routines.length === 0 ? message("No node has a source position") : box("div.cards", ...routines.map((routine) =>
-        routineCard(routine, "", box("div.node-lines", ...routine.lines.flatMap(({ line, text, nodes }) => [
-            box("span.number", String(line)), box("div", box("pre", text), box("div.wrapped", ...nodes.map((node) => nodeLink(node))))])))));
+    return routines.length === 0
+        ? message("No node has a source position")
+        : box(
+            "div.cards",
+            ...routines.map((routine) =>
+                routineCard(
+                    routine,
+                    "",
+                    box(
+                        "div.node-lines",
+                        ...routine.lines.flatMap(({ line, text, nodes }) => [
+                            box("span.number", String(line)),
+                            box("div", box("pre", text), box("div.wrapped", ...nodes.map((node) => nodeLink(node)))),
+                        ]),
+                    ),
+                ),
+            ),
+        );
 }
 
 /**
@@ -149,14 +205,45 @@ export async function renderGraph(job, graph, graphs) {
     const difference = mode === "diff" ? await job.ask("ir/diff", sides) : null;
     const isLarge = !mode && graph.nodes > MOST_NODES_DRAWN;
     /** @type {(inner: Job) => Promise<Node>} */
-    const content = (inner) => mode === "source" ? renderSource(inner, graph) : isLarge ? renderNeighbourhood(inner, graph)
-        : renderDrawing(inner, difference ? "ir/diff" : "ir/show", difference ? sides : { graph: graph.id });
+    const content = (inner) =>
+        mode === "source"
+            ? renderSource(inner, graph)
+            : isLarge
+                ? renderNeighbourhood(inner, graph)
+                : renderDrawing(inner, difference ? "ir/diff" : "ir/show", difference ? sides : { graph: graph.id });
     /** @type {import("../parts/controls.js").Choices} */
-    const modes = [["", "Graph"], ["diff", "Difference"], ["source", "Source"]];
-    return box("div.fill",
-        toolbar(segments(modes.filter(([name]) => name !== "diff" || others.length > 0), mode, (name) => go({ mode: name, node: "" })),
-            difference && choice("From", "against", others.map((other) => [String(other.id), shortName(other)]), base),
-            box("span.summary"), mode !== "source" && toggle("States", "states"), mode !== "source" && toggle("Constants", "constants")),
-        box("div.split.with-details", job.slot("div.fill", () => isLarge ? get("node") : "", content),
-            job.slot("aside", () => get("node"), (inner) => (get("node") ? renderNode : renderSummary)(inner, graph, difference))));
+    const modes = [
+        ["", "Graph"],
+        ["diff", "Difference"],
+        ["source", "Source"],
+    ];
+    return box(
+        "div.fill",
+        toolbar(
+            segments(
+                modes.filter(([name]) => name !== "diff" || others.length > 0),
+                mode,
+                (name) => go({ mode: name, node: "" }),
+            ),
+            difference &&
+                choice(
+                    "From",
+                    "against",
+                    others.map((other) => [String(other.id), shortName(other)]),
+                    base,
+                ),
+            box("span.summary"),
+            mode !== "source" && toggle("States", "states"),
+            mode !== "source" && toggle("Constants", "constants"),
+        ),
+        box(
+            "div.split.with-details",
+            job.slot("div.fill", () => (isLarge ? get("node") : ""), content),
+            job.slot(
+                "aside",
+                () => get("node"),
+                (inner) => (get("node") ? renderNode : renderSummary)(inner, graph, difference),
+            ),
+        ),
+    );
 }

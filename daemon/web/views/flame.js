@@ -14,16 +14,26 @@ async function render(job) {
     const data = await job.ask("flame", values);
     job.notes.delete(data.top_down.note);
     const { element, viewer } = embedFlame(job, values, data, {
-        move: ({ view, path, skip }) => go({ inverted: view === "inverted", zoom: path, skip: skip >= 0 && skip,
-            fn: path[path.length - 1], search: viewer.search.value }),
+        move: ({ view, path, skip }) =>
+            go({
+                inverted: view === "inverted",
+                zoom: path,
+                skip: skip >= 0 && skip,
+                fn: path[path.length - 1],
+                search: viewer.search.value,
+            }),
     });
     viewer.search.addEventListener("input", () => adjust({ search: viewer.search.value }));
-    document.addEventListener("keydown", (event) => {
-        const control = event.target instanceof Element && event.target.closest("input, select, dialog");
-        if (!event.defaultPrevented && (!control || control === viewer.search)) {
-            viewer.press(event);
-        }
-    }, { signal: job.signal });
+    document.addEventListener(
+        "keydown",
+        (event) => {
+            const control = event.target instanceof Element && event.target.closest("input, select, dialog");
+            if (!event.defaultPrevented && (!control || control === viewer.search)) {
+                viewer.press(event);
+            }
+        },
+        { signal: job.signal },
+    );
 
     let shown = "";
     job.watch(() => {

@@ -10,25 +10,38 @@ import { adjust, get } from "../state.js";
 /** @param {import("../parts/slot.js").Job} job */
 async function render(job) {
     const nodecount = get("nodes") || "40";
-    const values = { ...against(), nodecount, "call-tree": get("call-tree"), "taghide": "." };
-    const [{ nodes, total, unit }, text] = await Promise.all([job.ask("graph", values),
-        job.text("graph", { ...values, format: "svg" })]);
+    const values = { ...against(), nodecount, "call-tree": get("call-tree"), "taghide": ".", "unit": "auto" };
+    const [{ nodes, total, unit }, text] = await Promise.all([
+        job.ask("graph", values),
+        job.text("graph", { ...values, format: "svg" }),
+    ]);
     const names = new Map(nodes.map(({ id, name }) => [`N${id}`, name]));
     /** @type {(node: SVGElement) => string} */
     const nameOf = (node) => names.get(node.dataset.name || "") || "";
     const drawing = new Drawing(text, (node) => adjust({ fn: nameOf(node) }));
     // The header says what the legend would.
-    [...drawing.layer.querySelectorAll(".cluster"), ...drawing.nodes.filter((node) => !nameOf(node))]
-        .forEach((part) => part.remove());
+    [...drawing.layer.querySelectorAll(".cluster"), ...drawing.nodes.filter((node) => !nameOf(node))].forEach((part) =>
+        part.remove(),
+    );
     job.watch(() => {
         const matches = flameMatcher(get("search"));
         drawing.nodes.forEach((node) => node.classList.toggle("dimmed", !matches(nameOf(node))));
         drawing.mark((node) => nameOf(node) === get("fn"));
     });
-    return box("div.fill", toolbar(
-        box("span.summary", box("b", valueText(total, unit)), ` · the ${countText(nodes.length, "costliest node")}`),
-        choice("Nodes", "nodes", plain(["20", "40", "80", "160"]), nodecount),
-        toggle("Call tree", "call-tree"), searchField(job, "Search functions")), drawing.element);
+    return box(
+        "div.fill",
+        toolbar(
+            box(
+                "span.summary",
+                box("b", valueText(total, unit)),
+                ` · the ${countText(nodes.length, "costliest node")}`,
+            ),
+            choice("Nodes", "nodes", plain(["20", "40", "80", "160"]), nodecount),
+            toggle("Call tree", "call-tree"),
+            searchField(job, "Search functions"),
+        ),
+        drawing.element,
+    );
 }
 
 /** @type {import("../main.js").View} */

@@ -21,13 +21,23 @@ import { get, visit } from "../state.js";
  */
 async function renderChanges(job, axis, name, chart) {
     const { answer, card } = await loadChanges(job, axis, { quiet: true });
-    const findings = answer.findings.filter((finding) => name ? [finding.name, ...finding.related].includes(name)
-        : finding.verdict !== "moved");
-    chart.addMarks(findings.map(({ at, verdict, base_value, value, name: cause }) => ({
-        time: Date.parse(at || ""), label: at || "", kind: verdict,
-        text: `${cause === name ? "" : `${cause} `}${verdict} ${growthText(base_value, value)}` })));
-    return findings.length > 0 ? box("div.stack", ...findings.map(card))
-        : box("p.faint", answer.conclusive ? "No change point was found." : `No verdict on change points: ${answer.reason}.`);
+    const findings = answer.findings.filter((finding) =>
+        name ? [finding.name, ...finding.related].includes(name) : finding.verdict !== "moved",
+    );
+    chart.addMarks(
+        findings.map(({ at, verdict, base_value, value, name: cause }) => ({
+            time: Date.parse(at || ""),
+            label: at || "",
+            kind: verdict,
+            text: `${cause === name ? "" : `${cause} `}${verdict} ${growthText(base_value, value)}`,
+        })),
+    );
+    return findings.length > 0
+        ? box("div.stack", ...findings.map(card))
+        : box(
+            "p.faint",
+            answer.conclusive ? "No change point was found." : `No verdict on change points: ${answer.reason}.`,
+        );
 }
 
 /**
@@ -39,23 +49,53 @@ async function renderFunction(job, name) {
     const { by, release } = axis;
     const [history, releases] = await Promise.all([
         job.ask("history", { ...axis.values, function: name || ".", split: get("split") }),
-        release && !by ? job.ask("history", { ...selection(), function: ".", by: release }, { quiet: true }) : null]);
+        release && !by ? job.ask("history", { ...selection(), function: ".", by: release }, { quiet: true }) : null,
+    ]);
     if (history.points.length === 0) {
         return message("No samples");
     }
-    const chart = new Chart(history, ({ time, label }) => visit(viewHref("flame", by
-        ? { source: withLabel(get("source"), by, label) }
-        : { from: timeText(time), to: timeText(Date.parse(time) + (history.step || 0) / 1e6) })));
-    chart.addMarks((releases ? releases.points : []).map(({ time, label }) =>
-        ({ time: Date.parse(time), label, text: label, kind: "release" })));
+    const chart = new Chart(history, ({ time, label }) =>
+        visit(
+            viewHref(
+                "flame",
+                by
+                    ? { source: withLabel(get("source"), by, label) }
+                    : { from: timeText(time), to: timeText(Date.parse(time) + (history.step || 0) / 1e6) },
+            ),
+        ),
+    );
+    chart.addMarks(
+        (releases ? releases.points : []).map(({ time, label }) => ({
+            time: Date.parse(time),
+            label,
+            text: label,
+            kind: "release",
+        })),
+    );
     const splits = varyingLabels(axis.labels);
-    return box("div.fill",
-        toolbar(box("h2.summary", name || "All functions"), axis.control,
-            choice("Split", "split", [["", "nothing"], ...plain(splits)]), perChoice()),
-        box("div.cards", box("section.card", chart.element),
-            job.slot("div.changes", () => "", (inner) => renderChanges(inner, axis, name, chart))));
+    return box(
+        "div.fill",
+        toolbar(
+            box("h2.summary", name || "All functions"),
+            axis.control,
+            choice("Split", "split", [["", "nothing"], ...plain(splits)]),
+            perChoice(),
+        ),
+        box(
+            "div.cards",
+            box("section.card", chart.element),
+            job.slot(
+                "div.changes",
+                () => "",
+                (inner) => renderChanges(inner, axis, name, chart),
+            ),
+        ),
+    );
 }
 
 /** @type {import("../main.js").View} */
-export const historyView = { name: "history", title: "History",
-    render: (job) => besideFunctions(job, renderFunction, { withTotal: true }) };
+export const historyView = {
+    name: "history",
+    title: "History",
+    render: (job) => besideFunctions(job, renderFunction, { withTotal: true }),
+};

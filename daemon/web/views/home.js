@@ -25,12 +25,20 @@ async function serviceFacts(job, source) {
     if (!chosen) {
         return box("p.faint", "No metrics");
     }
-    const bars = chosen.first !== chosen.last
-        && await loadBars(job, { source, metric: metricName(chosen) }, spanOf(chosen), SPARK_BARS);
-    const names = new Set(metrics.filter((metric) => metric.default).map(({ name }) => name));
-    return box("div.fill", box("div.pills", ...[...names].map((name) => box("span.kind", name))),
+    const bars =
+        chosen.first !== chosen.last &&
+        (await loadBars(job, { source, metric: metricName(chosen) }, spanOf(chosen), SPARK_BARS));
+    const defaults = metrics.filter((metric) => metric.default);
+    const names = new Set(defaults.map(({ name }) => name));
+    const profiles = [...new Map(defaults.map((metric) => [metric.kind, metric.profiles])).values()].reduce(
+        (sum, count) => sum + count,
+    );
+    return box(
+        "div.fill",
+        box("div.pills", ...[...names].map((name) => box("span.kind", name))),
         bars ? bars.element : box("div.bars"),
-        box("p.faint", `${countText(chosen.profiles, "profile")} · last ${timeText(chosen.last).slice(0, 16)}`));
+        box("p.faint", `${countText(profiles, "profile")} · last ${timeText(chosen.last).slice(0, 16)}`),
+    );
 }
 
 /**
@@ -42,21 +50,44 @@ async function serviceCards(job, services) {
     if (found.length > MOST_SERVICES) {
         job.notes.add(`These are ${MOST_SERVICES} of ${found.length} services. Search for the others.`);
     }
-    return box("div.services", ...found.slice(0, MOST_SERVICES).map((service) => {
-        const source = serviceSource(service);
-        return html("a.card.service", { href: href({ source }, {}) }, box("h2", service),
-            job.slot("div.fill", () => "", (inner) => serviceFacts(inner, source)));
-    }));
+    return box(
+        "div.services",
+        ...found.slice(0, MOST_SERVICES).map((service) => {
+            const source = serviceSource(service);
+            return html(
+                "a.card.service",
+                { href: href({ source }, {}) },
+                box("h2", service),
+                job.slot(
+                    "div.fill",
+                    () => "",
+                    (inner) => serviceFacts(inner, source),
+                ),
+            );
+        }),
+    );
 }
 
 /** @param {Answers["findings"]["findings"]} findings */
 function findingList(findings) {
-    return box("section", box("h1", "Recent findings"), box("div.card.recent", ...findings.map((finding) => {
-        const { verdict, name, source, by, at, base_value, value } = finding;
-        return html("a", { href: href({ view: "history", source, by, fn: name }, {}) },
-            box(`span.verdict.${verdict}`, verdict), box("b", name), box("span.faint", `${source} · since ${at}`),
-            box("span.sums", growthText(base_value, value)));
-    })));
+    return box(
+        "section",
+        box("h1", "Recent findings"),
+        box(
+            "div.card.recent",
+            ...findings.map((finding) => {
+                const { verdict, name, source, by, at, base_value, value } = finding;
+                return html(
+                    "a",
+                    { href: href({ view: "history", source, by, fn: name }, {}) },
+                    box(`span.verdict.${verdict}`, verdict),
+                    box("b", name),
+                    box("span.faint", `${source} · since ${at}`),
+                    box("span.sums", growthText(base_value, value)),
+                );
+            }),
+        ),
+    );
 }
 
 function firstSteps() {
@@ -67,8 +98,11 @@ function firstSteps() {
         ["From a Go server, continuously", "profdb serve --scrape 'http://localhost:6060{service_name=\"shop\"}'"],
         ["From a Pyroscope agent", `PYROSCOPE_SERVER_ADDRESS=${address}`],
     ];
-    return box("section", box("h1", "Send your first profile"),
-        box("div.card.ways", ...ways.flatMap(([title, command]) => [box("h3", title), box("pre", command)])));
+    return box(
+        "section",
+        box("h1", "Send your first profile"),
+        box("div.card.ways", ...ways.flatMap(([title, command]) => [box("h3", title), box("pre", command)])),
+    );
 }
 
 /**
@@ -79,17 +113,34 @@ async function render(job, canStore) {
     const [labels, found, dumps] = await Promise.all([
         job.ask("labels", {}, { quiet: true }).catch(nullIfNotFound),
         job.ask("findings", { last: MOST_FINDINGS }, { quiet: true }).catch(nullIfNotFound),
-        job.ask("ir/ls", { last: 1, limit: 1 }, { quiet: true }).catch(nullIfNotFound)]);
-    const services = (labels ? labels.labels : []).flatMap(({ name, values }) => name === "service_name" ? values : []);
+        job.ask("ir/ls", { last: 1, limit: 1 }, { quiet: true }).catch(nullIfNotFound),
+    ]);
+    const services = (labels ? labels.labels : []).flatMap(({ name, values }) =>
+        name === "service_name" ? values : [],
+    );
     const hasDumps = dumps && dumps.graphs.length > 0;
-    const heading = box("div.toolbar", box("h1.summary", "Services"),
+    const heading = box(
+        "div.toolbar",
+        box("h1.summary", "Services"),
         hasDumps && html("a", { href: href({ view: "compiler" }, {}) }, "Compiler graphs"),
-        searchField(job, "Search services"));
-    return box("div.cards.home",
-        services.length === 0 && !hasDumps ? firstSteps()
-            : box("section", heading, job.slot("div", () => get("search"), (inner) => serviceCards(inner, services))),
+        searchField(job, "Search services"),
+    );
+    return box(
+        "div.cards.home",
+        services.length === 0 && !hasDumps
+            ? firstSteps()
+            : box(
+                "section",
+                heading,
+                job.slot(
+                    "div",
+                    () => get("search"),
+                    (inner) => serviceCards(inner, services),
+                ),
+            ),
         found && found.findings.length > 0 && findingList(found.findings),
-        canStore && dropZone());
+        canStore && dropZone(),
+    );
 }
 
 /**

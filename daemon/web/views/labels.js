@@ -12,7 +12,8 @@ import { get, getAll, pick, visit } from "../state.js";
 /** @param {BreakdownRow} row */
 function narrowedHref({ labels }) {
     /** @type {(source: string) => string} */
-    const narrow = (source) => Object.entries(labels).reduce((text, [name, value]) => withLabel(text, name, value), source);
+    const narrow = (source) =>
+        Object.entries(labels).reduce((text, [name, value]) => withLabel(text, name, value), source);
     return viewHref("flame", { source: getAll("source").map(narrow), base: getAll("base").map(narrow) });
 }
 
@@ -24,7 +25,11 @@ async function render(job) {
         return message("No labels tell these profiles apart", "Give some with profdb ingest --label, or in the agent.");
     }
     const chosen = [...new Set([get("label") || names[0], get("then")].filter(Boolean))];
-    const { rows, unit, total } = await job.ask("breakdown", { ...selection(), granularity: "", label: chosen.join(",") });
+    const { rows, unit, total } = await job.ask("breakdown", {
+        ...selection(),
+        granularity: "",
+        label: chosen.join(","),
+    });
     const largest = hottest(rows.map(({ value }) => value));
     /** @type {import("../parts/grid.js").Column<BreakdownRow>[]} */
     const columns = [
@@ -34,19 +39,37 @@ async function render(job) {
             cell: (/** @type {BreakdownRow} */ row) =>
                 html(row.labels[name] ? "a" : "a.faint", { href: narrowedHref(row) }, row.labels[name] || "(none)"),
         })),
-        { title: "Cost", width: 300, order: ({ value }) => value,
-            cell: ({ value, share }) => shareCell(valueText(value, unit), share, { bar: value / largest }) },
-        { title: "Per second", width: 110, order: (row) => row.per_second || 0,
-            cell: (row) => row.per_second ? valueText(row.per_second, unit) : "" },
-        { title: "Profiles", width: 90, order: ({ profiles }) => profiles, cell: ({ profiles }) => numberText(profiles) },
+        {
+            title: "Cost",
+            width: 300,
+            order: ({ value }) => value,
+            cell: ({ value, share }) => shareCell(valueText(value, unit), share, { bar: value / largest }),
+        },
+        {
+            title: "Per second",
+            width: 110,
+            order: (row) => row.per_second || 0,
+            cell: (row) => (row.per_second ? valueText(row.per_second, unit) : ""),
+        },
+        {
+            title: "Profiles",
+            width: 90,
+            order: ({ profiles }) => profiles,
+            cell: ({ profiles }) => numberText(profiles),
+        },
     ];
     sortRows(rows, columns, "Cost");
     const grid = new Grid("Labels", columns, { open: (row) => visit(narrowedHref(row)) });
     grid.show(rows);
-    return box("div.fill", toolbar(
-        box("span.summary", box("b", valueText(total, unit)), ` · ${countText(rows.length, "row")}`),
-        choice("By", "label", plain(names)),
-        names.length > 1 && choice("Then by", "then", [["", "nothing"], ...plain(names)])), grid.element);
+    return box(
+        "div.fill",
+        toolbar(
+            box("span.summary", box("b", valueText(total, unit)), ` · ${countText(rows.length, "row")}`),
+            choice("By", "label", plain(names)),
+            names.length > 1 && choice("Then by", "then", [["", "nothing"], ...plain(names)]),
+        ),
+        grid.element,
+    );
 }
 
 /** @type {import("../main.js").View} */

@@ -23,7 +23,9 @@ function aloneHref(profile, changes = {}) {
 /** @param {import("../parts/slot.js").Job} job */
 async function render(job) {
     const [{ profiles }, { chosen }] = await Promise.all([
-        job.ask("ls", { ...pick(["source", "from", "to"]), limit: MOST_PROFILES }), loadMetrics(job, getAll("source"))]);
+        job.ask("ls", { ...pick(["source", "from", "to"]), limit: MOST_PROFILES }),
+        loadMetrics(job, getAll("source")),
+    ]);
     /** @type {(profile: Profile) => Profile["metrics"][0] | undefined} */
     const measured = ({ metrics }) => metrics.find(({ name }) => chosen && name === chosen.name);
     /** @type {(profile: Profile) => number} */
@@ -32,17 +34,44 @@ async function render(job) {
     const asBase = { "base": get("source"), "base-from": get("from"), "base-to": get("to") };
     /** @type {import("../parts/grid.js").Column<Profile>[]} */
     const columns = [
-        { title: "Profile", cell: (profile) => box("div.pills", html("a", { href: aloneHref(profile) }, sourceOf(profile)),
-            ...Object.entries(profile.labels).map(([name, value]) => html("span.kind", { title: name }, value))) },
+        {
+            title: "Profile",
+            cell: (profile) =>
+                box(
+                    "div.pills",
+                    html("a", { href: aloneHref(profile) }, sourceOf(profile)),
+                    ...Object.entries(profile.labels).map(([name, value]) => html("span.kind", { title: name }, value)),
+                ),
+        },
         { title: "Time (UTC)", width: 170, order: ({ time }) => Date.parse(time), cell: ({ time }) => timeText(time) },
-        { title: "Duration", width: 100, order: ({ duration }) => duration,
-            cell: ({ duration }) => duration > 0 && valueText(duration, "ns") },
-        { title: chosen ? chosen.name : "Total", width: 170, order: total, cell: (profile) => {
-            const metric = measured(profile);
-            return metric && shareCell(valueText(metric.total, metric.unit), metric.total / largest, { detail: "" });
-        } },
-        { title: "", width: 100, cell: (profile) => profiles.length > 1 &&
-            html("a", { href: aloneHref(profile, asBase), title: "Compare it with all of the selection" }, "Compare") },
+        {
+            title: "Duration",
+            width: 100,
+            order: ({ duration }) => duration,
+            cell: ({ duration }) => duration > 0 && valueText(duration, "ns"),
+        },
+        {
+            title: chosen ? chosen.name : "Total",
+            width: 170,
+            order: total,
+            cell: (profile) => {
+                const metric = measured(profile);
+                return (
+                    metric && shareCell(valueText(metric.total, metric.unit), metric.total / largest, { detail: "" })
+                );
+            },
+        },
+        {
+            title: "",
+            width: 100,
+            cell: (profile) =>
+                profiles.length > 1 &&
+                html(
+                    "a",
+                    { href: aloneHref(profile, asBase), title: "Compare it with all of the selection" },
+                    "Compare",
+                ),
+        },
     ];
     sortRows(profiles, columns, "Time (UTC)");
     const grid = new Grid("Profiles", columns, { open: (profile) => visit(aloneHref(profile)) });

@@ -15,12 +15,22 @@ import { get } from "../state.js";
  */
 function report({ findings, conclusive, reason, tested }, card, ...controls) {
     const slower = findings.filter(({ verdict }) => verdict === "slower").length;
-    const nothing = conclusive ? message("Nothing has changed significantly", "A small change needs many samples to show.")
+    const nothing = conclusive
+        ? message("Nothing has changed significantly", "A small change needs many samples to show.")
         : message("No verdict", reason);
-    return box("div.fill",
-        toolbar(box("span.summary", box("b", countText(slower, "regression")), ` · ${countText(tested, "function")} tested`),
-            ...controls, perChoice()),
-        findings.length > 0 ? box("div.cards", ...findings.map(card)) : nothing);
+    return box(
+        "div.fill",
+        toolbar(
+            box(
+                "span.summary",
+                box("b", countText(slower, "regression")),
+                ` · ${countText(tested, "function")} tested`,
+            ),
+            ...controls,
+            perChoice(),
+        ),
+        findings.length > 0 ? box("div.cards", ...findings.map(card)) : nothing,
+    );
 }
 
 /** @param {import("../parts/slot.js").Job} job */

@@ -54,13 +54,20 @@ function nameCell(scope) {
     const click = () => adjust({ open: openPaths(path, !isOpen) });
     const [file, line] = scope.call_line ? [scope.call_file, scope.call_line] : [scope.file, scope.line];
     const place = (kind === "procedure" || kind === "call") && line > 0 && `${baseName(file)}:${line}`;
-    const cell = html("div.scope", { title: name },
-        has_children ? html("button.twist", { "tabindex": -1, "aria-label": name, "aria-expanded": String(isOpen), click })
+    const cell = html(
+        "div.scope",
+        { title: name },
+        has_children
+            ? html("button.twist", { "tabindex": -1, "aria-label": name, "aria-expanded": String(isOpen), click })
             : box("span.twist"),
         !["procedure", "call", "line"].includes(kind) && box(`span.kind.${kind}`, kind),
         inlined && box("span.kind", "inline"),
-        box(`span.label.${kind}`, kind === "module" || kind === "file" ? baseName(name) || "unknown" : name.replace(/^loop /, "")),
-        place && box("small", place));
+        box(
+            `span.label.${kind}`,
+            kind === "module" || kind === "file" ? baseName(name) || "unknown" : name.replace(/^loop /, ""),
+        ),
+        place && box("small", place),
+    );
     cell.style.paddingLeft = `${Math.min(depth, DEEPEST_INDENT) * INDENT + Math.max(depth - DEEPEST_INDENT, 0)}px`;
     return cell;
 }
@@ -80,15 +87,16 @@ export class ScopeTree {
         this.asked = String(getAll("open"));
         this.grid = new Grid("Scopes", [{ title: "Scope", cell: nameCell }, ...columns], {
             select: (scope) => adjust({ at: scope.path, fn: functionOf(scope) }),
-            open: (scope) => functionOf(scope) && visit(viewHref("source",
-                { fn: functionOf(scope), line: scope.kind !== "call" && scope.line })),
+            open: (scope) =>
+                functionOf(scope) &&
+                visit(viewHref("source", { fn: functionOf(scope), line: scope.kind !== "call" && scope.line })),
             press: (scope, key) => this.press(scope, key),
         });
     }
 
     /** @param {import("../state.js").Values} more */
     async load(more) {
-        const open = this.asked = String(getAll("open"));
+        const open = (this.asked = String(getAll("open")));
         const { rows } = await this.ask(more);
         if (open === this.asked) {
             this.scopes = withPaths(rows);

@@ -61,13 +61,26 @@ function spreadColumns(metrics, first) {
     /** @type {(title: string, offset: number) => Column} */
     const statistic = (title, offset) => {
         const { name, unit } = metrics[first + offset];
-        return { title, width: 88, sorted: get("sort") === name ? "descending" : undefined,
+        return {
+            title,
+            width: 88,
+            sorted: get("sort") === name ? "descending" : undefined,
             sort: () => go({ sort: name, ...CLOSED }),
-            cell: (row) => !row[side][first + 2] ? "" : offset === 4 ? numberText(Number(row[side][first + 4]))
-                : valueText(Number(row[side][first + offset]), unit) };
+            cell: (row) =>
+                !row[side][first + 2]
+                    ? ""
+                    : offset === 4
+                        ? numberText(Number(row[side][first + 4]))
+                        : valueText(Number(row[side][first + offset]), unit),
+        };
     };
-    return [statistic("min", 0), statistic("mean", 1), statistic("max", 2), statistic("max/mean", 4),
-        { title: "spread", width: 90, cell: range }];
+    return [
+        statistic("min", 0),
+        statistic("mean", 1),
+        statistic("max", 2),
+        statistic("max/mean", 4),
+        { title: "spread", width: 90, cell: range },
+    ];
 }
 
 /** @param {Answers["scopes"]} answer */
@@ -83,27 +96,53 @@ function columnsOf({ metrics, stats_count }) {
 /** @param {import("../parts/slot.js").Job} job */
 async function render(job) {
     const view = get("tree") || "top-down";
-    const values = { ...against(), view, "all-metrics": get("all-metrics"), "stats": get("stats"), "sort": get("sort"),
-        "cum": get("side") === "inclusive", "flat": get("side") === "exclusive", "nodecount": ROWS_AHEAD };
+    const values = {
+        ...against(),
+        view,
+        "all-metrics": get("all-metrics"),
+        "stats": get("stats"),
+        "sort": get("sort"),
+        "cum": get("side") === "inclusive",
+        "flat": get("side") === "exclusive",
+        "nodecount": ROWS_AHEAD,
+    };
     const [answer, { labels }, { metrics }] = await Promise.all([
         job.ask("scopes", { ...values, open: ["0", ...getAll("open")] }),
-        job.ask("labels", { source: getAll("source") }, { quiet: true }), loadMetrics(job, getAll("source"))]);
-    const status = html("span.summary", { role: "status" },
-        answer.stats_count !== undefined && `over ${countText(answer.stats_count, "value")} of ${get("stats")}`);
+        job.ask("labels", { source: getAll("source") }, { quiet: true }),
+        loadMetrics(job, getAll("source")),
+    ]);
+    const status = html(
+        "span.summary",
+        { role: "status" },
+        answer.stats_count !== undefined && `over ${countText(answer.stats_count, "value")} of ${get("stats")}`,
+    );
     const tree = new ScopeTree(answer.rows, columnsOf(answer), (more) => job.ask("scopes", { ...values, ...more }));
 
     const followHotPath = () => job.extend(status, tree.followHotPath());
     const varying = varyingLabels(labels);
-    const element = html("div.fill.scopes", { keydown: (event) => event.key === "h" && followHotPath() },
+    const element = html(
+        "div.fill.scopes",
+        { keydown: (event) => event.key === "h" && followHotPath() },
         toolbar(
-            segments([["top-down", "Top-down"], ["bottom-up", "Bottom-up"], ["flat", "Flat"]], view,
-                (name) => go({ tree: name, side: "", ...CLOSED })),
+            segments(
+                [
+                    ["top-down", "Top-down"],
+                    ["bottom-up", "Bottom-up"],
+                    ["flat", "Flat"],
+                ],
+                view,
+                (name) => go({ tree: name, side: "", ...CLOSED }),
+            ),
             html("button", { click: followHotPath }, "Hot path"),
-            html("button", { click: () => go(CLOSED) }, "Collapse"), status,
+            html("button", { click: () => go(CLOSED) }, "Collapse"),
+            status,
             metrics.length > 1 && toggle("All metrics", "all-metrics", { sort: "", ...CLOSED }),
-            varying.length > 0 && !isComparing() && choice("Spread over", "stats", [["", "nothing"], ...plain(varying)],
-                get("stats"), { sort: "" })),
-        tree.grid.element);
+            varying.length > 0 &&
+                !isComparing() &&
+                choice("Spread over", "stats", [["", "nothing"], ...plain(varying)], get("stats"), { sort: "" }),
+        ),
+        tree.grid.element,
+    );
     job.watch(() => job.extend(status, tree.update()));
     return element;
 }

@@ -25,10 +25,20 @@ function instructionRows(instructions, costCells) {
         shown = calls;
         /** @type {(level: number, text: string) => Element} */
         const code = (level, text) => box("span.code", "    ".repeat(level + 1) + text);
-        const rows = calls.map((call, level) => box("div.row.inlinesrc", code(level, call)))
+        const rows = calls
+            .map((call, level) => box("div.row.inlinesrc", code(level, call)))
             .slice(firstNew < 0 ? calls.length : firstNew);
-        return instruction.synthetic ? rows : [...rows, box("div.row", box("span.number", instruction.address.toString(16)),
-            ...costCells(instruction), code(calls.length, instruction.text))];
+        return instruction.synthetic
+            ? rows
+            : [
+                ...rows,
+                box(
+                    "div.row",
+                    box("span.number", instruction.address.toString(16)),
+                    ...costCells(instruction),
+                    code(calls.length, instruction.text),
+                ),
+            ];
     });
 }
 
@@ -44,11 +54,18 @@ function plainCard(routine, { unit, total }) {
         const spec = `row.${row.line === Number(get("line")) ? "marked" : ""}`;
         const cells = [box("span.number", String(row.line)), ...costCells(row), box("span.code", row.text)];
         const inside = instructionRows(row.instructions || [], costCells);
-        return inside.length === 0 ? html(`div.${spec}`, { "data-line": row.line }, ...cells)
+        return inside.length === 0
+            ? html(`div.${spec}`, { "data-line": row.line }, ...cells)
             : box("details", html(`summary.${spec}`, { "data-line": row.line }, ...cells), box("div.asm", ...inside));
     });
-    const sums = box("span", "flat ", box("b", valueText(routine.flat, unit)), " · cum ",
-        box("b", valueText(routine.cum, unit)), ` · ${percentText(routine.cum / total)}`);
+    const sums = box(
+        "span",
+        "flat ",
+        box("b", valueText(routine.flat, unit)),
+        " · cum ",
+        box("b", valueText(routine.cum, unit)),
+        ` · ${percentText(routine.cum / total)}`,
+    );
     return routineCard(routine, sums, lines(["line", "flat", "cum"], rows));
 }
 
@@ -59,14 +76,23 @@ function plainCard(routine, { unit, total }) {
 function pairedCard(routine, { unit, total, base_total }) {
     const isAbsolute = Boolean(get("absolute"));
     /** @type {(cost: Cost) => {base_value: number, value: number}} */
-    const sides = ({ base_cum = 0, cum }) => isAbsolute ? { base_value: base_cum, value: cum }
-        : { base_value: base_cum / (base_total || 1), value: cum / (total || 1) };
+    const sides = ({ base_cum = 0, cum }) =>
+        isAbsolute
+            ? { base_value: base_cum, value: cum }
+            : { base_value: base_cum / (base_total || 1), value: cum / (total || 1) };
     /** @type {(value: number) => string} */
-    const toText = (value) => isAbsolute ? valueText(value, unit) : percentText(value);
+    const toText = (value) => (isAbsolute ? valueText(value, unit) : percentText(value));
     const { base_value, value } = sides(routine);
     const sums = box("span", `cum ${toText(base_value)} → ${toText(value)} `, box("b", growthText(base_value, value)));
-    return routineCard(routine, sums,
-        pairedLines(routine.lines.map((row) => ({ ...row, ...sides(row) })), toText, Number(get("line"))));
+    return routineCard(
+        routine,
+        sums,
+        pairedLines(
+            routine.lines.map((row) => ({ ...row, ...sides(row) })),
+            toText,
+            Number(get("line")),
+        ),
+    );
 }
 
 /**
@@ -75,7 +101,7 @@ function pairedCard(routine, { unit, total, base_total }) {
  * @param {string} re
  */
 async function loadListing(job, re) {
-    const paired = isComparing() && await job.ask("list", { ...against({ normalize: false }), granularity: "", re });
+    const paired = isComparing() && (await job.ask("list", { ...against({ normalize: false }), granularity: "", re }));
     if (paired && paired.base_total !== undefined) {
         return paired;
     }
@@ -103,5 +129,9 @@ async function renderFunction(job, name) {
 }
 
 /** @type {import("../main.js").View} */
-export const sourceView = { name: "source", title: "Source", follows: ["line"],
-    render: (job) => besideFunctions(job, renderFunction, { key: () => get("line") }) };
+export const sourceView = {
+    name: "source",
+    title: "Source",
+    follows: ["line"],
+    render: (job) => besideFunctions(job, renderFunction, { key: () => get("line") }),
+};

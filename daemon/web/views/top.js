@@ -35,11 +35,23 @@ function table(job, rows, columns, sort, ...controls) {
 async function renderTop(job) {
     const { rows, total, unit, profiles } = await job.ask("top", { ...selection(), trim: "false" });
     /** @type {(title: string, key: "flat" | "cum") => Column} */
-    const costColumn = (title, key) => ({ title, width: 190, order: (row) => Math.abs(row[key]),
-        cell: (row) => shareCell(valueText(row[key], unit), row[key] / total) });
-    return table(job, rows, [nameColumn(), costColumn("Flat", "flat"), costColumn("Cum", "cum")], "Flat",
-        box("span.summary", box("b", valueText(total, unit)),
-            ` · ${countText(profiles, "profile")} · ${countText(rows.length, "function")}`));
+    const costColumn = (title, key) => ({
+        title,
+        width: 150,
+        order: (row) => Math.abs(row[key]),
+        cell: (row) => shareCell(valueText(row[key], unit), row[key] / total),
+    });
+    return table(
+        job,
+        rows,
+        [costColumn("Flat", "flat"), costColumn("Cum", "cum"), nameColumn()],
+        "Flat",
+        box(
+            "span.summary",
+            box("b", valueText(total, unit)),
+            ` · ${countText(profiles, "profile")} · ${countText(rows.length, "function")}`,
+        ),
+    );
 }
 
 /** @param {Job} job */
@@ -53,23 +65,49 @@ async function renderDiff(job) {
     /** @type {(row: FunctionRow) => number} */
     const after = (row) => row[key] / (isAbsolute ? 1 : answer.total || 1);
     /** @type {(value: number) => string} */
-    const toText = (value) => isAbsolute ? valueText(value, unit) : percentText(value);
+    const toText = (value) => (isAbsolute ? valueText(value, unit) : percentText(value));
     const largest = hottest(rows.map((row) => after(row) - before(row)));
     /** @type {Column[]} */
     const columns = [
+        { title: "Base", width: 84, order: before, cell: (row) => toText(before(row)) },
+        { title: "New", width: 84, order: after, cell: (row) => toText(after(row)) },
+        {
+            title: "Change",
+            width: 180,
+            order: (row) => Math.abs(after(row) - before(row)),
+            cell: (row) => {
+                const change = after(row) - before(row);
+                return shareCell(signed(change, toText(change)), change / largest, {
+                    detail: growthText(before(row), after(row)),
+                });
+            },
+        },
         nameColumn(),
-        { title: "Base", width: 100, order: before, cell: (row) => toText(before(row)) },
-        { title: "New", width: 100, order: after, cell: (row) => toText(after(row)) },
-        { title: "Change", width: 210, order: (row) => Math.abs(after(row) - before(row)), cell: (row) => {
-            const change = after(row) - before(row);
-            return shareCell(signed(change, toText(change)), change / largest, { detail: growthText(before(row), after(row)) });
-        } },
     ];
-    return table(job, rows, columns, "Change",
-        box("span.summary", box("b", `${valueText(answer.base_total, unit)} → ${valueText(answer.total, unit)}`),
-            ` · ${countText(rows.length, "function")}`),
-        segments([["flat", "Flat"], ["cum", "Cum"]], key, (cost) => go({ cost })));
+    return table(
+        job,
+        rows,
+        columns,
+        "Change",
+        box(
+            "span.summary",
+            box("b", `${valueText(answer.base_total, unit)} → ${valueText(answer.total, unit)}`),
+            ` · ${countText(rows.length, "function")}`,
+        ),
+        segments(
+            [
+                ["flat", "Flat"],
+                ["cum", "Cum"],
+            ],
+            key,
+            (cost) => go({ cost }),
+        ),
+    );
 }
 
 /** @type {import("../main.js").View} */
-export const topView = { name: "top", title: "Top", render: (job) => isComparing() ? renderDiff(job) : renderTop(job) };
+export const topView = {
+    name: "top",
+    title: "Top",
+    render: (job) => (isComparing() ? renderDiff(job) : renderTop(job)),
+};
