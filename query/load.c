@@ -77,8 +77,8 @@ static struct pdb_error *select_side(struct pdb_loader *loader, enum pdb_load_si
     struct pdb_selection *selection = &loader->sides[side];
     *selection = (struct pdb_selection){
         .context = loader->context,
-        .window =
-            side == BASE ? pdb_base_window(loader->context->request, loader->options->window) : loader->options->window,
+        .window = side == PDB_BASE_SIDE ? pdb_base_window(loader->context->request, loader->options->window)
+                                        : loader->options->window,
         .by_function = by_function,
         .allow_rollups = !loader->options->no_rollups && loader->options->aggregate != PDB_AGGREGATE_LAST,
         .step = loader->needs.step,

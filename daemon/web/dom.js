@@ -73,3 +73,12 @@ export function input(label, attributes) {
 export function onResize(element, callback) {
     new ResizeObserver(() => element.isConnected && callback()).observe(element);
 }
+
+/**
+ * Tells whether a key is meant for the page, and not for the browser or a control.
+ * @param {KeyboardEvent} event
+ */
+export function isCommand({ target, defaultPrevented, ctrlKey, metaKey, altKey }) {
+    const isTyping = target instanceof Element && target.closest("input:not([type=checkbox]), select, dialog");
+    return !(isTyping || defaultPrevented || ctrlKey || metaKey || altKey);
+}

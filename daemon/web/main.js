@@ -1,5 +1,6 @@
 // Puts the page together: the header, the view that the state names, and the keys.
 import { forgetAnswers } from "./api.js";
+import { isCommand } from "./dom.js";
 import { loadMetrics, metricName } from "./parts/chooser.js";
 import { closeMenus } from "./parts/controls.js";
 import { showKeys } from "./parts/dialogs.js";
@@ -86,7 +87,7 @@ function refresh() {
 /** @param {string} selector */
 function focusOn(selector) {
     const element = document.querySelector(selector);
-    if (element instanceof HTMLElement) {
+    if (element instanceof HTMLElement || element instanceof SVGElement) {
         element.focus();
     }
 }
@@ -113,14 +114,11 @@ const KEYS = {
 
 /** @param {KeyboardEvent} event */
 function press(event) {
-    const isTyping =
-        event.target instanceof Element && event.target.closest("input:not([type=checkbox]), select, dialog");
     if (event.key === "Escape" && closeMenus()) {
         event.preventDefault();
-    } else if (
-        event.key in KEYS &&
-        !(isTyping || event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey)
-    ) {
+    } else if (event.key.startsWith("Arrow") && isCommand(event) && !document.querySelector("main :focus")) {
+        focusOn("main .grid, main .drawing > svg");
+    } else if (event.key in KEYS && isCommand(event)) {
         event.preventDefault();
         KEYS[event.key]();
     }

@@ -23,7 +23,7 @@ class Browser:
         command = [tool("node"), Path(__file__).with_name("browser_driver.js"), tool("chromium")]
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True,
                                         env=environment(NODE_PATH=str(node_modules("playwright-core"))))
-        self.problems = []
+        self.problems, self.visits = [], 0
         self.resize(width, height)
 
     def call(self, method, *arguments):
@@ -45,9 +45,9 @@ class Browser:
         self.call("setViewportSize", {"width": width, "height": height})
 
     def open(self, place):
-        """Loads a file or a URL afresh."""
-        self.call("goto", "about:blank")
-        self.do("goto", place.as_uri() if isinstance(place, Path) else place)
+        """Loads a file or a URL afresh. Without a query of its own, a new fragment would load nothing."""
+        self.visits += 1
+        self.do("goto", place.as_uri() if isinstance(place, Path) else place.replace("#", f"?{self.visits}#", 1))
 
     def evaluate(self, expression):
         return self.call("evaluate", expression)

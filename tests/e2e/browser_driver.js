@@ -11,7 +11,7 @@ const PATIENCE = 60000;
 
 /** Methods whose results are no JSON, or that take two steps at once. */
 const OWN_METHODS = {
-    goto: async (page, url) => void await page.goto(url),
+    goto: async (page, url, options) => void await page.goto(url, options),
     goBack: async (page) => void await page.goBack(),
     reload: async (page) => void await page.reload(),
     screenshot: async (page, options) => void await page.screenshot(options),

@@ -64,7 +64,7 @@ def test_top_down(profdb, example, tmp_path):
     inlined = next(row for row in binary["rows"] if row["name"] == "sq")
     assert inlined == {"depth": 2, "kind": "procedure", "name": "sq", "module": "app", "file": "a.c", "line": 40,
                        "last_line": 40, "procedure": "main", "call_file": "a.c", "call_line": 8, "inlined": True,
-                       "exclusive": [2], "inclusive": [2]}
+                       "has_children": True, "exclusive": [2], "inclusive": [2]}
 
 
 def test_hot_path_as_text(profdb, example):

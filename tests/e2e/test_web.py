@@ -225,7 +225,7 @@ def test_source_lines_open_to_instructions(page, served, tmp_path):
 
     program, address = compile_program(tmp_path)
     profile = Profile()
-    location = profile.location([], address, profile.mapping(str(program), 0x400000, 0x500000))
+    location = profile.location([], address, profile.mapping(str(program), 0x401000, 0x402000, 0x1000))
     served.run("ingest", profile.add([location], 7 * MS).save(tmp_path / "a.pb.gz"), "--label", "service_name=native")
     served.run("binaries", "add", program)
     served.run("sources", "add", tmp_path, "native")

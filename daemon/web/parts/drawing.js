@@ -1,5 +1,5 @@
 // A drawing by Graphviz, with pan and zoom. It holds text from profiles, so it is rebuilt from shapes and text alone.
-import { box, html, onResize, svg } from "../dom.js";
+import { box, html, isCommand, onResize, svg } from "../dom.js";
 
 const SHAPES = new Set(["g", "path", "polygon", "polyline", "ellipse", "text", "title"]);
 const ATTRIBUTES = new Set([
@@ -190,7 +190,7 @@ export class Drawing {
             "-": () => this.zoom(1 / ZOOM_STEP),
             "0": () => this.fit(),
         };
-        if (event.key in actions && !(event.altKey || event.ctrlKey || event.metaKey)) {
+        if (event.key in actions && isCommand(event)) {
             actions[event.key]();
             event.preventDefault();
         }

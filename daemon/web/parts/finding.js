@@ -36,12 +36,10 @@ export function findingCard(finding, scale, sides) {
     const toText = (amount) => scaledText(amount, scale);
     const where = Object.entries(finding.where).map(([label, values]) => `${label} is ${values.join(" or ")}`);
     const more = related.length > MOST_RELATED ? ` and ${related.length - MOST_RELATED} more` : "";
+    const [low, high] = [finding.low, finding.high].map((end) => signed(end, toText(end)));
     const facts = [
         ["Since", at && (/^\d{4}-.*T.*Z$/.test(at) ? `${timeText(at)} UTC` : at)],
-        [
-            "Change",
-            `between ${[finding.low, finding.high].map((end) => signed(end, toText(end))).join(" and ")}; p ${finding.p}`,
-        ],
+        ["Change", `between ${low} and ${high}; p ${finding.p}`],
         ["Where", where.join("; ")],
         ["Related", related.slice(0, MOST_RELATED).join(", ") + more],
     ].filter(([, text]) => text);

@@ -42,7 +42,7 @@ export async function besideFunctions(job, render, { withTotal = false, key = ()
         "Functions",
         [
             { title: "Function", cell: ({ name }) => nameCell(name || "All functions") },
-            { title: "Cum", width: 132, cell: ({ cum }) => shareCell(valueText(cum, unit), cum / total) },
+            { title: "Cum", width: 132, narrow: 80, cell: ({ cum }) => shareCell(valueText(cum, unit), cum / total) },
         ],
         { select: ({ name }) => adjust({ fn: name, line: "" }) },
     );

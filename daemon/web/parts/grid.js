@@ -1,5 +1,5 @@
 // A table of any length: only the rows in sight exist as elements.
-import { box, html, onResize } from "../dom.js";
+import { box, html, isCommand, onResize } from "../dom.js";
 import { percentText } from "../format.js";
 import { get, go } from "../state.js";
 
@@ -9,6 +9,7 @@ import { get, go } from "../state.js";
  * @property {string} title
  * @property {(row: Row) => import("../dom.js").Child} cell
  * @property {number} [width] In pixels, for a column of numbers. The others share what is left.
+ * @property {number} [narrow] The width on a narrow screen, where the small print is left out.
  * @property {(row: Row) => number | string} [order] What sortRows sorts by.
  * @property {() => void} [sort] What a click on the title does.
  * @property {"ascending" | "descending"} [sorted]
@@ -24,7 +25,8 @@ import { get, go } from "../state.js";
 
 const ROW_HEIGHT = 26;
 const SPARE_ROWS = 6;
-const NARROWEST_TEXT = 190;
+const NARROWEST_TEXT = 150;
+const NARROW_SCREEN = matchMedia("(max-width: 720px)");
 
 /** @template Row */
 export class Grid {
@@ -56,10 +58,17 @@ export class Grid {
             head,
             this.body,
         );
+        onResize(this.element, () => {
+            this.fitColumns();
+            this.draw();
+        });
+    }
+
+    fitColumns() {
+        const widths = this.columns.map(({ width, narrow }) => (NARROW_SCREEN.matches && narrow) || width || 0);
         const { style } = this.element;
-        style.setProperty("--tracks", columns.map(({ width }) => (width ? `${width}px` : "minmax(0, 1fr)")).join(" "));
-        style.setProperty("--least", `${columns.reduce((sum, { width }) => sum + (width || NARROWEST_TEXT), 0)}px`);
-        onResize(this.element, () => this.draw());
+        style.setProperty("--tracks", widths.map((width) => (width ? `${width}px` : "minmax(0, 1fr)")).join(" "));
+        style.setProperty("--least", `${widths.reduce((sum, width) => sum + (width || NARROWEST_TEXT), 0)}px`);
     }
 
     /**
@@ -122,7 +131,7 @@ export class Grid {
                 "role": "row",
                 "aria-rowindex": index + 2,
                 "click": () => this.select(index),
-                "dblclick": open && (() => open(row)),
+                "dblclick": open && ((event) => event.target.closest("button, a") || open(row)),
             },
             ...this.columns.map(({ cell, width }) =>
                 html(width ? "div.numeric" : "div", { role: "gridcell" }, cell(row)),
@@ -143,7 +152,7 @@ export class Grid {
 
     /** @param {KeyboardEvent} event */
     press(event) {
-        if (event.target !== this.element || event.altKey || event.ctrlKey || event.metaKey) {
+        if (event.target !== this.element || !isCommand(event)) {
             return;
         }
         const page = Math.floor(this.element.clientHeight / ROW_HEIGHT) - 1;
@@ -178,7 +187,7 @@ function heading({ title, width, sort, sorted }) {
  * @param {string} fallback A title.
  */
 export function sortRows(rows, columns, fallback) {
-    const chosen = columns.some(({ title }) => title === get("sort")) ? get("sort") : fallback;
+    const chosen = columns.some(({ title, order }) => order && title === get("sort")) ? get("sort") : fallback;
     const isReversed = Boolean(get("reverse"));
     for (const column of columns) {
         const { title, order, width } = column;

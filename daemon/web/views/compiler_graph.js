@@ -152,7 +152,7 @@ async function renderDrawing(job, route, values) {
     const text = await job.text(route, { ...values, ...hidden, format: "svg" });
     const drawing = new Drawing(text, (node) => adjust({ node: nodeKey(node) }));
     job.watch(() => drawing.mark((node) => nodeKey(node) === get("node")));
-    return drawing.element;
+    return drawing.nodes.length > 0 ? drawing.element : message("Nothing to draw");
 }
 
 /**

@@ -42,6 +42,7 @@ async function render(job) {
         {
             title: "Cost",
             width: 300,
+            narrow: 100,
             order: ({ value }) => value,
             cell: ({ value, share }) => shareCell(valueText(value, unit), share, { bar: value / largest }),
         },

@@ -53,6 +53,7 @@ async function render(job) {
         {
             title: chosen ? chosen.name : "Total",
             width: 170,
+            narrow: 90,
             order: total,
             cell: (profile) => {
                 const metric = measured(profile);

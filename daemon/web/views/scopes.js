@@ -1,5 +1,5 @@
 // The three views of `scopes`, with a column pair for each metric and the spread over ranks or threads.
-import { box, html } from "../dom.js";
+import { box, html, isCommand } from "../dom.js";
 import { countText, numberText, signed, valueText } from "../format.js";
 import { loadMetrics } from "../parts/chooser.js";
 import { choice, plain, segments, toggle, toolbar } from "../parts/controls.js";
@@ -29,6 +29,7 @@ function costColumn(metrics, index, side) {
     return {
         title: `${name} ${side === "inclusive" ? "incl." : "excl."}`,
         width: 168,
+        narrow: 100,
         sorted: isSorted ? "descending" : undefined,
         sort: () => go({ sort: name, side, ...CLOSED }),
         cell: (row) => {
@@ -120,9 +121,11 @@ async function render(job) {
 
     const followHotPath = () => job.extend(status, tree.followHotPath());
     const varying = varyingLabels(labels);
-    const element = html(
+    document.addEventListener("keydown", (event) => event.key === "h" && isCommand(event) && followHotPath(), {
+        signal: job.signal,
+    });
+    const element = box(
         "div.fill.scopes",
-        { keydown: (event) => event.key === "h" && followHotPath() },
         toolbar(
             segments(
                 [

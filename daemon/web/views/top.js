@@ -38,6 +38,7 @@ async function renderTop(job) {
     const costColumn = (title, key) => ({
         title,
         width: 150,
+        narrow: 80,
         order: (row) => Math.abs(row[key]),
         cell: (row) => shareCell(valueText(row[key], unit), row[key] / total),
     });
@@ -69,11 +70,12 @@ async function renderDiff(job) {
     const largest = hottest(rows.map((row) => after(row) - before(row)));
     /** @type {Column[]} */
     const columns = [
-        { title: "Base", width: 84, order: before, cell: (row) => toText(before(row)) },
-        { title: "New", width: 84, order: after, cell: (row) => toText(after(row)) },
+        { title: "Base", width: 84, narrow: 68, order: before, cell: (row) => toText(before(row)) },
+        { title: "New", width: 84, narrow: 68, order: after, cell: (row) => toText(after(row)) },
         {
             title: "Change",
             width: 180,
+            narrow: 90,
             order: (row) => Math.abs(after(row) - before(row)),
             cell: (row) => {
                 const change = after(row) - before(row);
