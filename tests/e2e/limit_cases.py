@@ -153,7 +153,7 @@ def empty_columns(folder, count):
     return Command(["ingest", hpc.save_xml(folder / "run", hpc.document(columns, f'<PF i="1" n="f">{lines}</PF>'))])
 
 
-@case(8192, ALLOWANCE)
+@case(2048, ALLOWANCE)
 def legacy_references(folder, count):
     """Addresses that all lie in the last of many mappings."""
     stack = " ".join(hex(2**40 + 2 * number) for number in range(1, count + 1))

@@ -13,8 +13,10 @@ enum { LINES = 1 << 20 }; /* Enough to count as a large file. */
 static char path[] = "/tmp/profdb-input-XXXXXX";
 static bool cuts_during_read;
 
-/* Stands in for the C library's, to cut the file at the moment when all of it is asked for. */
-ssize_t read(int descriptor, void *buffer, size_t size)
+/* Stands in for the C library's read, to cut the file at the moment when all of it is asked for. */
+ssize_t cutting_read(int descriptor, void *buffer, size_t size) __asm__("read");
+
+ssize_t cutting_read(int descriptor, void *buffer, size_t size)
 {
     if (cuts_during_read && size >= LINES * strlen(LINE))
         assert_int_equal(truncate(path, 10 * strlen(LINE)), 0);

@@ -84,13 +84,14 @@ static struct pdb_error *add_sample(struct pdb_legacy *legacy, const struct pdb_
 
 static struct pdb_error *apply_map(struct pdb_legacy *legacy)
 {
+    enum { MAPPING_COST = 4 };
     struct pdb_catalog *catalog = &legacy->profile->catalog;
     struct pdb_location *locations = catalog->locations.items;
     for (size_t i = 1; i < catalog->locations.len; i++) {
         if (locations[i].offset)
             PDB_TRY(pdb_legacy_find_mapping(catalog, locations[i].offset, &locations[i].mapping));
-        /* Mappings may overlap, and so are tried in order. Each that is passed counts as a byte. */
-        PDB_TRY(pdb_allowance_spend(legacy->allowance, locations[i].mapping));
+        /* Mappings may overlap, and so are tried in order. */
+        PDB_TRY(pdb_allowance_spend(legacy->allowance, (size_t)MAPPING_COST * locations[i].mapping));
     }
     /* Only now are the starts final. */
     for (size_t i = 1; i < catalog->locations.len; i++)
