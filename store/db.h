@@ -51,7 +51,7 @@ struct pdb_error *pdb_db_int(struct pdb_db *db, enum pdb_sql sql, struct pdb_par
 struct pdb_error *pdb_db_insert(struct pdb_db *db, enum pdb_sql sql, struct pdb_params params, int64_t *id);
 
 /** Says that this query will soon be made, with no change in between, so that PostgreSQL can answer many in one trip.
- * Only a hint. */
+ * Only a hint, and only for a few integers. */
 void pdb_db_expect(struct pdb_db *db, enum pdb_sql sql, struct pdb_params params);
 
 /** Names a statement that is made at run time, in the engine's dialect, for as long as the connection is open. */

@@ -195,6 +195,18 @@ static struct pdb_error *read_extent(struct pdb_db *db, int64_t space, struct pd
     return NULL;
 }
 
+static void expect_entries(const struct transfer *transfer, enum pdb_sql load, size_t first)
+{
+    pdb_db_expect(transfer->db, load, PDB_PARAMS(PDB_INT(transfer->space), PDB_INT(first)));
+}
+
+static void expect_chunks(const struct transfer *transfer, const struct chunk_table *table, size_t loaded,
+                          size_t stored)
+{
+    if (loaded < stored)
+        expect_entries(transfer, table->load, chunk_start(table, loaded));
+}
+
 struct pdb_error *pdb_dictionary_load(struct pdb_dictionary *dictionary, struct pdb_db *db, struct pdb_codec *codec)
 {
     struct transfer transfer = {db, codec, dictionary->space, &dictionary->catalog, NULL};
@@ -203,6 +215,11 @@ struct pdb_error *pdb_dictionary_load(struct pdb_dictionary *dictionary, struct 
     PDB_TRY(read_extent(db, dictionary->space, stored));
     if (same_extent(loaded, *stored))
         return NULL;
+    expect_entries(&transfer, PDB_SQL_LOAD_MAPPINGS, loaded.mappings);
+    expect_entries(&transfer, PDB_SQL_LOAD_FUNCTIONS, loaded.functions);
+    expect_chunks(&transfer, &locations, loaded.locations, stored->locations);
+    expect_chunks(&transfer, &scopes, loaded.scopes, stored->scopes);
+    expect_chunks(&transfer, &label_sets, loaded.label_sets, stored->label_sets);
     PDB_TRY(load_mappings(&transfer));
     PDB_TRY(load_functions(&transfer));
     PDB_TRY(load_chunks(&transfer, &locations, loaded.locations, stored->locations));

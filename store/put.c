@@ -17,22 +17,52 @@ struct put {
     struct pdb_store *store;
     struct pdb_arena *arena;
     const struct pdb_entry *entry;
-    struct pdb_str service, packed_header, header_digest;
-    int64_t series, header;
-    struct pdb_dictionary *dictionary;
+    struct pdb_str service, packed_labels, packed_header, header_digest;
+
+    /* What is stored already. An id is 0 if there is no such row. */
+    int64_t series, header, space, space_opened;
+    bool is_header_intact;
+    struct pdb_track track;
+
+    struct pdb_dictionary *dictionary; /* Of the space, once that has room. */
 };
 
-static struct pdb_error *find_series(struct put *put)
+static struct pdb_error *make_keys(struct put *put)
 {
-    struct pdb_out out = {.arena = put->arena};
-    struct pdb_str labels;
-    pdb_labels_pack(&out, put->entry->labels);
-    PDB_TRY(pdb_out_take(&out, &labels));
-    PDB_TRY(pdb_db_int(put->store->db, PDB_SQL_FIND_SERIES, PDB_PARAMS(PDB_BLOB(labels)), &put->series));
-    if (put->series)
-        return NULL;
-    return pdb_db_insert(put->store->db, PDB_SQL_ADD_SERIES, PDB_PARAMS(PDB_BLOB(labels), PDB_TEXT(put->service)),
-                         &put->series);
+    struct pdb_out labels = {.arena = put->arena};
+    put->service = pdb_labels_text(put->entry->labels, PDB_STR(PDB_SERVICE_LABEL));
+    pdb_labels_pack(&labels, put->entry->labels);
+    PDB_TRY(pdb_out_take(&labels, &put->packed_labels));
+    PDB_TRY(pdb_header_pack(put->arena, &put->entry->profile->header, &put->packed_header));
+
+    /* Each service has headers of its own, so that writers of different services share no row. */
+    uint64_t seed = XXH3_64bits(put->service.data, put->service.len);
+    XXH128_canonical_t hash;
+    XXH128_canonicalFromHash(&hash, XXH3_128bits_withSeed(put->packed_header.data, put->packed_header.len, seed));
+    return pdb_str_copy(put->arena, (struct pdb_str){(const char *)hash.digest, sizeof hash.digest},
+                        &put->header_digest);
+}
+
+/* One statement finds everything, as each would be a round trip to a cluster. */
+static struct pdb_error *look_up(struct put *put, struct pdb_receipt *receipt)
+{
+    enum { IS_DUPLICATE, PROFILE, SERIES, HEADER, HEADER_BLOCK, SPACE, SPACE_OPENED, TRACK };
+    const struct pdb_entry *entry = put->entry;
+    struct pdb_rows rows = {0};
+    PDB_TRY(pdb_db_query_row(put->store->db, PDB_SQL_FIND_PLACE,
+                             PDB_PARAMS(PDB_BLOB(put->packed_labels), PDB_BLOB(put->header_digest),
+                                        PDB_TEXT(put->service), PDB_INT(entry->may_repeat), PDB_INT(entry->digest.high),
+                                        PDB_INT(entry->digest.low)),
+                             &rows));
+    receipt->is_duplicate = pdb_rows_int(&rows, IS_DUPLICATE);
+    receipt->id = pdb_rows_int(&rows, PROFILE);
+    put->series = pdb_rows_int(&rows, SERIES);
+    put->header = pdb_rows_int(&rows, HEADER);
+    put->is_header_intact = pdb_block_is_intact((struct pdb_place){0}, pdb_rows_bytes(&rows, HEADER_BLOCK));
+    put->space = pdb_rows_int(&rows, SPACE);
+    put->space_opened = pdb_rows_int(&rows, SPACE_OPENED);
+    put->track = pdb_track_of_row(&rows, TRACK);
+    return pdb_rows_finish(&rows);
 }
 
 static struct pdb_error *save_header(struct put *put)
@@ -41,27 +71,6 @@ static struct pdb_error *save_header(struct put *put)
     PDB_TRY(pdb_block_seal(&put->store->codec, (struct pdb_place){0}, put->packed_header, &block));
     return pdb_db_int(put->store->db, PDB_SQL_SAVE_HEADER, PDB_PARAMS(PDB_BLOB(put->header_digest), PDB_BLOB(block)),
                       &put->header);
-}
-
-/* Mends a stored header that is damaged, or it would take new profiles down with it. */
-static struct pdb_error *find_header(struct put *put)
-{
-    XXH128_canonical_t hash;
-    PDB_TRY(pdb_header_pack(put->arena, &put->entry->profile->header, &put->packed_header));
-    /* Each service has its own, so that writers of different services share no row. */
-    uint64_t seed = XXH3_64bits(put->service.data, put->service.len);
-    XXH128_canonicalFromHash(&hash, XXH3_128bits_withSeed(put->packed_header.data, put->packed_header.len, seed));
-    PDB_TRY(
-        pdb_str_copy(put->arena, (struct pdb_str){(const char *)hash.digest, sizeof hash.digest}, &put->header_digest));
-
-    struct pdb_rows rows = {0};
-    PDB_TRY(pdb_db_query(put->store->db, PDB_SQL_FIND_HEADER, PDB_PARAMS(PDB_BLOB(put->header_digest)), &rows));
-    if (!pdb_rows_next(&rows))
-        return pdb_rows_finish(&rows);
-    put->header = pdb_rows_int(&rows, 0);
-    bool is_intact = pdb_block_is_intact((struct pdb_place){0}, pdb_rows_bytes(&rows, 1));
-    pdb_rows_close(&rows);
-    return is_intact ? NULL : save_header(put);
 }
 
 static bool has_room(const struct pdb_catalog *space, const struct pdb_catalog *profile,
@@ -74,17 +83,9 @@ static bool has_room(const struct pdb_catalog *space, const struct pdb_catalog *
 /* Sets put->dictionary if the open space can take the profile, and else seals that space. */
 static struct pdb_error *try_open_space(struct put *put, const struct pdb_writer_limits *limits, int64_t now)
 {
-    struct pdb_rows rows = {0};
-    PDB_TRY(pdb_db_query(put->store->db, PDB_SQL_FIND_OPEN_SPACE, PDB_PARAMS(PDB_TEXT(put->service)), &rows));
-    if (!pdb_rows_next(&rows))
-        return pdb_rows_finish(&rows);
-    int64_t space = pdb_rows_int(&rows, 0);
-    int64_t opened = pdb_rows_int(&rows, 1);
-    pdb_rows_close(&rows);
-
-    if (opened > now - limits->space_age) {
+    if (put->space_opened > now - limits->space_age) {
         struct pdb_dictionary *dictionary;
-        struct pdb_error *err = pdb_cache_get(&put->store->cache, space, &dictionary);
+        struct pdb_error *err = pdb_cache_get(&put->store->cache, put->space, &dictionary);
         if (!err && has_room(&dictionary->catalog, &put->entry->profile->catalog, limits)) {
             put->dictionary = dictionary;
             return NULL;
@@ -92,36 +93,35 @@ static struct pdb_error *try_open_space(struct put *put, const struct pdb_writer
         /* A damaged space is left to `verify`; the service goes on in a new one. */
         PDB_TRY(pdb_error_ignore(err, PDB_CORRUPT));
     }
-    PDB_TRY(pdb_rollups_note_sealing(put->store->db, space));
-    return pdb_db_run(put->store->db, PDB_SQL_SEAL_SPACE, PDB_PARAMS(PDB_INT(space)));
+    PDB_TRY(pdb_rollups_note_sealing(put->store->db, put->space));
+    return pdb_db_run(put->store->db, PDB_SQL_SEAL_SPACE, PDB_PARAMS(PDB_INT(put->space)));
 }
 
 static struct pdb_error *find_space(struct put *put, const struct pdb_writer_limits *limits)
 {
     int64_t now = pdb_time_now();
-    int64_t space;
-    PDB_TRY(try_open_space(put, limits, now));
+    if (put->space)
+        PDB_TRY(try_open_space(put, limits, now));
     if (put->dictionary)
         return NULL;
-    PDB_TRY(pdb_db_insert(put->store->db, PDB_SQL_ADD_SPACE, PDB_PARAMS(PDB_TEXT(put->service), PDB_INT(now)), &space));
-    return pdb_cache_get(&put->store->cache, space, &put->dictionary);
+    put->track = (struct pdb_track){0};
+    PDB_TRY(pdb_db_insert(put->store->db, PDB_SQL_ADD_SPACE, PDB_PARAMS(PDB_TEXT(put->service), PDB_INT(now)),
+                          &put->space));
+    return pdb_cache_get(&put->store->cache, put->space, &put->dictionary);
 }
 
-static struct pdb_error *join_track(const struct put *put, size_t sample_count, int64_t *id)
+static struct pdb_error *find_track(struct put *put)
 {
     struct pdb_db *db = put->store->db;
-    int64_t space = put->dictionary->space;
-    int64_t time = put->entry->profile->time;
-    struct pdb_track track;
-    PDB_TRY(pdb_track_find(db, PDB_SQL_FIND_TRACK,
-                           PDB_PARAMS(PDB_INT(put->series), PDB_INT(space), PDB_INT(put->header)), &track));
-    if (!track.id)
-        PDB_TRY(pdb_db_insert(db, PDB_SQL_ADD_TRACK,
-                              PDB_PARAMS(PDB_INT(put->series), PDB_INT(space), PDB_INT(put->header), PDB_INT(time)),
-                              &track.id));
-    *id = track.id;
-    PDB_TRY(pdb_rollups_note_change(db, &track, time, sample_count));
-    return pdb_db_run(db, PDB_SQL_GROW_TRACK, PDB_PARAMS(PDB_INT(track.id), PDB_INT(time)));
+    if (!put->series)
+        PDB_TRY(pdb_db_insert(db, PDB_SQL_ADD_SERIES, PDB_PARAMS(PDB_BLOB(put->packed_labels), PDB_TEXT(put->service)),
+                              &put->series));
+    if (put->track.id)
+        return NULL;
+    return pdb_db_insert(
+        db, PDB_SQL_ADD_TRACK,
+        PDB_PARAMS(PDB_INT(put->series), PDB_INT(put->space), PDB_INT(put->header), PDB_INT(put->entry->profile->time)),
+        &put->track.id);
 }
 
 static struct pdb_error *import_samples(struct pdb_import *import, const struct pdb_samples *samples,
@@ -155,26 +155,24 @@ static struct pdb_error *import_summaries(const struct put *put, struct pdb_impo
     return pdb_str_copy(put->arena, *block, block);
 }
 
-static struct pdb_error *add_profile_row(const struct put *put, const struct pdb_samples *samples, int64_t *id)
+static struct pdb_error *add_profile_row(const struct put *put, const struct pdb_samples *samples, int64_t id)
 {
     const struct pdb_entry *entry = put->entry;
     struct pdb_profile_facts facts = {entry->labels,        entry->profile->time,       entry->profile->duration,
                                       entry->profile->work, (int64_t)samples->keys.len, pdb_str_of(entry->format),
                                       entry->digest};
     struct pdb_str totals;
-    int64_t track;
     PDB_TRY(pdb_totals_pack(put->arena, samples, &totals));
-    PDB_TRY(join_track(put, samples->keys.len, &track));
-    return pdb_db_insert(put->store->db, PDB_SQL_ADD_PROFILE,
-                         PDB_PARAMS(PDB_INT(put->series), PDB_INT(put->dictionary->space), PDB_INT(track),
-                                    PDB_INT(entry->profile->time), PDB_INT(entry->profile->duration),
-                                    PDB_INT(entry->profile->work), PDB_TEXT(pdb_str_of(entry->format)),
-                                    PDB_INT(samples->keys.len), PDB_INT(entry->digest.high), PDB_INT(entry->digest.low),
-                                    PDB_BLOB(totals), PDB_INT(pdb_profile_checksum(&facts))),
-                         id);
+    PDB_TRY(pdb_rollups_note_change(put->store->db, &put->track, 1, entry->profile->time, samples->keys.len));
+    return pdb_db_run(put->store->db, PDB_SQL_ADD_PROFILE,
+                      PDB_PARAMS(PDB_INT(id), PDB_INT(put->series), PDB_INT(put->space), PDB_INT(put->track.id),
+                                 PDB_INT(entry->profile->time), PDB_INT(entry->profile->duration),
+                                 PDB_INT(entry->profile->work), PDB_TEXT(pdb_str_of(entry->format)),
+                                 PDB_INT(samples->keys.len), PDB_INT(entry->digest.high), PDB_INT(entry->digest.low),
+                                 PDB_BLOB(totals), PDB_INT(pdb_profile_checksum(&facts))));
 }
 
-static struct pdb_error *add_profile(const struct put *put, int64_t *id)
+static struct pdb_error *add_profile(const struct put *put, int64_t id)
 {
     const struct pdb_profile *profile = put->entry->profile;
     struct pdb_import import;
@@ -184,15 +182,15 @@ static struct pdb_error *add_profile(const struct put *put, int64_t *id)
     PDB_TRY(import_samples(&import, &profile->samples, &samples));
     PDB_TRY(add_profile_row(put, &samples, id));
 
-    struct pdb_place place = {put->dictionary->space, *id};
+    struct pdb_place place = {put->space, id};
     struct pdb_str summaries = {0};
     struct pdb_str block;
     PDB_TRY(import_summaries(put, &import, place, &summaries));
     PDB_TRY(pdb_samples_pack(put->arena, &samples, &block));
     PDB_TRY(pdb_block_seal(&put->store->codec, place, block, &block));
     PDB_TRY(pdb_db_run(put->store->db, PDB_SQL_ADD_SAMPLES,
-                       PDB_PARAMS(PDB_INT(place.space), PDB_INT(*id), PDB_BLOB(block), PDB_BLOB(summaries))));
-    return pdb_artifacts_put_profile(put->store->db, *id, profile);
+                       PDB_PARAMS(PDB_INT(place.space), PDB_INT(id), PDB_BLOB(block), PDB_BLOB(summaries))));
+    return pdb_artifacts_put_profile(put->store->db, id, profile);
 }
 
 struct pdb_error *pdb_store_put(struct pdb_store *store, const struct pdb_writer_limits *limits,
@@ -200,23 +198,19 @@ struct pdb_error *pdb_store_put(struct pdb_store *store, const struct pdb_writer
 {
     PDB_SCOPED(pdb_arena_release) struct pdb_arena arena = {0};
     struct put put = {.store = store, .arena = &arena, .entry = entry};
-    put.service = pdb_labels_text(entry->labels, PDB_STR(PDB_SERVICE_LABEL));
     *out = (struct pdb_receipt){0};
-    PDB_TRY(find_series(&put));
-    PDB_TRY(find_header(&put));
-    if (!entry->may_repeat)
-        PDB_TRY(pdb_db_int(store->db, PDB_SQL_FIND_DUPLICATE,
-                           PDB_PARAMS(PDB_INT(put.series), PDB_INT(entry->digest.high), PDB_INT(entry->digest.low)),
-                           &out->id));
-    out->is_duplicate = out->id != 0;
+    PDB_TRY(make_keys(&put));
+    PDB_TRY(look_up(&put, out));
+    /* Even a duplicate mends a stored header that is damaged, or it would take new profiles down with it. */
+    if (put.header ? !put.is_header_intact : !out->is_duplicate)
+        PDB_TRY(save_header(&put));
     if (out->is_duplicate)
         return NULL;
 
-    if (!put.header)
-        PDB_TRY(save_header(&put));
     PDB_TRY(find_space(&put, limits));
+    PDB_TRY(find_track(&put));
     struct pdb_extent before = pdb_catalog_extent(&put.dictionary->catalog);
-    struct pdb_error *err = add_profile(&put, &out->id);
+    struct pdb_error *err = add_profile(&put, out->id);
     if (err)
         pdb_catalog_truncate(&put.dictionary->catalog, before);
     return err;

@@ -18,7 +18,7 @@ static struct pdb_error *note_removal(struct pdb_db *db, const struct pdb_track 
     int64_t time = pdb_rows_int(&rows, 0);
     uint32_t sample_count = (uint32_t)pdb_rows_int(&rows, 1);
     pdb_rows_close(&rows);
-    PDB_TRY(pdb_rollups_note_change(db, track, time, sample_count));
+    PDB_TRY(pdb_rollups_note_change(db, track, -1, time, sample_count));
     /* Its neighbours usually go next, so new rollups wait for new profiles, or for the writer to catch up. */
     return pdb_db_run(db, PDB_SQL_PUT_OFF_UPKEEP, PDB_PARAMS(PDB_INT(track->id)));
 }

@@ -160,6 +160,21 @@ struct pdb_error *pdb_store_catalog(struct pdb_store *store, int64_t space, cons
     return pdb_cache_trim(&store->cache, 1);
 }
 
+static enum pdb_sql samples_query(const struct pdb_part *part)
+{
+    return part->is_rollup ? PDB_SQL_GET_ROLLUP : PDB_SQL_GET_SAMPLES;
+}
+
+void pdb_store_expect_samples(struct pdb_store *store, const struct pdb_part *part)
+{
+    pdb_db_expect(store->db, samples_query(part), PDB_PARAMS(PDB_INT(part->space), PDB_INT(part->id)));
+}
+
+void pdb_store_expect_totals(struct pdb_store *store, const struct pdb_part *profile)
+{
+    pdb_db_expect(store->db, PDB_SQL_GET_TOTALS, PDB_PARAMS(PDB_INT(profile->id)));
+}
+
 static struct pdb_error *read_samples(struct pdb_store *store, struct pdb_arena *arena, const struct pdb_part *part,
                                       struct pdb_columns columns, struct pdb_samples *samples)
 {
@@ -167,8 +182,8 @@ static struct pdb_error *read_samples(struct pdb_store *store, struct pdb_arena 
     struct pdb_str content;
     PDB_SCOPED(pdb_rows_close) struct pdb_rows rows = {0};
     PDB_TRY(pdb_cache_get(&store->cache, part->space, &dictionary));
-    PDB_TRY(pdb_db_query_row(store->db, part->is_rollup ? PDB_SQL_GET_ROLLUP : PDB_SQL_GET_SAMPLES,
-                             PDB_PARAMS(PDB_INT(part->space), PDB_INT(part->id)), &rows));
+    PDB_TRY(
+        pdb_db_query_row(store->db, samples_query(part), PDB_PARAMS(PDB_INT(part->space), PDB_INT(part->id)), &rows));
     PDB_TRY(pdb_block_open(&store->codec, pdb_part_place(part), pdb_rows_bytes(&rows, 0), &content));
     return pdb_samples_unpack(arena, content, &dictionary->catalog, columns, samples);
 }

@@ -72,6 +72,10 @@ struct pdb_error *pdb_store_catalog(struct pdb_store *store, int64_t space, cons
  * NULL stands for all of them. */
 struct pdb_error *pdb_store_samples(struct pdb_store *store, struct pdb_arena *arena, const struct pdb_part *part,
                                     const size_t *metrics, size_t metric_count, struct pdb_samples *samples);
+/** These say that a part's samples or totals will soon be read, so that a cluster can send many at once. Call them for
+ * all the parts of a loop, in its order. */
+void pdb_store_expect_samples(struct pdb_store *store, const struct pdb_part *part);
+void pdb_store_expect_totals(struct pdb_store *store, const struct pdb_part *profile);
 /** A profile's summaries, with scope ids of its space. */
 struct pdb_error *pdb_store_summaries(struct pdb_store *store, struct pdb_arena *arena, const struct pdb_part *profile,
                                       pdb_summaries *out);

@@ -1,5 +1,6 @@
 /* Finds the parts that answer a query: the widest rollups that fit, narrower ones for the gaps between them, and last
- * single profiles. Each step is a search in an index, so the cost follows the parts that are found. */
+ * single profiles. Each step is a search in an index, so the cost follows the parts that are found.
+ * All tracks take each step together, which is then one trip to a cluster. */
 #include "store/track.h"
 
 #include <inttypes.h>
@@ -9,19 +10,38 @@
 #include "store/rollup/outline.h"
 #include "store/rollup/rollup.h"
 
-typedef PDB_VEC(struct pdb_span) spans;
+/* A span of a track for which no part has been found yet. */
+struct gap {
+    const struct pdb_track *track;
+    struct pdb_span span;
+};
 
-static struct pdb_track track_of_row(const struct pdb_rows *rows)
+struct search {
+    struct pdb_db *db;
+    struct pdb_arena *arena;
+    const struct pdb_rollup_choice *choice;
+    pdb_parts *parts;
+    PDB_VEC(struct gap) gaps, rest; /* Before the present step, and after it. */
+};
+
+/* The step before the widest rollups. */
+enum { OUTLINES = PDB_ROLLUP_LEVELS };
+
+#define SPAN_PARAMS(id, span) PDB_PARAMS(PDB_INT(id), PDB_INT((span).first), PDB_INT((span).last))
+#define ROLLUP_PARAMS(track, width, span) \
+    PDB_PARAMS(PDB_INT((track).space), PDB_INT((track).id), PDB_INT(width), PDB_INT((span).first), PDB_INT((span).last))
+
+struct pdb_track pdb_track_of_row(const struct pdb_rows *rows, int column)
 {
     return (struct pdb_track){
-        .id = pdb_rows_int(rows, 0),
-        .series = pdb_rows_int(rows, 1),
-        .space = pdb_rows_int(rows, 2),
-        .header_id = pdb_rows_int(rows, 3),
-        .profiles = pdb_rows_int(rows, 4),
-        .starts = {pdb_rows_int(rows, 5), pdb_rows_int(rows, 6)},
-        .changed = {pdb_rows_int(rows, 7), pdb_rows_int(rows, 8)},
-        .outline = pdb_rows_int(rows, 9),
+        .id = pdb_rows_int(rows, column),
+        .series = pdb_rows_int(rows, column + 1),
+        .space = pdb_rows_int(rows, column + 2),
+        .header_id = pdb_rows_int(rows, column + 3),
+        .profiles = pdb_rows_int(rows, column + 4),
+        .starts = {pdb_rows_int(rows, column + 5), pdb_rows_int(rows, column + 6)},
+        .changed = {pdb_rows_int(rows, column + 7), pdb_rows_int(rows, column + 8)},
+        .outline = pdb_rows_int(rows, column + 9),
     };
 }
 
@@ -31,7 +51,7 @@ struct pdb_error *pdb_tracks_find(struct pdb_db *db, struct pdb_arena *arena, en
     PDB_SCOPED(pdb_rows_close) struct pdb_rows rows = {0};
     PDB_TRY(pdb_db_query(db, sql, params, &rows));
     while (pdb_rows_next(&rows))
-        PDB_TRY(PDB_VEC_PUSH(arena, out, track_of_row(&rows)));
+        PDB_TRY(PDB_VEC_PUSH(arena, out, pdb_track_of_row(&rows, 0)));
     return pdb_rows_finish(&rows);
 }
 
@@ -39,7 +59,7 @@ struct pdb_error *pdb_track_find(struct pdb_db *db, enum pdb_sql sql, struct pdb
 {
     struct pdb_rows rows = {0};
     PDB_TRY(pdb_db_query(db, sql, params, &rows));
-    *out = pdb_rows_next(&rows) ? track_of_row(&rows) : (struct pdb_track){0};
+    *out = pdb_rows_next(&rows) ? pdb_track_of_row(&rows, 0) : (struct pdb_track){0};
     return pdb_rows_finish(&rows);
 }
 
@@ -60,14 +80,12 @@ static struct pdb_part profile_of_row(const struct pdb_track *track, const struc
     };
 }
 
-static struct pdb_error *add_profiles(struct pdb_db *db, struct pdb_arena *arena, const struct pdb_track *track,
-                                      struct pdb_span span, pdb_parts *parts)
+static struct pdb_error *add_profiles(const struct search *search, struct gap gap)
 {
     PDB_SCOPED(pdb_rows_close) struct pdb_rows rows = {0};
-    PDB_TRY(pdb_db_query(db, PDB_SQL_PROFILES_OF_TRACK,
-                         PDB_PARAMS(PDB_INT(track->id), PDB_INT(span.first), PDB_INT(span.last)), &rows));
+    PDB_TRY(pdb_db_query(search->db, PDB_SQL_PROFILES_OF_TRACK, SPAN_PARAMS(gap.track->id, gap.span), &rows));
     while (pdb_rows_next(&rows))
-        PDB_TRY(PDB_VEC_PUSH(arena, parts, profile_of_row(track, &rows)));
+        PDB_TRY(PDB_VEC_PUSH(search->arena, search->parts, profile_of_row(gap.track, &rows)));
     return pdb_rows_finish(&rows);
 }
 
@@ -75,10 +93,7 @@ struct pdb_error *pdb_track_rollups(struct pdb_db *db, struct pdb_arena *arena, 
                                     int64_t width, struct pdb_span span, pdb_parts *parts)
 {
     PDB_SCOPED(pdb_rows_close) struct pdb_rows rows = {0};
-    PDB_TRY(pdb_db_query(
-        db, PDB_SQL_ROLLUPS_OF_TRACK,
-        PDB_PARAMS(PDB_INT(track->space), PDB_INT(track->id), PDB_INT(width), PDB_INT(span.first), PDB_INT(span.last)),
-        &rows));
+    PDB_TRY(pdb_db_query(db, PDB_SQL_ROLLUPS_OF_TRACK, ROLLUP_PARAMS(*track, width, span), &rows));
     while (pdb_rows_next(&rows)) {
         struct pdb_part rollup = {
             .id = pdb_rows_int(&rows, 0),
@@ -110,53 +125,91 @@ static bool fits_step(const struct pdb_part *rollup, int64_t step)
     return step == 0 || pdb_time_step(rollup->first_time, step) == pdb_time_step(rollup->last_time, step);
 }
 
-/* Of the rollups from `start` on, keeps those that may be used, and appends the rest of the span to the gaps. */
-static struct pdb_error *keep_usable(struct pdb_arena *arena, const struct pdb_rollup_choice *choice,
-                                     struct pdb_span rest, size_t start, pdb_parts *parts, spans *gaps)
+/* Of the rollups from `start` on, keeps those that may be used, and notes what they leave of the gap. */
+static struct pdb_error *keep_usable(struct search *search, struct gap gap, size_t start)
 {
+    pdb_parts *parts = search->parts;
     size_t end = parts->len;
     parts->len = start;
     for (size_t i = start; i < end; i++) {
         struct pdb_part rollup = parts->items[i];
-        if (rollup.first_time < rest.first || !has_needed_labels(&rollup, choice) || !fits_step(&rollup, choice->step))
+        if (rollup.first_time < gap.span.first || !has_needed_labels(&rollup, search->choice) ||
+            !fits_step(&rollup, search->choice->step))
             continue;
         parts->items[parts->len++] = rollup;
-        if (rollup.first_time > rest.first)
-            PDB_TRY(PDB_VEC_PUSH(arena, gaps, (struct pdb_span){rest.first, rollup.first_time - 1}));
-        if (rollup.last_time == rest.last)
+        if (rollup.first_time > gap.span.first)
+            PDB_TRY(PDB_VEC_PUSH(search->arena, &search->rest,
+                                 (struct gap){gap.track, {gap.span.first, rollup.first_time - 1}}));
+        if (rollup.last_time == gap.span.last)
             return NULL;
-        rest.first = rollup.last_time + 1;
+        gap.span.first = rollup.last_time + 1;
     }
-    return PDB_VEC_PUSH(arena, gaps, rest);
+    return PDB_VEC_PUSH(search->arena, &search->rest, gap);
 }
 
-/* Fills the gaps from *next on with rollups of one width, and appends what those leave of them. */
-static struct pdb_error *fill_gaps(struct pdb_db *db, struct pdb_arena *arena, struct pdb_track track, int64_t width,
-                                   const struct pdb_rollup_choice *choice, spans *gaps, size_t *next, pdb_parts *parts)
+/* No rollup is made of profiles that one of the next narrower width could hold. */
+static bool may_hold_rollup(struct gap gap, size_t level)
 {
-    for (size_t end = gaps->len; *next < end; ++*next) {
-        size_t start = parts->len;
-        PDB_TRY(pdb_track_rollups(db, arena, &track, width, gaps->items[*next], parts));
-        PDB_TRY(keep_usable(arena, choice, gaps->items[*next], start, parts, gaps));
+    if (level == OUTLINES)
+        return gap.track->outline != 0;
+    return gap.track->profiles >= PDB_MIN_ROLLUP_PROFILES &&
+           (level == 0 || gap.span.last > pdb_bucket_around(gap.span.first, pdb_rollup_widths[level - 1]).last);
+}
+
+static struct pdb_track owner_of_rollups(struct gap gap, size_t level)
+{
+    return level == OUTLINES ? pdb_track_outlined(*gap.track) : *gap.track;
+}
+
+static struct pdb_error *fill_gaps(struct search *search, size_t level)
+{
+    int64_t width = level == OUTLINES ? PDB_OUTLINE_WIDTH : pdb_rollup_widths[level];
+    const struct gap *gaps = search->gaps.items;
+    for (size_t i = 0; i < search->gaps.len; i++) {
+        struct pdb_track owner = owner_of_rollups(gaps[i], level);
+        if (may_hold_rollup(gaps[i], level))
+            pdb_db_expect(search->db, PDB_SQL_ROLLUPS_OF_TRACK, ROLLUP_PARAMS(owner, width, gaps[i].span));
     }
+    for (size_t i = 0; i < search->gaps.len; i++) {
+        struct pdb_track owner = owner_of_rollups(gaps[i], level);
+        size_t start = search->parts->len;
+        if (may_hold_rollup(gaps[i], level))
+            PDB_TRY(pdb_track_rollups(search->db, search->arena, &owner, width, gaps[i].span, search->parts));
+        PDB_TRY(keep_usable(search, gaps[i], start));
+    }
+    __typeof__(search->gaps) filled = search->gaps;
+    search->gaps = search->rest;
+    search->rest = filled;
+    search->rest.len = 0;
+    return NULL;
+}
+
+static struct pdb_error *find_parts(struct search *search, const struct pdb_track *tracks, size_t count,
+                                    struct pdb_span span)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct gap gap = {&tracks[i], span};
+        if (search->choice->levels)
+            gap.span = (struct pdb_span){PDB_MAX(span.first, tracks[i].starts.first),
+                                         PDB_MIN(span.last, tracks[i].starts.last)};
+        PDB_TRY(PDB_VEC_PUSH(search->arena, &search->gaps, gap));
+    }
+    if (search->choice->allows_outlines)
+        PDB_TRY(fill_gaps(search, OUTLINES));
+    for (size_t level = search->choice->levels; level-- > 0;)
+        PDB_TRY(fill_gaps(search, level));
+    const struct gap *gaps = search->gaps.items;
+    for (size_t i = 0; i < search->gaps.len; i++)
+        pdb_db_expect(search->db, PDB_SQL_PROFILES_OF_TRACK, SPAN_PARAMS(gaps[i].track->id, gaps[i].span));
+    for (size_t i = 0; i < search->gaps.len; i++)
+        PDB_TRY(add_profiles(search, gaps[i]));
     return NULL;
 }
 
 struct pdb_error *pdb_track_parts(struct pdb_db *db, struct pdb_arena *arena, const struct pdb_track *track,
                                   struct pdb_span span, const struct pdb_rollup_choice *choice, pdb_parts *parts)
 {
-    spans gaps = {0}; /* A queue: each width takes the gaps that the one before has left. */
-    size_t next = 0;
-    if (choice->levels)
-        span = (struct pdb_span){PDB_MAX(span.first, track->starts.first), PDB_MIN(span.last, track->starts.last)};
-    PDB_TRY(PDB_VEC_PUSH(arena, &gaps, span));
-    if (choice->allows_outlines && track->outline)
-        PDB_TRY(fill_gaps(db, arena, pdb_track_outlined(*track), PDB_OUTLINE_WIDTH, choice, &gaps, &next, parts));
-    for (size_t level = track->profiles < PDB_MIN_ROLLUP_PROFILES ? 0 : choice->levels; level-- > 0;)
-        PDB_TRY(fill_gaps(db, arena, *track, pdb_rollup_widths[level], choice, &gaps, &next, parts));
-    for (; next < gaps.len; next++)
-        PDB_TRY(add_profiles(db, arena, track, gaps.items[next], parts));
-    return NULL;
+    return find_parts(&(struct search){.db = db, .arena = arena, .choice = choice, .parts = parts}, track, 1, span);
 }
 
 /* The headers of one listing, each read once. */
@@ -201,17 +254,19 @@ struct pdb_error *pdb_store_parts(struct pdb_store *store, struct pdb_arena *are
     struct headers headers = {0};
     pdb_tracks tracks = {0};
     for (size_t i = 0; i < filter->series_count; i++)
-        PDB_TRY(pdb_tracks_find(store->db, arena, PDB_SQL_TRACKS_OF_SERIES,
-                                PDB_PARAMS(PDB_INT(filter->series[i]), PDB_INT(span.first), PDB_INT(span.last)),
-                                &tracks));
+        pdb_db_expect(store->db, PDB_SQL_TRACKS_OF_SERIES, SPAN_PARAMS(filter->series[i], span));
+    for (size_t i = 0; i < filter->series_count; i++)
+        PDB_TRY(
+            pdb_tracks_find(store->db, arena, PDB_SQL_TRACKS_OF_SERIES, SPAN_PARAMS(filter->series[i], span), &tracks));
+    for (size_t i = 0; i < tracks.len; i++)
+        pdb_db_expect(store->db, PDB_SQL_GET_HEADER, PDB_PARAMS(PDB_INT(tracks.items[i].header_id)));
     for (size_t i = 0; i < tracks.len; i++) {
         PDB_TRY(share_header(store, arena, &headers, &tracks.items[i]));
         /* A sample cancels those of other tracks only if they have kept their labels. */
         choice.needs_all_labels |= has_negative_values(tracks.items[i].header);
     }
-    for (size_t i = 0; i < tracks.len; i++)
-        PDB_TRY(pdb_track_parts(store->db, arena, &tracks.items[i], span, &choice, parts));
-    return NULL;
+    struct search search = {.db = store->db, .arena = arena, .choice = &choice, .parts = parts};
+    return find_parts(&search, tracks.items, tracks.len, span);
 }
 
 struct pdb_error *pdb_store_profile(struct pdb_store *store, struct pdb_arena *arena, int64_t id, struct pdb_part *out)

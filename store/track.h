@@ -19,6 +19,8 @@ struct pdb_track {
 };
 typedef PDB_VEC(struct pdb_track) pdb_tracks;
 
+/** Of the columns that select tracks, from `column` on. */
+struct pdb_track pdb_track_of_row(const struct pdb_rows *rows, int column);
 /* Both take one of the statements that select tracks. */
 struct pdb_error *pdb_tracks_find(struct pdb_db *db, struct pdb_arena *arena, enum pdb_sql sql,
                                   struct pdb_params params, pdb_tracks *out);

@@ -90,6 +90,9 @@ static struct pdb_error *add_text_row(struct pdb_table *table, struct pdb_arena 
 static struct pdb_error *write_rows(const struct pdb_selection *selection, struct pdb_json *json,
                                     struct pdb_table *table)
 {
+    for (size_t i = 0; i < selection->pieces.len; i++)
+        if (!selection->pieces.items[i].file)
+            pdb_store_expect_totals(selection->store, &selection->pieces.items[i].part);
     for (size_t i = 0; i < selection->pieces.len; i++) {
         PDB_SCOPED(pdb_arena_release) struct pdb_arena scratch = {0};
         const struct pdb_piece *piece = &selection->pieces.items[i];

@@ -330,6 +330,9 @@ static struct pdb_error *add_pieces(struct merger *merger, const pdb_pieces *pie
 {
     const struct pdb_piece **visits;
     PDB_TRY(pdb_merge_order(merger->result->arena, pieces, &visits));
+    for (size_t i = 0; i < pieces->len; i++)
+        if (!visits[i]->file)
+            pdb_store_expect_samples(merger->selection->store, &visits[i]->part);
     for (size_t i = 0, end = 0; i < pieces->len; i = end) {
         while (end < pieces->len && visits[end]->part.space == visits[i]->part.space &&
                visits[end]->group == visits[i]->group)

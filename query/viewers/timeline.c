@@ -66,6 +66,14 @@ static struct pdb_error *add_samples(struct loader *loader, struct pdb_arena *sc
     return NULL;
 }
 
+/* A stored total is of absolute values. */
+static bool needs_samples(struct loader *loader, const struct pdb_piece *piece)
+{
+    const struct pdb_header *header = piece->part.header;
+    return pdb_label_sets_need_samples(&loader->groups, piece) || loader->question->call_site.len ||
+           header->metrics.items[pdb_profile_type_find(header, loader->question->type)].has_negative;
+}
+
 static struct pdb_error *add_piece(struct loader *loader, const struct pdb_piece *piece)
 {
     PDB_SCOPED(pdb_arena_release) struct pdb_arena scratch = {0};
@@ -73,9 +81,7 @@ static struct pdb_error *add_piece(struct loader *loader, const struct pdb_piece
     size_t metric = pdb_profile_type_find(header, loader->question->type);
     struct pdb_labels common;
     PDB_TRY(pdb_piece_derive_labels(&scratch, piece, metric, &common));
-    /* A stored total is of absolute values. */
-    if (pdb_label_sets_need_samples(&loader->groups, piece) || loader->question->call_site.len ||
-        header->metrics.items[metric].has_negative)
+    if (needs_samples(loader, piece))
         return add_samples(loader, &scratch, piece, metric, common);
     pdb_sum *totals;
     pdb_id group;
@@ -92,6 +98,11 @@ struct pdb_error *pdb_timelines_load(struct pdb_context *context, const struct p
     *out = (pdb_timelines){0};
     PDB_TRY(pdb_label_sets_init(&loader.groups, context->arena, group_by));
     PDB_TRY(pdb_question_select(question, &loader.selection, NULL));
+    for (size_t i = 0; i < loader.selection.pieces.len; i++) {
+        const struct pdb_piece *piece = &loader.selection.pieces.items[i];
+        (needs_samples(&loader, piece) ? pdb_store_expect_samples : pdb_store_expect_totals)(loader.selection.store,
+                                                                                             &piece->part);
+    }
     for (size_t i = 0; i < loader.selection.pieces.len; i++) {
         if (i % PIECES_BETWEEN_CHECKS == 0)
             PDB_TRY(pdb_check_cancelled(context));

@@ -81,12 +81,13 @@ CREATE TABLE label_sets (
 );
 
 -- The profiles that share a series, a space and a header. The last four columns schedule the upkeep of rollups.
+-- Each profile changes its track, which PostgreSQL does cheaply only if no foreign key or index is concerned.
 CREATE TABLE tracks (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
-    series INTEGER NOT NULL REFERENCES series,
-    space INTEGER NOT NULL REFERENCES spaces,
-    header INTEGER NOT NULL REFERENCES headers,
-    outline INTEGER REFERENCES spaces,
+    series INTEGER NOT NULL REFERENCES series, -- PostgreSQL: series INTEGER NOT NULL,
+    space INTEGER NOT NULL REFERENCES spaces, -- PostgreSQL: space INTEGER NOT NULL,
+    header INTEGER NOT NULL REFERENCES headers, -- PostgreSQL: header INTEGER NOT NULL,
+    outline INTEGER REFERENCES spaces, -- PostgreSQL: outline INTEGER,
     profiles INTEGER NOT NULL DEFAULT 0,
     first_time INTEGER NOT NULL,
     last_time INTEGER NOT NULL,
@@ -94,12 +95,13 @@ CREATE TABLE tracks (
     first_change INTEGER,
     last_change INTEGER,
     credit INTEGER NOT NULL DEFAULT 0,
+    -- PostgreSQL: is_due boolean GENERATED ALWAYS AS (changes >= 16) STORED,
     UNIQUE (series, space, header)
-);
+); -- PostgreSQL: ) WITH (fillfactor = 30);
 CREATE INDEX tracks_by_space ON tracks (space);
 CREATE INDEX tracks_by_outline ON tracks (outline) WHERE outline IS NOT NULL;
 CREATE INDEX tracks_by_header ON tracks (header);
-CREATE INDEX tracks_by_changes ON tracks (changes);
+CREATE INDEX tracks_by_changes ON tracks (changes); -- PostgreSQL: CREATE INDEX due_tracks ON tracks (id) WHERE is_due;
 
 CREATE TABLE profiles (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -143,5 +145,7 @@ CREATE TABLE rollups (
 );
 
 -- Blocks are compressed already, and one that fits in a page is read fastest from its row.
+-- PostgreSQL: ALTER TABLE locations ALTER block SET STORAGE EXTERNAL;
+-- PostgreSQL: ALTER TABLE scopes ALTER block SET STORAGE EXTERNAL;
 -- PostgreSQL: ALTER TABLE samples ALTER block SET STORAGE EXTERNAL, SET (toast_tuple_target = 8160);
 -- PostgreSQL: ALTER TABLE rollups ALTER block SET STORAGE EXTERNAL, SET (toast_tuple_target = 8160);

@@ -28,10 +28,12 @@ static void pack_locations(struct pdb_out *out, const struct pdb_catalog *catalo
 static struct pdb_error *unpack_locations(struct pdb_unpacker *in, struct pdb_catalog *catalog, size_t first,
                                           size_t count)
 {
+    PDB_SCOPED(pdb_arena_release) struct pdb_arena scratch = {0};
+    size_t known = catalog->locations.len; /* A chunk is read again as it fills, and must not take room each time. */
     uint64_t offset = 0;
     PDB_TRY(PDB_VEC_RESIZE(catalog->arena, &catalog->locations, first + count));
     for (size_t id = first; id < first + count; id++) {
-        struct pdb_location *location = &catalog->locations.items[id];
+        struct pdb_location skipped, *location = id < known ? &skipped : &catalog->locations.items[id];
         uint64_t flags = pdb_unpack_below(in, (PDB_ENTRY + 1) << KIND_SHIFT);
         location->kind = (enum pdb_location_kind)(flags >> KIND_SHIFT);
         location->is_folded = flags & IS_FOLDED;
@@ -43,7 +45,8 @@ static struct pdb_error *unpack_locations(struct pdb_unpacker *in, struct pdb_ca
         location->offset = offset;
 
         struct pdb_line *lines;
-        PDB_TRY(pdb_arena_alloc_raw(catalog->arena, location->line_count, sizeof *lines, &lines));
+        PDB_TRY(
+            pdb_arena_alloc_raw(id < known ? &scratch : catalog->arena, location->line_count, sizeof *lines, &lines));
         for (size_t i = 0; i < location->line_count; i++) {
             lines[i].function = (pdb_id)pdb_unpack_below(in, catalog->functions.len);
             lines[i].line = pdb_unpack_int(in);
@@ -90,10 +93,16 @@ static void pack_label_sets(struct pdb_out *out, const struct pdb_catalog *catal
 static struct pdb_error *unpack_label_sets(struct pdb_unpacker *in, struct pdb_catalog *catalog, size_t first,
                                            size_t count)
 {
-    /* The labels will point into these bytes. */
-    PDB_TRY(pdb_str_copy(catalog->arena, in->cursor.bytes, &in->cursor.bytes));
+    PDB_SCOPED(pdb_arena_release) struct pdb_arena scratch = {0};
+    size_t id = first;
+    for (struct pdb_labels known; id < PDB_MIN(catalog->label_sets.len, first + count); id++)
+        PDB_TRY(pdb_labels_unpack(in, &scratch, &known));
+    /* The new labels will point into these bytes. */
+    struct pdb_str rest = pdb_str_slice(in->cursor.bytes, in->cursor.offset, in->cursor.bytes.len);
+    in->cursor = (struct pdb_cursor){0};
+    PDB_TRY(pdb_str_copy(catalog->arena, rest, &in->cursor.bytes));
     PDB_TRY(PDB_VEC_RESIZE(catalog->arena, &catalog->label_sets, first + count));
-    for (size_t id = first; id < first + count; id++)
+    for (; id < first + count; id++)
         PDB_TRY(pdb_labels_unpack(in, catalog->arena, &catalog->label_sets.items[id]));
     return NULL;
 }

@@ -208,6 +208,8 @@ static struct pdb_error *check_rollup(struct pdb_store *store, const struct pdb_
         return pdb_part_error(pdb_error_new(PDB_CORRUPT, "it does not describe its profiles"), rollup);
 
     struct pdb_blend blend = {.store = store, .tally = {.arena = &arena, .samples.width = track->header->metrics.len}};
+    for (size_t i = 0; i < profiles.len; i++)
+        pdb_store_expect_samples(store, &profiles.items[i]);
     for (size_t i = 0; i < profiles.len; i++) {
         struct pdb_error *err = pdb_blend_add(&blend, &profiles.items[i], 1);
         if (err) /* A damaged profile has been reported, and leaves nothing to compare with. */
@@ -249,6 +251,12 @@ static struct pdb_error *check_track(struct pdb_verification *check, struct pdb_
     struct pdb_labels labels = series.len ? series.items[0].labels : (struct pdb_labels){0};
     PDB_TRY(pdb_store_header(check->store, &arena, track.header_id, &track.header));
     PDB_TRY(pdb_track_parts(check->store->db, &arena, &track, all_time, &(struct pdb_rollup_choice){0}, &profiles));
+    for (size_t i = 0; i < profiles.len; i++) {
+        pdb_store_expect_samples(check->store, &profiles.items[i]);
+        pdb_db_expect(check->store->db, PDB_SQL_GET_SUMMARIES,
+                      PDB_PARAMS(PDB_INT(track.space), PDB_INT(profiles.items[i].id)));
+        pdb_store_expect_totals(check->store, &profiles.items[i]);
+    }
     for (size_t i = 0; i < profiles.len; i++) {
         PDB_TRY(report_profile(check, check_profile(check->store, &profiles.items[i], labels), profiles.items[i].id));
         check->profiles++;

@@ -11,6 +11,7 @@ struct pdb_hints {
     struct pdb_str_interner keys;
     PDB_VEC(struct pdb_hint) all; /* By key. */
     size_t unused;
+    size_t trip_length; /* How many to fetch next; 0 at first. */
 };
 
 struct pdb_postgres {
@@ -28,6 +29,7 @@ struct pdb_postgres {
 
     PDB_VEC(struct pdb_postgres_statement) statements; /* By enum pdb_sql, and then those defined at run time. */
     struct pdb_hints hints;
+    bool hint_lacked_memory; /* The next query reports it. */
 };
 
 static inline struct pdb_postgres *pdb_postgres_of(struct pdb_db *db)

@@ -2,11 +2,12 @@
  * rows nobody reads is only queued, and a query brings along those that are expected after it. */
 #include <stdio.h>
 
-#include "base/out.h"
 #include "store/postgres/connection.h"
 #include "store/postgres/dialect.h"
 
-enum { QUERIES_IN_TRIP = 64 };
+/* How many expected queries travel together. After the first trip, the size of its answers decides. */
+enum { FIRST_TRIP_LENGTH = 32, MAX_TRIP_LENGTH = 250, TRIP_SIZE = 2 << 20 };
+enum { MAX_HINT_PARAMS = 7 };
 
 static const char *const statement_texts[PDB_SQL_COUNT] = {
 #define PDB_DIALECTS(sqlite, postgres) postgres
@@ -22,11 +23,14 @@ struct pdb_postgres_statement {
     char names[FORM_COUNT][16]; /* Empty until it is prepared. */
 };
 
+/* An expected query. It ends after its last parameter. */
+struct hint_key {
+    int64_t sql, params[MAX_HINT_PARAMS];
+};
+
 struct pdb_hint {
-    enum pdb_sql sql;
-    struct pdb_params params;
     struct pg_result *rows; /* Between fetching and use. */
-    bool is_used;
+    bool is_expected;
 };
 
 struct pdb_error *pdb_postgres_init_statements(struct pdb_postgres *postgres)
@@ -124,63 +128,69 @@ struct pdb_error *pdb_postgres_insert(struct pdb_db *db, enum pdb_sql sql, struc
     return NULL;
 }
 
-static bool has_bytes(const struct pdb_value *value)
+/* Empty for a query that cannot be expected. */
+static struct pdb_str key_of(enum pdb_sql sql, struct pdb_params params, struct hint_key *key)
 {
-    return value->type == PDB_VALUE_TEXT || value->type == PDB_VALUE_BLOB;
-}
-
-static struct pdb_error *key_of(struct pdb_arena *arena, enum pdb_sql sql, struct pdb_params params,
-                                struct pdb_str *out)
-{
-    struct pdb_out key = {.arena = arena};
-    pdb_out_varint(&key, sql);
-    for (const struct pdb_value *value = params.items; value < params.items + params.len; value++) {
-        pdb_out_varint(&key, value->type);
-        pdb_out_varint(&key, has_bytes(value) ? value->bytes.len : (uint64_t)value->number);
-        if (has_bytes(value))
-            pdb_out_str(&key, value->bytes);
+    key->sql = sql;
+    for (size_t i = 0; i < params.len; i++) {
+        if (i == MAX_HINT_PARAMS || params.items[i].type != PDB_VALUE_INT)
+            return PDB_STR("");
+        key->params[i] = params.items[i].number;
     }
-    return pdb_out_take(&key, out);
+    return (struct pdb_str){(const char *)key, (1 + params.len) * sizeof(int64_t)};
 }
 
-static struct pdb_error *add_hint(struct pdb_hints *hints, enum pdb_sql sql, struct pdb_params params)
+static struct pdb_error *add_hint(struct pdb_hints *hints, struct pdb_str key)
 {
-    struct pdb_value *values;
-    struct pdb_str key;
     pdb_id id;
-    PDB_TRY(key_of(&hints->arena, sql, params, &key));
     PDB_TRY(pdb_intern_str(&hints->arena, &hints->keys, key, &id));
-    if (id < hints->all.len) {
-        hints->unused += hints->all.items[id].is_used;
-        hints->all.items[id].is_used = false;
-        return NULL;
-    }
-    PDB_TRY(PDB_COPY(&hints->arena, params.items, params.len, &values));
-    for (size_t i = 0; i < params.len; i++)
-        if (has_bytes(&values[i]))
-            PDB_TRY(pdb_str_copy(&hints->arena, values[i].bytes, &values[i].bytes));
-    hints->unused++;
-    return PDB_VEC_PUSH(&hints->arena, &hints->all, (struct pdb_hint){.sql = sql, .params = {values, params.len}});
+    if (id == hints->all.len)
+        PDB_TRY(PDB_VEC_PUSH(&hints->arena, &hints->all, (struct pdb_hint){0}));
+    hints->unused += !hints->all.items[id].is_expected;
+    hints->all.items[id].is_expected = true;
+    return NULL;
 }
 
 void pdb_postgres_expect(struct pdb_db *db, enum pdb_sql sql, struct pdb_params params)
 {
     struct pdb_postgres *postgres = pdb_postgres_of(db);
-    PDB_SCOPED(pdb_error_release) struct pdb_error *err = add_hint(&postgres->hints, sql, params);
-    if (err)
+    struct hint_key buffer;
+    struct pdb_str key = key_of(sql, params, &buffer);
+    PDB_SCOPED(pdb_error_release) struct pdb_error *err = key.len ? add_hint(&postgres->hints, key) : NULL;
+    if (err) {
         pdb_postgres_forget_hints(postgres);
+        postgres->hint_lacked_memory = true;
+    }
+}
+
+static struct pdb_error *queue_hint(struct pdb_postgres *postgres, size_t id)
+{
+    struct pdb_str bytes = postgres->hints.keys.keys.items[id];
+    struct hint_key key;
+    struct pdb_value values[MAX_HINT_PARAMS];
+    struct pdb_params params = {values, bytes.len / sizeof(int64_t) - 1};
+    memcpy(&key, bytes.data, bytes.len);
+    for (size_t i = 0; i < params.len; i++)
+        values[i] = PDB_INT(key.params[i]);
+    return queue(postgres, (enum pdb_sql)key.sql, AS_WRITTEN, params, &postgres->hints.all.items[id].rows);
 }
 
 /* Waits even after a failure, as the wire must not keep pointers into the hints. */
 static struct pdb_error *fetch_from(struct pdb_postgres *postgres, size_t first)
 {
+    struct pdb_hints *hints = &postgres->hints;
+    size_t end = PDB_MIN(first + (hints->trip_length ? hints->trip_length : FIRST_TRIP_LENGTH), hints->all.len);
     struct pdb_error *err = NULL;
-    for (size_t i = first; !err && i < PDB_MIN(first + QUERIES_IN_TRIP, postgres->hints.all.len); i++) {
-        struct pdb_hint *hint = &postgres->hints.all.items[i];
-        if (!hint->is_used && !hint->rows)
-            err = queue(postgres, hint->sql, AS_WRITTEN, hint->params, &hint->rows);
-    }
-    return pdb_error_first(err, pdb_wire_wait(&postgres->wire));
+    for (size_t id = first; !err && id < end; id++)
+        if (hints->all.items[id].is_expected && !hints->all.items[id].rows)
+            err = queue_hint(postgres, id);
+    PDB_TRY(pdb_error_first(err, pdb_wire_wait(&postgres->wire)));
+
+    size_t size = 1;
+    for (size_t id = first; id < end; id++)
+        size += pdb_result_size(hints->all.items[id].rows);
+    hints->trip_length = PDB_MIN(1 + (end - first) * TRIP_SIZE / size, MAX_TRIP_LENGTH);
+    return NULL;
 }
 
 /* Leaves *out alone if the query was not expected. */
@@ -188,18 +198,14 @@ static struct pdb_error *use_hint(struct pdb_postgres *postgres, enum pdb_sql sq
                                   struct pg_result **out)
 {
     struct pdb_hints *hints = &postgres->hints;
-    PDB_SCOPED(pdb_arena_release) struct pdb_arena scratch = {0};
-    struct pdb_str key;
-    PDB_TRY(key_of(&scratch, sql, params, &key));
-    pdb_id id = pdb_find_str(&hints->keys, key);
-    if (id == PDB_NO_ID || hints->all.items[id].is_used)
+    struct hint_key key;
+    pdb_id id = pdb_find_str(&hints->keys, key_of(sql, params, &key));
+    if (id == PDB_NO_ID || !hints->all.items[id].is_expected)
         return NULL;
-    struct pdb_hint *hint = &hints->all.items[id];
-    if (!hint->rows)
+    if (!hints->all.items[id].rows)
         PDB_TRY(fetch_from(postgres, id));
-    *out = hint->rows;
-    hint->rows = NULL;
-    hint->is_used = true;
+    *out = hints->all.items[id].rows;
+    hints->all.items[id] = (struct pdb_hint){0};
     if (--hints->unused == 0)
         pdb_postgres_forget_hints(postgres);
     return NULL;
@@ -209,6 +215,10 @@ struct pdb_error *pdb_postgres_query(struct pdb_db *db, enum pdb_sql sql, struct
 {
     struct pdb_postgres *postgres = pdb_postgres_of(db);
     struct pg_result *rows = NULL;
+    if (postgres->hint_lacked_memory) {
+        postgres->hint_lacked_memory = false;
+        return pdb_error_no_memory();
+    }
     if (!pdb_str_starts_with(pdb_str_of(postgres->statements.items[sql].text), PDB_STR("SELECT")))
         pdb_postgres_forget_hints(postgres);
     if (postgres->hints.unused)

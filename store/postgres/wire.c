@@ -17,8 +17,8 @@
     X(PQclear) X(PQconnectdbParams) X(PQconnectionNeedsPassword) X(PQconninfoFree) X(PQconninfoParse)                 \
     X(PQconsumeInput) X(PQenterPipelineMode) X(PQerrorMessage) X(PQfinish) X(PQflush) X(PQfreemem) X(PQftype)         \
     X(PQgetResult) X(PQgetisnull) X(PQgetlength) X(PQgetvalue) X(PQisBusy) X(PQntuples) X(PQparameterStatus)          \
-    X(PQpipelineSync) X(PQresultErrorField) X(PQresultStatus) X(PQsendPrepare) X(PQsendQueryPrepared)                 \
-    X(PQserverVersion) X(PQsetNoticeReceiver) X(PQsetnonblocking) X(PQsocket) X(PQstatus)
+    X(PQpipelineSync) X(PQresultErrorField) X(PQresultMemorySize) X(PQresultStatus) X(PQsendPrepare)                  \
+    X(PQsendQueryPrepared) X(PQserverVersion) X(PQsetNoticeReceiver) X(PQsetnonblocking) X(PQsocket) X(PQstatus)
 /* clang-format on */
 PDB_LIBRARY(libpq, "libpq.so.5", "libpq5", FUNCTIONS);
 
@@ -219,6 +219,11 @@ struct pdb_error *pdb_wire_wait(struct pdb_wire *wire)
 int pdb_result_count(const struct pg_result *rows)
 {
     return libpq.PQntuples(rows);
+}
+
+size_t pdb_result_size(const struct pg_result *rows)
+{
+    return rows ? libpq.PQresultMemorySize(rows) : 0;
 }
 
 bool pdb_result_is_null(const struct pg_result *rows, int row, int column)

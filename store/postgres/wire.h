@@ -41,6 +41,7 @@ struct pdb_error *pdb_wire_send(struct pdb_wire *wire);
 struct pdb_error *pdb_wire_wait(struct pdb_wire *wire);
 
 int pdb_result_count(const struct pg_result *rows);
+size_t pdb_result_size(const struct pg_result *rows); /* Bytes of memory. */
 bool pdb_result_is_null(const struct pg_result *rows, int row, int column);
 /** Of a boolean or a whole number of any type. One beyond 64 bits gives the nearest that fits. */
 int64_t pdb_result_int(const struct pg_result *rows, int row, int column);

@@ -39,36 +39,44 @@ static struct pdb_error *skip_damage(struct pdb_error *err)
     return pdb_error_ignore(err, PDB_CORRUPT);
 }
 
-/* Drops the rollup of this width that starts from span.first to span.last, unless it ends before `time`. */
-static struct pdb_error *drop_rollup(struct pdb_db *db, const struct pdb_track *track, int64_t width,
-                                     struct pdb_span span, int64_t time, int64_t *dropped_id)
+/* Name the rollup of this width that starts from `first` to `last`, unless it ends before `time`. */
+#define ROLLUP_PARAMS(track, width, first, last, time)                                                       \
+    PDB_PARAMS(PDB_INT((track)->space), PDB_INT((track)->id), PDB_INT(width), PDB_INT(first), PDB_INT(last), \
+               PDB_INT(time))
+#define PARAMS_AROUND(track, width, time) ROLLUP_PARAMS(track, width, pdb_bucket_around(time, width).first, time, time)
+
+/* Looks for all before it drops any, which takes one trip to a cluster. */
+static struct pdb_error *drop_rollups_around(struct pdb_db *db, const struct pdb_track *track, int64_t time,
+                                             bool *has_dropped)
 {
-    return pdb_db_int(db, PDB_SQL_DROP_ROLLUP,
-                      PDB_PARAMS(PDB_INT(track->space), PDB_INT(track->id), PDB_INT(width), PDB_INT(span.first),
-                                 PDB_INT(span.last), PDB_INT(time)),
-                      dropped_id);
+    int64_t found[PDB_ROLLUP_LEVELS];
+    for (size_t level = 0; level < PDB_ROLLUP_LEVELS; level++)
+        pdb_db_expect(db, PDB_SQL_FIND_ROLLUP, PARAMS_AROUND(track, pdb_rollup_widths[level], time));
+    for (size_t level = 0; level < PDB_ROLLUP_LEVELS; level++)
+        PDB_TRY(
+            pdb_db_int(db, PDB_SQL_FIND_ROLLUP, PARAMS_AROUND(track, pdb_rollup_widths[level], time), &found[level]));
+    for (size_t level = 0; level < PDB_ROLLUP_LEVELS; level++) {
+        if (found[level])
+            PDB_TRY(pdb_db_run(db, PDB_SQL_DROP_ROLLUP, PARAMS_AROUND(track, pdb_rollup_widths[level], time)));
+        *has_dropped |= found[level] != 0;
+    }
+    return NULL;
 }
 
-struct pdb_error *pdb_rollups_note_change(struct pdb_db *db, const struct pdb_track *track, int64_t time,
+struct pdb_error *pdb_rollups_note_change(struct pdb_db *db, const struct pdb_track *track, int sign, int64_t time,
                                           size_t sample_count)
 {
-    int64_t changes = 1;
-    bool may_be_covered = track->profiles >= PDB_MIN_ROLLUP_PROFILES && time <= track->starts.last;
-    for (size_t level = 0; may_be_covered && level < PDB_ROLLUP_LEVELS; level++) {
-        int64_t width = pdb_rollup_widths[level];
-        int64_t dropped;
-        PDB_TRY(drop_rollup(db, track, width, (struct pdb_span){pdb_bucket_around(time, width).first, time}, time,
-                            &dropped));
-        if (dropped)
-            changes = PDB_MIN_ROLLUP_PROFILES; /* Enough to have it replaced. */
-    }
+    bool has_dropped = false;
+    if (track->profiles >= PDB_MIN_ROLLUP_PROFILES && time <= track->starts.last)
+        PDB_TRY(drop_rollups_around(db, track, time, &has_dropped));
+    int64_t changes = has_dropped ? PDB_MIN_ROLLUP_PROFILES : 1; /* Enough to have it replaced. */
     if (track->outline) {
         PDB_TRY(pdb_outline_drop(db, track));
         changes = PDB_MIN_ROLLUP_PROFILES;
     }
     return pdb_db_run(db, PDB_SQL_NOTE_TRACK_CHANGE,
                       PDB_PARAMS(PDB_INT(track->id), PDB_INT(time), PDB_INT(changes),
-                                 PDB_INT(CREDIT_FACTOR * cost_of(sample_count))));
+                                 PDB_INT(CREDIT_FACTOR * cost_of(sample_count)), PDB_INT(sign)));
 }
 
 struct pdb_error *pdb_rollups_note_sealing(struct pdb_db *db, int64_t space)
@@ -83,12 +91,12 @@ static struct pdb_error *save_rollup(const struct upkeep *upkeep, struct pdb_are
     struct pdb_span bucket = pdb_bucket_around(rollup->first_time, rollup->width);
     struct pdb_str facts;
     struct pdb_str block;
-    int64_t replaced;
     PDB_TRY(pdb_rollup_pack_facts(arena, rollup, &facts));
     PDB_TRY(pdb_samples_pack(arena, samples, &block));
     PDB_TRY(pdb_block_seal(&upkeep->store->codec, pdb_part_place(rollup), block, &block));
     if (!upkeep->outline)
-        PDB_TRY(drop_rollup(db, upkeep->track, rollup->width, bucket, bucket.first, &replaced));
+        PDB_TRY(pdb_db_run(db, PDB_SQL_DROP_ROLLUP,
+                           ROLLUP_PARAMS(upkeep->track, rollup->width, bucket.first, bucket.last, bucket.first)));
     return pdb_db_run(db, PDB_SQL_ADD_ROLLUP,
                       PDB_PARAMS(PDB_INT(rollup->space), PDB_INT(upkeep->track->id), PDB_INT(rollup->width),
                                  PDB_INT(rollup->first_time), PDB_INT(rollup->last_time), PDB_BLOB(facts),
@@ -113,6 +121,8 @@ static struct pdb_error *roll_up(struct upkeep *upkeep, struct pdb_part rollup, 
                               .tally = {.arena = &arena, .samples.width = rollup.header->metrics.len}};
     int64_t parts_cost = 0;
     bool extends = false;
+    for (size_t i = 0; i < count; i++)
+        pdb_store_expect_samples(upkeep->store, &parts[i]);
     for (const struct pdb_part *part = parts; part < parts + count; part++) {
         PDB_TRY(pdb_blend_add(&blend, part, 1));
         parts_cost += cost_of(blend.last.keys.len);

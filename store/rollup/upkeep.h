@@ -3,8 +3,8 @@
 
 #include "store/track.h"
 
-/** Call it for each profile that joins or leaves a track, with the track as it was before. */
-struct pdb_error *pdb_rollups_note_change(struct pdb_db *db, const struct pdb_track *track, int64_t time,
+/** Counts a profile that joins (1) or leaves (-1) a track, which is given as it was before. */
+struct pdb_error *pdb_rollups_note_change(struct pdb_db *db, const struct pdb_track *track, int sign, int64_t time,
                                           size_t sample_count);
 /** Call it when a space is sealed, so that its tracks get outlines. */
 struct pdb_error *pdb_rollups_note_sealing(struct pdb_db *db, int64_t space);
