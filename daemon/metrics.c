@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 
 #include "daemon/routes.h"
+#include "store/location.h"
 
 static void write_single(struct pdb_exposition *metrics, const char *name, const char *help, pdb_sum value)
 {
@@ -102,8 +103,9 @@ static struct pdb_error *answer(struct pdb_exchange *exchange, PDB_UNUSED struct
     struct pdb_out out = {.arena = &exchange->arena, .sink = pdb_exchange_write, .target = exchange};
     struct pdb_exposition metrics = {.out = &out};
     write_process(daemon, &metrics);
-    write_single(&metrics, "database_bytes", "The database's file and its write-ahead log.",
-                 size_of(daemon->config->database) + size_of(log.data));
+    if (!pdb_location_is_cluster(daemon->config->database))
+        write_single(&metrics, "database_bytes", "The database's file and its write-ahead log.",
+                     size_of(daemon->config->database) + size_of(log.data));
     write_doors(&daemon->counters, &metrics);
     write_dumps(&daemon->counters, &metrics);
     write_refusals(&daemon->counters, &metrics);

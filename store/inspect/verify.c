@@ -134,6 +134,14 @@ static struct pdb_error *check_row(struct pdb_db *db, int64_t id, struct pdb_lab
                          "stored data is damaged: its labels, time, duration, work or format fail their checksum");
 }
 
+static void expect_profile(struct pdb_store *store, const struct pdb_part *profile)
+{
+    pdb_db_expect(store->db, PDB_SQL_PROFILE_FACTS, PDB_PARAMS(PDB_INT(profile->id)));
+    pdb_store_expect_samples(store, profile);
+    pdb_db_expect(store->db, PDB_SQL_GET_SUMMARIES, PDB_PARAMS(PDB_INT(profile->space), PDB_INT(profile->id)));
+    pdb_store_expect_totals(store, profile);
+}
+
 static struct pdb_error *check_profile(struct pdb_store *store, const struct pdb_part *profile,
                                        struct pdb_labels labels)
 {
@@ -251,12 +259,8 @@ static struct pdb_error *check_track(struct pdb_verification *check, struct pdb_
     struct pdb_labels labels = series.len ? series.items[0].labels : (struct pdb_labels){0};
     PDB_TRY(pdb_store_header(check->store, &arena, track.header_id, &track.header));
     PDB_TRY(pdb_track_parts(check->store->db, &arena, &track, all_time, &(struct pdb_rollup_choice){0}, &profiles));
-    for (size_t i = 0; i < profiles.len; i++) {
-        pdb_store_expect_samples(check->store, &profiles.items[i]);
-        pdb_db_expect(check->store->db, PDB_SQL_GET_SUMMARIES,
-                      PDB_PARAMS(PDB_INT(track.space), PDB_INT(profiles.items[i].id)));
-        pdb_store_expect_totals(check->store, &profiles.items[i]);
-    }
+    for (size_t i = 0; i < profiles.len; i++)
+        expect_profile(check->store, &profiles.items[i]);
     for (size_t i = 0; i < profiles.len; i++) {
         PDB_TRY(report_profile(check, check_profile(check->store, &profiles.items[i], labels), profiles.items[i].id));
         check->profiles++;
