@@ -223,21 +223,27 @@ static struct pdb_error *sum_sides(struct journey *journey)
     return NULL;
 }
 
+/** The samples of one side that are final in this turn. */
+static struct pdb_error *gather_side(struct journey *journey, pdb_id turn, enum pdb_load_side side,
+                                     struct pdb_profile **out)
+{
+    struct pdb_profile **waiting = &journey->waiting[side];
+    PDB_TRY(merge_side(journey, turn, side, out));
+    if (*waiting && (*waiting)->samples.keys.len)
+        PDB_TRY(pdb_profile_add(*out, *waiting, 1));
+    return journey->last_turns && turn + 1 < journey->spaces.keys.len ? hold_back(journey, turn, *out, waiting) : NULL;
+}
+
 static struct pdb_error *merge_sides(struct journey *journey, pdb_id turn, struct pdb_profile **out)
 {
-    struct pdb_profile *parts[2] = {0};
-    for (enum pdb_load_side side = PDB_SOURCES_SIDE; side < journey->loader->side_count; side++) {
-        struct pdb_profile **waiting = &journey->waiting[side];
-        PDB_TRY(merge_side(journey, turn, side, &parts[side]));
-        if (*waiting && (*waiting)->samples.keys.len)
-            PDB_TRY(pdb_profile_add(parts[side], *waiting, 1));
-        if (journey->last_turns && turn + 1 < journey->spaces.keys.len)
-            PDB_TRY(hold_back(journey, turn, parts[side], waiting));
-    }
-    *out = parts[PDB_SOURCES_SIDE];
+    struct pdb_profile *base;
+    PDB_TRY(gather_side(journey, turn, PDB_SOURCES_SIDE, out));
+    if (journey->loader->side_count == 1)
+        return NULL;
+    PDB_TRY(gather_side(journey, turn, PDB_BASE_SIDE, &base));
     if (journey->loader->base->normalize)
         pdb_normalize(*out, journey->sums[PDB_SOURCES_SIDE], journey->sums[PDB_BASE_SIDE]);
-    return parts[PDB_BASE_SIDE] ? pdb_profile_add(*out, parts[PDB_BASE_SIDE], -1) : NULL;
+    return pdb_profile_add(*out, base, -1);
 }
 
 /** Gives the part what it needs of the whole header, and the result its mappings, before symbolising changes them. */
