@@ -142,7 +142,7 @@ interface IrChange {
 interface Answers {
     "breakdown": Measured & { rows: BreakdownRow[] };
     "diff": Measured & { base_total: number; rows: Required<FunctionRow>[] };
-    "findings": { findings: (Finding & Scale & { source: string; metric: string; by?: string })[] };
+    "findings": { findings: (Finding & Scale & { source: string; metric: string })[] };
     "flame": FlameData;
     "graph": Measured & { nodes: { id: number; name: string }[] };
     "history": Scale & { function: string; by?: string; step?: number; points: HistoryPoint[] };

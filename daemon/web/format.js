@@ -120,6 +120,16 @@ export function timeText(time) {
     return new Date(time).toISOString().slice(0, 19).replace("T", " ").replace(/:00$/, "");
 }
 
+/** @param {string | null} point Where a change starts: a time, or the value of a label. */
+export function isTime(point) {
+    return /^\d{4}-\d\d-\d\dT[\d:.]+Z$/.test(point || "");
+}
+
+/** @param {string | null} point */
+export function pointText(point) {
+    return point && isTime(point) ? `${timeText(point)} UTC` : point;
+}
+
 /** @param {string} path */
 export function baseName(path) {
     return path.slice(path.lastIndexOf("/") + 1);

@@ -14,7 +14,7 @@ from browser import Browser
 from harness import CORPUS, FIXTURES, ROOT, Daemon
 
 OLD, NEW = 'shop{version="1.1.0"}', 'shop{version="1.2.0"}'
-SIZES = {"laptop": (1366, 768), "narrow": (420, 860)}
+SIZES = {"laptop": (1366, 768), "narrow": (420, 1000)}
 README_PICTURE = "flame-laptop-light"
 
 # The state of each picture, and what is clicked before it is taken.
@@ -29,6 +29,7 @@ PICTURES = {
     "source": ({"source": NEW, "view": "source", "fn": "main.checkout"},),
     "source-diff": ({"source": NEW, "base": OLD, "view": "source", "fn": "main.auditDigest", "line": 125},),
     "scopes": ({"source": "solver", "view": "scopes", "stats": "rank"}, "text=Hot path"),
+    "scopes-diff": ({"source": NEW, "base": OLD, "view": "scopes", "tree": "bottom-up", "open": "1"},),
     "labels": ({"source": "shop", "view": "labels", "label": "version", "then": "endpoint"},),
     "history": ({"source": "shop", "view": "history", "fn": "main.auditDigest"},),
     "regressions": ({"source": "shop", "view": "regressions"},),
@@ -66,7 +67,7 @@ def main(folder, pattern=""):
             for theme in themes:
                 name = f"{view}-{size}-{theme}"
                 browser.do("emulateMedia", {"colorScheme": theme})
-                browser.call("screenshot", {"path": Path(folder) / f"{name}.png", "fullPage": True})
+                browser.call("screenshot", {"path": Path(folder) / f"{name}.png"})
                 if name == README_PICTURE:
                     browser.call("screenshot", {"path": ROOT / "docs" / "images" / "web.png"})
                 print(name, *browser.problems, flush=True)

@@ -12,7 +12,7 @@ import bgv_writer
 import hpctoolkit_writer as hpc
 from browser import Browser
 from guarded import TOKENS, token_file
-from harness import FIXTURES, ROOT, Daemon, corpus, tool
+from harness import FIXTURES, ROOT, Daemon, corpus, tool, wait_until
 from pprof_writer import Profile
 from scope_rows import outline
 from test_web_command import web
@@ -137,7 +137,28 @@ def test_three_clicks_lead_to_the_changed_line(page, served, service):
     listing = served.json("list", "auditDigest", NEW.replace("shop", service), "--diff-base",
                           OLD.replace("shop", service))
     costs = next(row for row in listing["routines"][0]["lines"] if row["line"] == 125)
-    assert costs["base_cum"] / listing["base_total"] == printed(base) and costs["cum"] / listing["total"] == printed(new)
+    assert costs["base_cum"] / listing["base_total"] == printed(base)
+    assert costs["cum"] / listing["total"] == printed(new)
+
+
+def test_what_a_rule_has_found_is_on_the_front_page(page, profdb, tmp_path):
+    store_fleet(profdb, plant_regression(tmp_path / "planted"), "planted")
+    with Daemon(tmp_path, "--watch", "planted --by version", "--watch-interval", "100ms") as daemon:
+        wait_until(lambda: daemon.json("findings")["findings"])
+        show(page, daemon)
+        page.click(".recent a:has-text('main.auditDigest')")
+        assert page.texts(".place-link") == ["handlers.go:125"]
+        page.open("about:blank")
+
+
+def test_a_service_with_several_kinds_of_profile_gets_a_metric(page, served):
+    served.run("ingest", *(FIXTURES / "pprof" / f"shop-{kind}.pb.gz" for kind in ("mutex", "block")),
+               "--label", "service_name=locks")
+    show(page, served, source="locks", metric="cpu")
+    for metric in ("block:delay", "mutex:contentions"):
+        assert served.json("top", "locks", "--metric", state(page)["metric"])["total"] == \
+            printed(tooltip(page, frame(page, "all"))[1])
+        page.do("selectOption", "[aria-label=Metric]", metric)
 
 
 def test_the_flame_graph_keeps_its_place_in_the_url(page, served):
@@ -148,7 +169,8 @@ def test_the_flame_graph_keeps_its_place_in_the_url(page, served):
     page.press("/", *"regexp")
     page.do("reload")
     assert frame(page, "main.search")["width"] == frame(page, "all")["width"]
-    assert page.texts(".flame-matched")[0].startswith("Matched") and page.texts(".function-bar .name") == ["main.search"]
+    assert page.texts(".flame-matched")[0].startswith("Matched")
+    assert page.texts(".function-bar .name") == ["main.search"]
     page.press("ArrowUp")
     assert state(page)["fn"] == "main.routes.func2.1"
     page.press("i")
@@ -262,7 +284,7 @@ def test_scopes_open_on_demand(page, served, tmp_path):
     assert expected("--view", "bottom-up", "--open", "1.1") == shown() and len(shown()) > 5
     page.click("button:text-is('Flat')")
     page.click("button.twist")
-    page.click("[aria-label='Sort by TIME excl.']")
+    page.click("[aria-label='Sort by Excl. TIME']")
     assert expected("--view", "flat", "--flat", "--depth", 1) == shown()
 
 
@@ -272,6 +294,8 @@ def test_the_spread_over_ranks(page, served, tmp_path):
     show(page, served, source="ranked", view="scopes")
     page.do("selectOption", "[aria-label='Spread over']", "rank")
     assert rows(page)[0][3:7] == ["10", "20", "30", "1.5"]
+    show(page, served, source='ranked{rank="0"}', base='ranked{rank="1"}', absolute="true", view="scopes")
+    assert page.texts(".share")[0] == "+20" + "200%"
 
 
 def test_comparing_releases(page, served):

@@ -47,11 +47,11 @@ export async function loadMetrics(job, source) {
     const answer = source.length > 0 && (await job.ask("metrics", { source }, { quiet: true }).catch(nullIfRefused));
     const metrics = answer ? answer.metrics : [];
     const defaults = metrics.filter((metric) => metric.default).sort((a, b) => b.profiles - a.profiles);
-    const named = metrics.find((metric) => [metric.name, metricName(metric)].includes(get("metric")));
+    const named = metrics.filter((metric) => [metric.name, metricName(metric)].includes(get("metric")));
     const usual = defaults.find(({ kind }) => kind.includes("cpu")) || defaults[0];
     // The state's metric may be that of another source, and the daemon does not choose among all kinds.
-    const mustBeNamed = !named && (defaults.length > 1 || get("metric") !== "");
-    return { metrics, chosen: /** @type {Metric | undefined} */ (named || usual), mustBeNamed };
+    const mustBeNamed = named.length !== 1 && (defaults.length > 1 || get("metric") !== "");
+    return { metrics, chosen: /** @type {Metric | undefined} */ (named[0] || usual), mustBeNamed };
 }
 
 /**

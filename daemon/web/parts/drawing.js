@@ -23,7 +23,7 @@ const ATTRIBUTES = new Set([
 ]);
 const ZOOM_STEP = 1.3;
 const PAN_STEP = 60;
-const LEGIBLE_SCALE = 0.85;
+const LEGIBLE_SCALE = 0.8;
 const CLICK_SLACK = 4;
 
 /**
@@ -111,19 +111,23 @@ export class Drawing {
         this.fit(LEGIBLE_SCALE);
         const [topmost] = this.nodes.sort((a, b) => a.getBoundingClientRect().top - b.getBoundingClientRect().top);
         const anchor = this.layer.querySelector(".picked") || topmost;
-        if (anchor) {
-            this.reveal(anchor);
+        if (anchor && this.scale === LEGIBLE_SCALE) {
+            const { y } = this;
+            this.reveal(anchor, true);
+            this.pan(0, Math.min(y - this.y, 0));
         }
     }
 
-    /** @param {Element} node */
-    reveal(node) {
+    /**
+     * Brings a node to the middle, if it is out of sight.
+     * @param {Element} node
+     */
+    reveal(node, always = false) {
         const frame = this.element.getBoundingClientRect();
         const { left, right, top, bottom } = node.getBoundingClientRect();
-        this.pan(
-            left < frame.left || right > frame.right ? (frame.left + frame.right - left - right) / 2 : 0,
-            top < frame.top || bottom > frame.bottom ? (frame.top + frame.bottom - top - bottom) / 2 : 0,
-        );
+        if (always || left < frame.left || right > frame.right || top < frame.top || bottom > frame.bottom) {
+            this.pan((frame.left + frame.right - left - right) / 2, (frame.top + frame.bottom - top - bottom) / 2);
+        }
     }
 
     /** @param {(node: SVGElement) => boolean} isPicked */

@@ -1,6 +1,6 @@
 // One finding of `regress`, with a link to its line.
 import { box, html } from "../dom.js";
-import { baseName, growthText, scaledText, signed, timeText } from "../format.js";
+import { baseName, growthText, pointText, scaledText, signed, timeText } from "../format.js";
 import { viewHref } from "../selection.js";
 import { withLabel } from "../selector.js";
 import { pairedLines } from "./listing.js";
@@ -38,7 +38,7 @@ export function findingCard(finding, scale, sides) {
     const more = related.length > MOST_RELATED ? ` and ${related.length - MOST_RELATED} more` : "";
     const [low, high] = [finding.low, finding.high].map((end) => signed(end, toText(end)));
     const facts = [
-        ["Since", at && (/^\d{4}-.*T.*Z$/.test(at) ? `${timeText(at)} UTC` : at)],
+        ["Since", pointText(at)],
         ["Change", `between ${low} and ${high}; p ${finding.p}`],
         ["Where", where.join("; ")],
         ["Related", related.slice(0, MOST_RELATED).join(", ") + more],

@@ -1,6 +1,6 @@
 // All that is above a view: the tabs, the choice of profiles and metric, the filters and the downloads.
 import { send } from "../api.js";
-import { box, html, input } from "../dom.js";
+import { box, html, input, onResize } from "../dom.js";
 import { BASE, FILTERS, NEW, against, isComparing, profileSources, selection, viewHref } from "../selection.js";
 import { get, go, pick } from "../state.js";
 import { chooser, loadMetrics, metricName, startComparing } from "./chooser.js";
@@ -119,16 +119,18 @@ function compareButton(job) {
  */
 function tabs(job, views, current) {
     const links = views.map(({ title }) => box("a", title));
-    job.watch(() =>
+    const nav = html("nav.tabs", { "aria-label": "Views" }, ...links);
+    const update = () =>
         views.forEach(({ name }, index) => {
             links[index].setAttribute("href", viewHref(name));
             links[index].setAttribute("aria-current", name === current() ? "page" : "false");
             if (name === current()) {
                 links[index].scrollIntoView({ block: "nearest", inline: "nearest" });
             }
-        }),
-    );
-    return html("nav.tabs", { "aria-label": "Views" }, ...links);
+        });
+    job.watch(update);
+    onResize(nav, update);
+    return nav;
 }
 
 /**

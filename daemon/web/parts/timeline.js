@@ -8,6 +8,7 @@ import { parseTime, roundStep, timeTicks } from "./time_axis.js";
 
 const BARS = 240;
 const FEWEST_BARS = 20;
+const TICK_ROOM = 36; // In pixels.
 
 /**
  * @param {import("./slot.js").Job} job
@@ -84,11 +85,13 @@ export async function timeline(job, side, metric) {
     const element = box("div.timeline", bars, brush, ticks);
     onResize(element, () =>
         ticks.replaceChildren(
-            ...timeTicks(from, to, element.clientWidth).map(({ time, text }) => {
-                const tick = box("span", text);
-                tick.style.left = place(time);
-                return tick;
-            }),
+            ...timeTicks(from, to, element.clientWidth)
+                .filter(({ time }) => ((to - time) / (to - from)) * element.clientWidth > TICK_ROOM)
+                .map(({ time, text }) => {
+                    const tick = box("span", text);
+                    tick.style.left = place(time);
+                    return tick;
+                }),
         ),
     );
 

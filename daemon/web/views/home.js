@@ -1,7 +1,7 @@
 // The front page: the services, what the daemon's rules have found, and the ways to send a profile.
 /* global flameMatcher */
 import { box, html } from "../dom.js";
-import { countText, growthText, timeText } from "../format.js";
+import { countText, growthText, isTime, pointText, timeText } from "../format.js";
 import { loadMetrics, metricName } from "../parts/chooser.js";
 import { searchField } from "../parts/controls.js";
 import { nullIfNotFound } from "../parts/slot.js";
@@ -76,13 +76,13 @@ function findingList(findings) {
         box(
             "div.card.recent",
             ...findings.map((finding) => {
-                const { verdict, name, source, by, at, base_value, value } = finding;
+                const { verdict, name, source, metric, at, base_value, value } = finding;
                 return html(
                     "a",
-                    { href: href({ view: "history", source, by, fn: name }, {}) },
+                    { href: href({ view: isTime(at) ? "history" : "regressions", source, metric, fn: name }, {}) },
                     box(`span.verdict.${verdict}`, verdict),
                     box("b", name),
-                    box("span.faint", `${source} · since ${at}`),
+                    box("span.faint", `${source} · since ${pointText(at)}`),
                     box("span.sums", growthText(base_value, value)),
                 );
             }),

@@ -31,6 +31,8 @@ async function render(job) {
     /** @type {(profile: Profile) => number} */
     const total = (profile) => (measured(profile) || { total: 0 }).total;
     const largest = hottest(profiles.map(total));
+    const first = profiles.length > 1 ? profiles[0].labels : {};
+    const common = Object.keys(first).filter((name) => profiles.every(({ labels }) => labels[name] === first[name]));
     const asBase = { "base": get("source"), "base-from": get("from"), "base-to": get("to") };
     /** @type {import("../parts/grid.js").Column<Profile>[]} */
     const columns = [
@@ -40,7 +42,9 @@ async function render(job) {
                 box(
                     "div.pills",
                     html("a", { href: aloneHref(profile) }, sourceOf(profile)),
-                    ...Object.entries(profile.labels).map(([name, value]) => html("span.kind", { title: name }, value)),
+                    ...Object.entries(profile.labels)
+                        .filter(([name]) => !common.includes(name))
+                        .map(([name, value]) => html("span.kind", { title: name }, value)),
                 ),
         },
         { title: "Time (UTC)", width: 170, order: ({ time }) => Date.parse(time), cell: ({ time }) => timeText(time) },

@@ -23,18 +23,20 @@ const STATISTIC = /:(min|mean|max|stddev|max\/mean)$/;
  * @returns {Column}
  */
 function costColumn(metrics, index, side) {
-    const { name, unit, total } = metrics[index];
+    const { name, unit } = metrics[index];
+    // A change is a share of its base.
+    const base = metrics.find((other) => other.name === `${name}:base`);
+    const { total } = base || metrics[index];
     const isSorted = (get("sort") || metrics[0].name) === name && sortedSide() === side;
-    const isChange = isComparing() && !/:(base|new)$/.test(name);
     return {
-        title: `${name} ${side === "inclusive" ? "incl." : "excl."}`,
+        title: `${side === "inclusive" ? "Incl." : "Excl."} ${name}`,
         width: 168,
         narrow: 100,
         sorted: isSorted ? "descending" : undefined,
         sort: () => go({ sort: name, side, ...CLOSED }),
         cell: (row) => {
             const value = row[side][index];
-            return value ? shareCell(signed(isChange ? value : 0, valueText(value, unit)), value / total) : "";
+            return value ? shareCell(signed(base ? value : 0, valueText(value, unit)), value / total) : "";
         },
     };
 }
