@@ -51,6 +51,7 @@ static struct pdb_error *gather_needs(struct pdb_loader *loader)
     loader->side_count = base->base.len || base->diff_base.len ? 2 : 1;
     if (base->normalize && loader->side_count == 1)
         return pdb_error_new(PDB_USAGE, "--normalize needs --base or --diff-base");
+    PDB_TRY(pdb_base_window_check(loader->context->request));
 
     needs->as_pprof_does |= loader->options->as_pprof;
     /* Only samples with equal labels cancel, and rounding goes by sample. */

@@ -28,3 +28,12 @@ struct pdb_window pdb_base_window(const struct pdb_request *request, struct pdb_
     const struct pdb_window *own = pdb_request_options(request, &pdb_compare_group);
     return own && pdb_window_is_set(own) ? *own : shared;
 }
+
+struct pdb_error *pdb_base_window_check(const struct pdb_request *request)
+{
+    const struct pdb_window *own = pdb_request_options(request, &pdb_compare_group);
+    const struct pdb_base_options *base = pdb_request_options(request, &pdb_base_group);
+    if (own && base && pdb_window_is_set(own) && !base->base.len && !base->diff_base.len)
+        return pdb_error_new(PDB_USAGE, "--base-from, --base-to and --base-last need --base or --diff-base");
+    return NULL;
+}

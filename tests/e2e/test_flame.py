@@ -147,6 +147,7 @@ def test_a_base_may_have_its_own_range(profdb, tmp_path):
         profdb.run("ingest", path, "--time", f"2026-11-0{day}", "--label", "service_name=shop")
     graph = profdb.json("flame", "shop", "--from", "2026-11-02", "--diff-base", "shop", "--base-to", "2026-11-02")
     assert (boxes(graph, "top_down", "base")["main"], boxes(graph, "top_down")["main"]) == (10 * MS, 30 * MS)
+    assert "need --base" in profdb.error("flame", "shop", "--base-last", 1, status=2)
 
 
 @pytest.fixture(scope="module")
