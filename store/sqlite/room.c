@@ -13,6 +13,7 @@ enum {
     PAGE_SIZE = 4096,
     MIN_RESERVE = 1 << 20,
     MAX_RESERVE = 32 << 20,
+    LARGE_REMOVAL = 1 << 20,
     SPARE = 128 << 10, /* For the log's index and the daemon's address. */
 
     /* Pages in the log. */
@@ -146,9 +147,12 @@ static void take_reserve_back(struct pdb_room *room)
         room->is_lent = !hold(room->reserve, wanted);
 }
 
-static void look_after_log(struct pdb_room *room)
+/* A large removal shows on the disk at once, unless a reader is still holding up the last one. */
+static void look_after_log(struct pdb_room *room, int64_t shrinkage)
 {
-    if (room->is_lent) {
+    bool has_lost_much = !room->may_shrink && shrinkage >= PDB_MIN(room->size / 16, LARGE_REMOVAL);
+    room->may_shrink |= shrinkage > 0;
+    if (room->is_lent || has_lost_much) {
         checkpoint(room, SQLITE_CHECKPOINT_TRUNCATE, BRIEF_PATIENCE);
     } else if (room->log_pages >= room->log_limit) {
         restart_log(room);
@@ -177,8 +181,7 @@ struct pdb_error *pdb_room_commit(struct pdb_room *room)
         PDB_TRY(allocate_growth(room, size));
     PDB_TRY(pdb_db_run(room->db, PDB_SQL_COMMIT, PDB_NO_PARAMS));
     room->size = size;
-    room->may_shrink |= size < before;
-    look_after_log(room);
+    look_after_log(room, before - size);
     if (room->is_lent && size < before)
         take_reserve_back(room);
     return NULL;
