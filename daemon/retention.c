@@ -10,7 +10,7 @@
 #define THOROUGH_INTERVAL PDB_HOUR
 #define LOG_INTERVAL PDB_MINUTE
 #define DUTY PDB_STR("pruning")
-/* A round that has much to look at is followed by a pause this many times as long, up to a minute. */
+/* A routine round that finds nothing is followed by a pause at least this many times as long, up to a minute. */
 enum { REST_FACTOR = 10 };
 
 static struct pdb_error *parse_interval(const struct pdb_option_value *value, void *field)
@@ -37,7 +37,8 @@ struct retention {
 
     struct pdb_pruning pruning;
     bool has_failed, was_failing;
-    int64_t round_began, next_thorough, next_line; /* Monotonic. */
+    int64_t next_thorough, next_line; /* Monotonic. */
+    int64_t round_time;               /* Spent in the steps of this round. */
     struct pdb_removed unlogged;
 
     _Atomic(const struct pdb_policy *) policy;
@@ -68,7 +69,10 @@ static struct pdb_error *take_step(struct retention *retention, struct pdb_worke
     PDB_TRY(pdb_worker_store(worker, &store));
     if (pruning->is_thorough && !pruning->has_begun)
         PDB_TRY(warn_of_idle_keeps(pruning->policy, store));
-    return pdb_pruning_step(pruning, store);
+    int64_t start = pdb_time_monotonic();
+    struct pdb_error *err = pdb_pruning_step(pruning, store);
+    retention->round_time += pdb_time_monotonic() - start;
+    return err;
 }
 
 static void run_step(struct pdb_job *job, struct pdb_worker *worker)
@@ -120,11 +124,11 @@ static void on_timer(uv_timer_t *timer)
     if (!pdb_policy_has_limit(retention->policy))
         return;
     retention->is_busy = true;
-    retention->round_began = pdb_time_monotonic();
+    retention->round_time = 0;
     retention->pruning = (struct pdb_pruning){.policy = retention->policy,
                                               .writer = retention->daemon->writer,
                                               .now = pdb_time_now(),
-                                              .is_thorough = retention->round_began >= retention->next_thorough};
+                                              .is_thorough = pdb_time_monotonic() >= retention->next_thorough};
     pdb_lane_submit(&retention->daemon->writes, &retention->job);
 }
 
@@ -133,9 +137,8 @@ static int64_t pause_after_round(const struct retention *retention)
     const int64_t *interval = pdb_request_options(&retention->daemon->config->request, &pdb_retention_group);
     if (retention->pruning.policy != retention->policy)
         return 0;
-    int64_t idle_work =
-        pdb_removed_is_empty(&retention->pruning.removed) ? pdb_time_monotonic() - retention->round_began : 0;
-    return PDB_MAX(*interval, PDB_MIN(REST_FACTOR * idle_work, PDB_MINUTE));
+    bool was_in_vain = pdb_removed_is_empty(&retention->pruning.removed) && !retention->pruning.is_thorough;
+    return PDB_MAX(*interval, was_in_vain ? PDB_MIN(REST_FACTOR * retention->round_time, PDB_MINUTE) : 0);
 }
 
 static void on_step_done(struct pdb_job *job)

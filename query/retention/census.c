@@ -56,7 +56,7 @@ static struct pdb_error *add_usage(struct pdb_arena *arena, struct usages *usage
 {
     pdb_id id;
     PDB_TRY(pdb_intern_str(arena, &usages->keys, key, &id));
-    if (id == usages->by_key.len)
+    if (id >= usages->by_key.len)
         return PDB_VEC_PUSH(arena, &usages->by_key, usage);
     usages->by_key.items[id] = join(usages->by_key.items[id], usage);
     return NULL;
