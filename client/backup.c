@@ -4,6 +4,7 @@
 
 #include "base/escape.h"
 #include "client/commands.h"
+#include "client/interrupt.h"
 #include "client/output.h"
 #include "client/session.h"
 #include "query/retention/removed.h"
@@ -41,6 +42,7 @@ static struct pdb_error *fill(struct pdb_context *context, struct pdb_output *fi
     if (!session->server) {
         struct pdb_store *store;
         PDB_TRY(context->host->store(context, &store));
+        pdb_interrupt_defer(); /* A copy from a cluster has side files to remove. */
         return pdb_store_backup(store, &(struct pdb_backup){file->scratch, on_progress, context});
     }
     struct pdb_request request = {.arena = context->arena, .command = context->request->command};

@@ -80,9 +80,11 @@ struct pdb_error *pdb_draft_publish(struct pdb_draft *draft)
 struct pdb_error *pdb_draft_close_file(const char *path, struct pdb_db **db)
 {
     PDB_SCOPED(pdb_arena_release) struct pdb_arena arena = {0};
-    struct pdb_str log;
+    struct pdb_str log, reserve;
     pdb_db_close(*db);
     *db = NULL;
+    PDB_TRY(pdb_str_format(&arena, &reserve, "%s-reserve", path));
+    unlink(reserve.data); /* The file is about to lose this name. */
     PDB_TRY(pdb_str_format(&arena, &log, "%s-wal", path));
     if (access(log.data, F_OK) == 0)
         return pdb_error_new(PDB_IO, "%s cannot be completed: the disk is full, or another program has it open", path);
