@@ -71,9 +71,9 @@ def corpus(path: str) -> Path:
 
 
 @contextlib.contextmanager
-def daemon(database: Path, *options: str) -> Iterator[tuple[Path, int]]:
+def daemon(database: Path | str, *options: str, socket: Path | None = None) -> Iterator[tuple[Path, int]]:
     """A daemon on the database; gives its socket and its process id."""
-    socket = database.with_suffix(".sock")
+    socket = socket or Path(database).with_suffix(".sock")
     with subprocess.Popen([PROFDB, "--db", database, "serve", "--socket", socket, *options],
                           stderr=subprocess.DEVNULL) as process:
         try:

@@ -41,12 +41,12 @@ def read_answer(connection: socket.socket) -> bytes:
             return body
 
 
-def upload_all(address: Path, requests: Iterator[bytes]) -> list[float]:
+def upload_all(address: Path, requests: Iterator[bytes], clients: int = CLIENTS) -> list[float]:
     """Each client has one upload open at a time. Gives the seconds that each query beside them took."""
     latencies: list[float] = []
     with selectors.DefaultSelector() as selector, connect(address) as viewer:
         selector.register(viewer, selectors.EVENT_READ)
-        for _ in range(CLIENTS):
+        for _ in range(clients):
             client = connect(address)
             client.sendall(next(requests))
             selector.register(client, selectors.EVENT_READ, client)
