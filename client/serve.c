@@ -22,6 +22,8 @@ static struct pdb_error *check_database(const char *location)
 static struct pdb_error *report_valid(struct pdb_context *context, const struct pdb_config *config)
 {
     PDB_TRY(check_database(config->database));
+    if (config->options->read_db.data)
+        PDB_TRY(check_database(config->options->read_db.data));
     if (pdb_request_format_is(context->request, "json")) {
         struct pdb_json json = {.out = context->out};
         pdb_json_object(&json, NULL);

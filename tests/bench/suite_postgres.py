@@ -62,8 +62,8 @@ def private_server() -> Iterator[Server]:
             raise Skip("PostgreSQL 15 is not installed")
         Path(parent).chmod(0o711)
         try:
-            if not shell('server_create "$1" && server_start "$1" 5432 && server_sql "$1" <<<"CREATE ROLE profdb LOGIN"',
-                         folder):
+            if not shell('server_create "$1" && server_start "$1" 5432 && '
+                         'server_sql "$1" <<<"CREATE ROLE profdb LOGIN"', folder):
                 raise RuntimeError("PostgreSQL did not start")
             yield Server(folder)
         finally:

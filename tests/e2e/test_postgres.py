@@ -54,8 +54,8 @@ def test_odd_text_and_large_numbers_read_as_on_sqlite(tmp_path, url):
                 profdb.run("ingest", "-", "--format", "folded", "--label", f"service_name={service}", "--time",
                            "2026-01-01", stdin=stacks)
         status = profdb.json("status")
-        answers.append([profdb.run(*words).stdout for words in (["top", "{}"], ["ls", "--json"], ["labels"], ["verify"])]
-                       + [{key: status[key] for key in status.keys() - {"database", "bytes"}}])
+        reports = [profdb.run(*words).stdout for words in (["top", "{}"], ["ls", "--json"], ["labels"], ["verify"])]
+        answers.append([reports, {key: status[key] for key in status.keys() - {"database", "bytes"}}])
         assert profdb.json("top", "{}")["total"] == 5 * len(names) * 2**62
     assert answers[0] == answers[1]
 
@@ -67,6 +67,13 @@ def test_a_query_creates_nothing_and_sql_is_for_sqlite(tmp_path, url):
     ingest(profdb)
     assert "sql is for SQLite only" in profdb.error("sql", "SELECT 1")
     assert "`createdb`" in Profdb(tmp_path, "--db", url + "_absent").error("status")
+
+
+def test_writers_that_start_together_share_one_schema(tmp_path, url):
+    profdb = Profdb(tmp_path, "--db", url)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda cost: ingest(profdb, b"main;work %d\n" % cost), [1, 2, 2, 4]))
+    assert profdb.json("top", "shop")["total"] == 7
 
 
 def test_a_newer_or_foreign_schema_is_refused_untouched(tmp_path, url):
@@ -109,7 +116,8 @@ def test_a_daemon_outlives_its_server_and_shows_no_password(tmp_path, url, guard
         said = daemon.text("status") + daemon.text("status", "--json") + daemon.request("GET", "/metrics")[2].decode()
         postgres.sql(admin, f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
         postgres.sql(admin, f"SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE datname = '{name}'")
-        for status, headers, body in (upload(daemon, b"main;other 6\n"), daemon.request("GET", "/api/v1/top?source=shop")):
+        answers = [upload(daemon, b"main;other 6\n"), daemon.request("GET", "/api/v1/top?source=shop")]
+        for status, headers, body in answers:
             assert (status, "Retry-After" in headers) == (503, True)
             said += body.decode()
 
