@@ -10,6 +10,7 @@
 #include "daemon/media.h"
 #include "daemon/protocol.h"
 #include "query/upload.h"
+#include "store/location.h"
 
 /* Proxies refuse long URLs; longer parameters go in the body. */
 enum { MAX_QUERY_LENGTH = 4000, MAX_REFUSAL_SIZE = 64 << 10 };
@@ -29,6 +30,8 @@ static struct pdb_error *aim(const char *address, struct pdb_http_call *call, st
     if (pdb_str_skip(&rest, PDB_STR("unix:")) && rest.len > 0) {
         call->socket = rest.data;
         rest = PDB_STR("http://localhost");
+    } else if (pdb_location_is_cluster(address)) { /* Not quoted, as it may hold a password. */
+        return pdb_error_new(PDB_USAGE, "a postgresql:// URL is no address of a daemon; give it as --db");
     } else if (!pdb_is_http_url(rest)) {
         return pdb_error_new(
             PDB_USAGE, "'%s' is no address of a daemon; write unix:PATH, http://HOST:PORT or https://HOST", address);

@@ -106,6 +106,8 @@ def test_failures_to_connect_are_clear_and_show_no_password(tmp_path, guarded_ur
             done = Profdb(tmp_path, "--db", location).run(*words, status=status, stdin=STACKS)
             said = (done.stdout + done.stderr).decode()
             assert message in said and SECRET not in said
+    said = Profdb(tmp_path, "--server", guarded_url % SECRET).error("status", status=2)
+    assert "give it as --db" in said and SECRET not in said
     assert not list(tmp_path.iterdir())
 
 
