@@ -10,7 +10,7 @@ enum { EXCERPT_MARGIN = 3, EDIT_REACH = 12 };
 
 /** Where a stack last passes through the function. */
 struct passage {
-    pdb_id line;   /* Its place in a list of lines, plus one; 0 if it never does. */
+    pdb_id line;   /* Its place in a list of lines; 0 if it never does. */
     pdb_id callee; /* What it calls there; the function itself at the top. */
 };
 typedef PDB_VEC(const struct pdb_line *) line_list;
@@ -63,7 +63,7 @@ static struct pdb_error *trace_passages(const struct describer *describer, const
             if (function == wanted) {
                 PDB_TRY(PDB_VEC_PUSH(describer->scratch, lines,
                                      location->line_count ? &location->lines[location->line_count - 1 - i] : &no_line));
-                out[id] = (struct passage){(pdb_id)lines->len, wanted};
+                out[id] = (struct passage){(pdb_id)lines->len - 1, wanted};
             } else if (out[id].callee == wanted) {
                 out[id].callee = function;
             }
@@ -116,6 +116,7 @@ static struct pdb_error *measure_side(const struct describer *describer, struct 
     PDB_TRY(PDB_NEW(scratch, loaded->profile->catalog.scopes.len, &passages));
     PDB_TRY(PDB_NEW(scratch, loaded->profile->catalog.label_sets.len, &side->by_label_set));
     PDB_TRY(PDB_NEW(scratch, source->cells.list.len, &shows_lines));
+    PDB_TRY(PDB_VEC_RESIZE(scratch, &lines, 1));
     PDB_TRY(trace_passages(describer, source, &lines, passages));
     for (size_t i = 0; i < side->window->showing_lines.len; i++) {
         shows_lines[side->window->showing_lines.items[i]] = true;
@@ -131,7 +132,7 @@ static struct pdb_error *measure_side(const struct describer *describer, struct 
         side->by_label_set[key.label_set] += value;
         if (!shows_lines[source->cells.of_label_set[key.label_set]])
             continue;
-        const struct pdb_line *place = lines.items[passage.line - 1];
+        const struct pdb_line *place = lines.items[passage.line];
         struct line_cost line = {.function = place->function, .line = pdb_listing_line(place->line)};
         pdb_id id;
         PDB_TRY(pdb_intern_int(scratch, &keys, pdb_id_pair(line.function, (pdb_id)line.line), &id));
