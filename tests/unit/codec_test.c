@@ -1,4 +1,6 @@
 /* Stored bytes: the documented layout, and what becomes of damaged ones. */
+#include <endian.h>
+
 #include "store/codec/block.h"
 #include "store/codec/chunks.h"
 #include "store/codec/header.h"
@@ -77,6 +79,27 @@ static void test_a_changed_cut_or_misplaced_block_is_refused(void **state)
     assert_fails(pdb_block_open(&codec, (struct pdb_place){4, 7}, block, &content), PDB_CORRUPT, "checksum");
     assert_ok(pdb_block_open(&codec, place, block, &content));
     assert_str(content, "some content");
+}
+
+/* The first `size` bytes of a block, under a checksum that fits them. */
+static struct pdb_str forge(struct pdb_place place, struct pdb_str block, size_t size)
+{
+    uint64_t checksum = htole64(pdb_checksum(place, pdb_str_slice(block, sizeof checksum, size)));
+    memcpy((char *)block.data, &checksum, sizeof checksum);
+    return pdb_str_slice(block, 0, size);
+}
+
+static void test_a_block_with_a_sound_checksum_is_still_checked(void **state)
+{
+    PDB_SCOPED(pdb_codec_release) struct pdb_codec codec = {0};
+    struct pdb_place place = {3, 7};
+    struct pdb_str block, content;
+    assert_ok(pdb_block_seal(&codec, place, PDB_STR("some content"), &block));
+    assert_ok(pdb_str_copy(*state, block, &block));
+    assert_fails(pdb_block_open(&codec, place, forge(place, block, block.len - 1), &content), PDB_CORRUPT,
+                 "does not decompress");
+    assert_fails(pdb_block_open(&codec, place, forge(place, block, 10), &content), PDB_CORRUPT, "its size is wrong");
+    assert_fails(pdb_block_seal(&codec, place, (struct pdb_str){"", 1 << 30}, &block), PDB_TOO_LARGE, "900 MiB");
 }
 
 /* Unpacks content, and asserts that whatever it accepts is safe to use. */
@@ -163,6 +186,7 @@ static void test_malformed_content_is_refused_or_harmless(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        arena_test(test_a_block_with_a_sound_checksum_is_still_checked),
         arena_test(test_samples_are_packed_as_documented),
         arena_test(test_values_of_every_size_survive),
         arena_test(test_a_changed_cut_or_misplaced_block_is_refused),
