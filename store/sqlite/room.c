@@ -164,11 +164,14 @@ static void look_after_log(struct pdb_room *room, int64_t shrinkage)
 static struct pdb_error *allocate_growth(struct pdb_room *room, int64_t size)
 {
     int code = SQLITE_FULL;
+    errno = 0;
     if (hold(room->reserve, reserve_for(size))) {
         room->is_lent = false;
         code = sqlite3_file_control(room->handle, "main", SQLITE_FCNTL_SIZE_HINT, &(sqlite3_int64){size});
     }
-    return code == SQLITE_OK || code == SQLITE_NOTFOUND ? NULL : pdb_sqlite_error(room->handle, SQLITE_FULL);
+    if (code == SQLITE_OK || code == SQLITE_NOTFOUND)
+        return NULL;
+    return pdb_sqlite_error(room->handle, errno == EIO ? code : SQLITE_FULL);
 }
 
 struct pdb_error *pdb_room_commit(struct pdb_room *room)
