@@ -28,7 +28,7 @@ endforeach()
 # The fault sweeps put stand-ins between the product and these functions.
 file(GLOB FAULT_SOURCES CONFIGURE_DEPENDS faults/*.c)
 set(WRAPPED pdb_arena_alloc pdb_arena_alloc_raw pdb_arena_copy pdb_arena_grow pdb_time_now pdb_time_monotonic
-            uv_available_parallelism fts_open)
+            pthread_create fts_open)
 list(TRANSFORM WRAPPED PREPEND LINKER:--wrap=)
 add_executable(faults_test ${FAULT_SOURCES})
 target_link_libraries(faults_test PRIVATE test_support)

@@ -1,11 +1,12 @@
-/* Clocks that stand still and a single core, so that the nth call is the same one in every run of a workload. */
-#include <uv.h>
+/* Clocks that stand still and a single thread, so that the nth call is the same one in every run of a workload. */
+#include <errno.h>
+#include <pthread.h>
 
 #include "base/time.h"
 #include "tests/faults/fault.h"
 
 __typeof__(pdb_time_now) WRAP(pdb_time_now), WRAP(pdb_time_monotonic);
-__typeof__(uv_available_parallelism) WRAP(uv_available_parallelism);
+__typeof__(pthread_create) WRAP(pthread_create);
 
 int64_t pdb_steady_time;
 
@@ -19,7 +20,8 @@ int64_t WRAP(pdb_time_monotonic)(void)
     return PDB_HOUR;
 }
 
-unsigned WRAP(uv_available_parallelism)(void)
+int WRAP(pthread_create)(PDB_UNUSED pthread_t *thread, PDB_UNUSED const pthread_attr_t *attributes,
+                         PDB_UNUSED void *(*run)(void *), PDB_UNUSED void *argument)
 {
-    return 1;
+    return EAGAIN;
 }
