@@ -75,10 +75,11 @@ static struct pdb_error *add_user(struct survey *survey, struct pdb_labels label
     return PDB_VEC_PUSH(survey->arena, &survey->users, user);
 }
 
-static struct user *user_of(const struct survey *survey, const struct pdb_use *use)
+/* Unused if the series is missing, which is damage. */
+static struct usage usage_of_use(const struct survey *survey, const struct pdb_use *use, pdb_id *user)
 {
-    pdb_id index = pdb_find_int(&survey->series, (uint64_t)use->series);
-    return index < survey->users.len ? &survey->users.items[index] : NULL;
+    *user = pdb_find_int(&survey->series, (uint64_t)use->series);
+    return *user < survey->users.len ? usage_by(&survey->users.items[*user], use->first_time, use->last_time) : UNUSED;
 }
 
 static struct pdb_error *list_users(struct survey *survey)
@@ -94,10 +95,10 @@ static struct pdb_error *list_users(struct survey *survey)
         PDB_TRY(add_user(survey, series.items[i].labels));
     }
     for (size_t i = 0; i < survey->uses.len; i++) {
-        const struct pdb_use *use = &survey->uses.items[i];
-        struct user *user = user_of(survey, use);
-        if (user)
-            user->usage = join(user->usage, usage_by(user, use->first_time, use->last_time));
+        pdb_id user;
+        struct usage usage = usage_of_use(survey, &survey->uses.items[i], &user);
+        if (usage.is_used)
+            survey->users.items[user].usage = join(survey->users.items[user].usage, usage);
     }
     for (size_t i = 0; i < dumps.len; i++) {
         PDB_TRY(add_user(survey, dumps.items[i].labels));
@@ -209,9 +210,8 @@ static struct pdb_error *list_mappings(struct survey *survey)
     struct usage usage = UNUSED;
     for (size_t i = 0; i < survey->uses.len; i++) {
         const struct pdb_use *use = &survey->uses.items[i];
-        const struct user *user = user_of(survey, use);
-        if (user)
-            usage = join(usage, usage_by(user, use->first_time, use->last_time));
+        pdb_id user;
+        usage = join(usage, usage_of_use(survey, use, &user));
         if (i + 1 < survey->uses.len && use[1].header == use->header)
             continue;
         PDB_TRY(add_mappings(survey, use, usage));
