@@ -195,7 +195,7 @@ static struct pdb_error *check_result(struct pdb_wire *wire, const PGresult *res
 
 static struct pdb_error *receive(struct pdb_wire *wire, struct pdb_awaited awaited)
 {
-    PGresult *result;
+    PGresult *result = NULL;
     PDB_TRY(take_result(wire, &result));
     struct pdb_error *err = check_result(wire, result, awaited.is_sync);
     if (!err && awaited.rows)
