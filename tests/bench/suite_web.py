@@ -24,6 +24,9 @@ RUNS = 5
 DRAWN = """(async () => {
     const frame = () => new Promise(requestAnimationFrame);
     while (!document.querySelector(%s)) {
+        if (performance.now() > 60000) {
+            throw new Error(`nothing was drawn: ${document.body.innerText}`);
+        }
         await frame();
     }
     await frame();
