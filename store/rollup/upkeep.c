@@ -33,6 +33,12 @@ static int64_t cost_of(size_t sample_count)
     return BLOCK_COST + (int64_t)sample_count;
 }
 
+/* Each level lists a profile, however small it is, so that is paid for apart. */
+static int64_t credit_of(size_t sample_count)
+{
+    return CREDIT_FACTOR * cost_of(sample_count) + (int64_t)PDB_ROLLUP_LEVELS * BLOCK_COST;
+}
+
 /* Old damage must not stop new profiles. It stays out of rollups, so queries and `verify` still report it. */
 static struct pdb_error *skip_damage(struct pdb_error *err)
 {
@@ -75,8 +81,8 @@ struct pdb_error *pdb_rollups_note_change(struct pdb_db *db, const struct pdb_tr
         changes = PDB_MIN_ROLLUP_PROFILES;
     }
     return pdb_db_run(db, PDB_SQL_NOTE_TRACK_CHANGE,
-                      PDB_PARAMS(PDB_INT(track->id), PDB_INT(time), PDB_INT(changes),
-                                 PDB_INT(CREDIT_FACTOR * cost_of(sample_count)), PDB_INT(sign)));
+                      PDB_PARAMS(PDB_INT(track->id), PDB_INT(time), PDB_INT(changes), PDB_INT(credit_of(sample_count)),
+                                 PDB_INT(sign)));
 }
 
 struct pdb_error *pdb_rollups_note_sealing(struct pdb_db *db, int64_t space)
