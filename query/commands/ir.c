@@ -29,7 +29,7 @@ const struct pdb_command pdb_ir_show_command = {
         "GRAPH is an id from `ir ls`, or PATH:INDEX counted from 0. In a drawing, control flows along thick red "
         "edges and values along thin blue ones; boxes are basic blocks.",
     .examples = {"profdb ir show 12 --summary", "profdb ir show 12 --node 42 --depth 2",
-                 "profdb ir show dump.bgv:3 --line Shop.java:11 --hide-states --format svg -o line.svg"},
+                 "profdb ir show dump.bgv:3 --line Depot.java:16 --hide-states --format svg -o line.svg"},
     .arguments = {{GRAPH_ARGUMENT}},
     .groups = {&pdb_ir_show_group, &pdb_ir_view_group},
     .formats = pdb_drawing_formats,

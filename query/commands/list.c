@@ -77,7 +77,7 @@ const struct pdb_command pdb_disasm_command = {
     .summary = "Show the instructions of the functions that match, with the cost of each",
     .description = "RE may also be an address. It needs objdump, and the binary: stored with `profdb binaries add`, or "
                    "on this machine.",
-    .examples = {"profdb disasm 'Grid::sum' geo", "profdb disasm 0x1c40 geo.cpu --binary ./geo --intel-syntax"},
+    .examples = {"profdb disasm 'Grid::sum' geo", "profdb disasm sum geo.cpu --binary ./geo --intel-syntax"},
     .arguments = {PATTERN_AND_SOURCES},
     .groups = {LISTING_GROUPS, &pdb_assembly_group},
     .run = run_disasm,

@@ -38,7 +38,7 @@ const struct pdb_command pdb_peek_command = {
     .topic = PDB_TOPIC_REPORT,
     .summary = "Show all callers and callees of the functions that match",
     .description = "The layout is that of tree, but nothing is trimmed.",
-    .examples = {"profdb peek 'runtime.mallocgc$' shop", "profdb peek parse cpu.pb.gz --granularity lines"},
+    .examples = {"profdb peek 'runtime.mallocgc$' shop", "profdb peek checksum cpu.pb.gz --granularity lines"},
     .arguments = {{.name = "RE", .parameter = "re"}, PDB_SOURCES_ARGUMENT},
     .groups = {PDB_GRAPH_GROUPS},
     .run = run_peek,

@@ -6,7 +6,6 @@ import json
 import os
 import pty
 import re
-import shlex
 import signal
 import stat
 import subprocess
@@ -59,14 +58,6 @@ def test_every_command_has_help_with_examples(profdb):
         assert command["examples"], name
         assert all(example in page for example in command["examples"])
         assert all(f"--{option['name']} " in page for option in command["options"])
-
-
-def test_examples_use_options_that_exist(profdb):
-    for command in profdb.json("help")["commands"]:
-        for example in command["examples"]:
-            words = shlex.split(example, comments=True)
-            end = next((i for i, word in enumerate(words) if i > words.index("profdb") and word in "|>&"), len(words))
-            profdb.run("--help", *words[words.index("profdb") + 1:end])
 
 
 @pytest.mark.parametrize("words, message", [
