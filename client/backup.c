@@ -8,7 +8,7 @@
 #include "client/output.h"
 #include "client/session.h"
 #include "query/retention/removed.h"
-#include "store/backup.h"
+#include "store/copy/backup.h"
 #include "store/path.h"
 
 static struct pdb_error *check_target(const struct pdb_session *session, const char *path)

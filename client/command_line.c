@@ -1,7 +1,7 @@
 #include "client/command_line.h"
 
 #include "client/commands.h"
-#include "daemon/media.h"
+#include "daemon/api/media.h"
 
 #define FIELD(name) offsetof(struct pdb_global_options, name)
 static const struct pdb_option global_options[] = {

@@ -1,7 +1,7 @@
 #include "client/paths.h"
 
 #include "base/interner.h"
-#include "daemon/http_client.h"
+#include "daemon/outbound/http_client.h"
 #include "query/select/source.h"
 #include "query/upload.h"
 

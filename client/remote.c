@@ -6,9 +6,9 @@
 #include "base/tar.h"
 #include "client/interrupt.h"
 #include "client/paths.h"
-#include "daemon/http_client.h"
-#include "daemon/media.h"
-#include "daemon/protocol.h"
+#include "daemon/api/media.h"
+#include "daemon/api/protocol.h"
+#include "daemon/outbound/http_client.h"
 #include "query/upload.h"
 #include "store/location.h"
 

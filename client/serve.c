@@ -3,7 +3,7 @@
 #include "client/session.h"
 #include "daemon/config.h"
 #include "daemon/daemon.h"
-#include "daemon/services.h"
+#include "daemon/services/services.h"
 
 static void release_writer(struct pdb_writer **writer)
 {

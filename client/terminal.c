@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "base/time.h"
+#include "daemon/api/protocol.h"
 #include "daemon/log.h"
-#include "daemon/protocol.h"
 
 enum { BAR_WIDTH = 30 };
 #define REDRAW_INTERVAL (100 * PDB_MILLISECOND)

@@ -11,7 +11,7 @@
 #include "client/remote.h"
 #include "client/session.h"
 #include "daemon/daemon.h"
-#include "daemon/http_client.h"
+#include "daemon/outbound/http_client.h"
 #include "daemon/sockets.h"
 #include "daemon/web/viewing.h"
 #include "query/browse/browse.h"

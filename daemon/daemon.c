@@ -4,10 +4,10 @@
 #include <unistd.h>
 
 #include "base/escape.h"
-#include "daemon/active_series.h"
+#include "daemon/intake/active_series.h"
 #include "daemon/log.h"
 #include "daemon/notify.h"
-#include "daemon/services.h"
+#include "daemon/services/services.h"
 #include "daemon/web/viewing.h"
 #include "store/location.h"
 

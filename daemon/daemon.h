@@ -6,8 +6,8 @@
 
 #include "base/json.h"
 #include "daemon/config.h"
-#include "daemon/counters.h"
-#include "daemon/exposition.h"
+#include "daemon/metrics/counters.h"
+#include "daemon/metrics/exposition.h"
 #include "daemon/workers.h"
 #include "store/writer.h"
 

@@ -76,7 +76,8 @@ struct pdb_error *pdb_db_create(const char *location);
 /** Starts a transaction, and fails if the format is not this program's. A reader then sees one state of the database;
  * a writer has it to itself. A lost connection to a cluster is made again here. */
 struct pdb_error *pdb_db_begin(struct pdb_db *db);
-/** The same for a writer that will lock the services that it changes (store/claims.h), and lets others like it run. */
+/** The same for a writer that will lock the services that it changes (store/locks/claims.h), and lets others like it
+ * run. */
 struct pdb_error *pdb_db_begin_shared(struct pdb_db *db);
 /** Changes when what was read before may no longer hold, as after a failover. Ask once a transaction has begun. */
 uint64_t pdb_db_epoch(const struct pdb_db *db);

@@ -1,7 +1,7 @@
 /* The inside of a store. The writer has one too, on its own connection, through which it reads what it has written. */
 #pragma once
 
-#include "store/cache.h"
+#include "store/spaces/cache.h"
 #include "store/store.h"
 
 struct pdb_store {

@@ -1,4 +1,4 @@
-/* Opens a store, and reads catalogs, headers and blocks. store/track.c finds the parts. */
+/* Opens a store, and reads catalogs, headers and blocks. store/profiles/track.c finds the parts. */
 #include <inttypes.h>
 #include <stdlib.h>
 

@@ -11,12 +11,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "store/change.h"
-#include "store/claims.h"
+#include "base/ticker.h"
 #include "store/location.h"
-#include "store/lock.h"
+#include "store/locks/claims.h"
+#include "store/locks/lock.h"
+#include "store/profiles/change.h"
 #include "store/rollup/upkeep.h"
-#include "store/ticker.h"
 
 enum { REMEMBERED_LOSSES = 1024 };
 #define GIVE_WAY_INTERVAL (50 * PDB_MILLISECOND)

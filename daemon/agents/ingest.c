@@ -2,8 +2,8 @@
 #include "daemon/agents/ingest.h"
 
 #include "daemon/agents/parameters.h"
-#include "daemon/body.h"
-#include "daemon/media.h"
+#include "daemon/api/media.h"
+#include "daemon/routes/body.h"
 #include "daemon/rpc/rpc.h"
 
 enum { DEFAULT_SAMPLE_RATE = 100 };

@@ -1,7 +1,7 @@
 /* The query strings of Pyroscope's plain HTTP routes. */
 #pragma once
 
-#include "daemon/exchange.h"
+#include "daemon/routes/exchange.h"
 
 /** The first value of a parameter, followed by a NUL; empty if it is absent. */
 struct pdb_error *pdb_parameter_text(struct pdb_exchange *exchange, const char *name, struct pdb_str *out);

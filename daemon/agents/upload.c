@@ -1,6 +1,6 @@
 #include "daemon/agents/upload.h"
 
-#include "daemon/body.h"
+#include "daemon/routes/body.h"
 
 enum { MAX_PROFILES = 20000 }; /* They are all in memory until they are stored. */
 

@@ -1,7 +1,7 @@
 /* What the routes of agents share: one request on its way to the intake. */
 #pragma once
 
-#include "daemon/routes.h"
+#include "daemon/routes/routes.h"
 
 extern const struct pdb_route pdb_ingest_route, pdb_prefixed_ingest_route, pdb_push_route, pdb_otlp_route;
 

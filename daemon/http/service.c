@@ -6,8 +6,8 @@
 
 #include "daemon/http/server.h"
 #include "daemon/log.h"
-#include "daemon/services.h"
-#include "daemon/tokens.h"
+#include "daemon/routes/tokens.h"
+#include "daemon/services/services.h"
 #include "store/location.h"
 
 struct places {

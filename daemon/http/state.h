@@ -5,8 +5,8 @@
 #include <microhttpd.h>
 
 #include "base/library.h"
-#include "daemon/exchange.h"
 #include "daemon/http/server.h"
+#include "daemon/routes/exchange.h"
 
 // clang-format off
 #define PDB_MHD_FUNCTIONS(X) \

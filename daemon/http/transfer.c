@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "daemon/http/state.h"
-#include "daemon/routes.h"
+#include "daemon/routes/routes.h"
 
 static struct MHD_Response *make_reply(const struct pdb_response *response)
 {

@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "daemon/digits.h"
+#include "daemon/routes/digits.h"
 #include "daemon/rpc/transcode.h"
 #include "store/ingest/json.h"
 #include "store/ingest/text.h"

@@ -1,7 +1,7 @@
 /* Calls whose request and answer are one protobuf message each, in binary or as JSON: Connect's, and OTLP's. */
 #pragma once
 
-#include "daemon/routes.h"
+#include "daemon/routes/routes.h"
 #include "store/ingest/protobuf.h"
 
 #define PDB_CONNECT_BINARY_TYPE "application/proto"

@@ -4,10 +4,10 @@
 
 #include <pthread.h>
 
-#include "daemon/duties.h"
-#include "daemon/http_caller.h"
-#include "daemon/intake.h"
+#include "daemon/intake/intake.h"
+#include "daemon/outbound/http_caller.h"
 #include "daemon/scrape/targets.h"
+#include "daemon/services/duties.h"
 
 struct pdb_feed_health {
     size_t scrapes, failures, restarts;

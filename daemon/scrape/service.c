@@ -3,7 +3,7 @@
 #include "base/hash.h"
 #include "daemon/log.h"
 #include "daemon/scrape/scraper.h"
-#include "daemon/services.h"
+#include "daemon/services/services.h"
 
 #define MIN_INTERVAL (100 * PDB_MILLISECOND)
 

@@ -1,5 +1,5 @@
 /* The table of the querier's methods, and their route. */
-#include "daemon/body.h"
+#include "daemon/routes/body.h"
 #include "daemon/rpc/rpc.h"
 #include "daemon/viewers/viewers.h"
 

@@ -1,6 +1,6 @@
 /* /pyroscope/render: a flame graph and its timeline as plain JSON, which Perses reads. */
 #include "daemon/agents/parameters.h"
-#include "daemon/media.h"
+#include "daemon/api/media.h"
 #include "daemon/rpc/rpc.h"
 #include "daemon/viewers/viewers.h"
 #include "query/viewers/flame_levels.h"

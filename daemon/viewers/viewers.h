@@ -1,7 +1,7 @@
 /* The routes of Grafana, Perses and other viewers of Pyroscope, and the methods of its querier service. */
 #pragma once
 
-#include "daemon/routes.h"
+#include "daemon/routes/routes.h"
 #include "query/viewers/question.h"
 #include "schema/querier.pb-c.h"
 #include "store/ingest/protobuf.h"

@@ -6,7 +6,7 @@
 #include "schema/canonical.h"
 #include "schema/import.h"
 #include "schema/tally.h"
-#include "store/sketch.h"
+#include "store/spaces/sketch.h"
 
 /** Where a column of the piece at hand goes, and what it is multiplied by. */
 struct feed {

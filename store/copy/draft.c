@@ -6,7 +6,7 @@
 
 #include "store/engine.h"
 #include "store/location.h"
-#include "store/lock.h"
+#include "store/locks/lock.h"
 #include "store/path.h"
 
 static struct pdb_error *check_absence(const char *location)

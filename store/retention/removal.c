@@ -1,7 +1,7 @@
 #include "store/retention/removal.h"
 
 #include "store/artifacts/content_rows.h"
-#include "store/change.h"
+#include "store/profiles/change.h"
 #include "store/rollup/upkeep.h"
 #include "store/sqlite/file.h"
 

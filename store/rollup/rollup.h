@@ -5,7 +5,7 @@
  * same transaction. Everything else decides only how fast queries are. */
 #pragma once
 
-#include "store/track.h"
+#include "store/profiles/track.h"
 
 enum { PDB_ROLLUP_LEVELS = 5, PDB_MIN_ROLLUP_PROFILES = 16 };
 

@@ -1,7 +1,7 @@
 /* Keeps rollups up, inside the writer's transactions. */
 #pragma once
 
-#include "store/track.h"
+#include "store/profiles/track.h"
 
 /** Counts a profile that joins (1) or leaves (-1) a track, which is given as it was before. */
 struct pdb_error *pdb_rollups_note_change(struct pdb_db *db, const struct pdb_track *track, int sign, int64_t time,

@@ -1,7 +1,7 @@
 /* What only a connection to a SQLite file can do. */
 #pragma once
 
-#include "store/backup.h"
+#include "store/copy/backup.h"
 #include "store/db.h"
 
 /** Copies page by page. The connection must be inside a transaction, or commits would make the copy start again. */

@@ -20,7 +20,7 @@ from test_daemon import connect, large_profile, profile, status_of
 
 LEVELS = [None, "read", "write", "admin"]
 
-# By its name in daemon/routes.c: a request for each route, and the token that it needs.
+# By its name in daemon/routes/routes.c: a request for each route, and the token that it needs.
 ROUTES = {
     "health": ("GET", "/healthz", None),
     "web": ("GET", "/", None),

@@ -1,4 +1,4 @@
-#include "daemon/active_series.h"
+#include "daemon/intake/active_series.h"
 
 #include "tests/unit/support.h"
 

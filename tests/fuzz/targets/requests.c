@@ -1,13 +1,13 @@
 /* What the daemon is sent. An input is a line with the path and the query, a line of headers, and the body. Tabs divide
  * the headers: first the value of Content-Type, then "Name:value" for any others. */
 #include "client/command_line.h"
-#include "daemon/active_series.h"
 #include "daemon/agents/upload.h"
-#include "daemon/decode.h"
-#include "daemon/protocol.h"
+#include "daemon/api/decode.h"
+#include "daemon/api/protocol.h"
+#include "daemon/intake/active_series.h"
+#include "daemon/routes/tokens.h"
 #include "daemon/rpc/rpc.h"
 #include "daemon/sockets.h"
-#include "daemon/tokens.h"
 #include "schema/querier.pb-c.h"
 #include "tests/fuzz/targets/targets.h"
 
