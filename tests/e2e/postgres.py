@@ -9,7 +9,8 @@ import subprocess
 import uuid
 from pathlib import Path
 
-IS_INSTALLED = Path(os.environ.get("PROFDB_POSTGRES_BIN", "/usr/lib/postgresql/15/bin"), "postgres").exists()
+PROGRAMS = Path(os.environ.get("PROFDB_POSTGRES_BIN", "/usr/lib/postgresql/15/bin"))
+IS_INSTALLED = (PROGRAMS / "postgres").exists()
 INTEGER_TYPES = {20, 21, 23, 26, 1700}
 BYTEA = 17
 
