@@ -1,11 +1,13 @@
 /* The round of a feed: its timer fires, the loop fetches, a worker reads and puts, and a worker waits for the commit.
- * The baseline moves on only after that, so the next increment covers whatever a failed scrape has missed. */
+ * The baseline moves on only after that, so the next increment covers whatever a failed scrape has missed. Where that
+ * could count something twice, the baseline is dropped instead. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "daemon/scrape/scraper.h"
 #include "store/ingest/text.h"
+#include "store/location.h"
 
 #define DEFAULT_GRACE (3 * PDB_SECOND)
 
@@ -62,6 +64,12 @@ static void end_round(struct pdb_feed *feed)
     drop_reference(feed->follower);
 }
 
+static void drop_baseline(struct pdb_feed *feed)
+{
+    pdb_arena_release(&feed->baseline.arena);
+    feed->baseline = (struct pdb_scraped){0};
+}
+
 static void on_due(uv_timer_t *timer);
 
 static void finish(struct pdb_feed *feed, struct pdb_error *err)
@@ -88,6 +96,10 @@ static void store(struct pdb_job *job, PDB_UNUSED struct pdb_worker *worker)
 static void on_stored(struct pdb_job *job)
 {
     struct pdb_feed *feed = (struct pdb_feed *)job;
+    /* A cluster may have stored what it could not confirm. */
+    if (feed->error && feed->state == PDB_FEED_SYNCING &&
+        pdb_location_is_cluster(feed->intake.daemon->config->database))
+        drop_baseline(feed);
     if (feed->error || feed->state == PDB_FEED_SYNCING) {
         finish(feed, feed->error);
         return;
@@ -132,6 +144,15 @@ static struct pdb_error *take_answer(struct pdb_feed *feed)
     return pdb_str_copy(&feed->answer.arena, body, &feed->answer.bytes);
 }
 
+/* Once another daemon may have scraped the target, an increment from our baseline would count its work again. */
+static uint64_t check_tenure(struct pdb_feed *feed)
+{
+    uint64_t tenure = pdb_duty_tenure(feed->follower->scraper->duties, feed->follower->duty);
+    if (tenure != feed->tenure)
+        drop_baseline(feed);
+    return tenure;
+}
+
 static void on_fetched(struct pdb_http_call *call, struct pdb_error *err)
 {
     struct pdb_feed *feed = call->state;
@@ -141,6 +162,7 @@ static void on_fetched(struct pdb_http_call *call, struct pdb_error *err)
         finish(feed, err);
         return;
     }
+    check_tenure(feed); /* The target may have moved on while its answer was awaited. */
     pdb_arena_release(&feed->arena);
     feed->state = PDB_FEED_STORING;
     pdb_lane_submit(&feed->intake.daemon->writes, &feed->job);
@@ -165,16 +187,10 @@ static struct pdb_error *fetch(struct pdb_feed *feed)
     return pdb_http_caller_start(scraper->caller, &feed->arena, &feed->call);
 }
 
-/* Once another daemon may have scraped the target, an increment from our baseline would count its work again. */
 static bool is_our_turn(struct pdb_feed *feed)
 {
-    uint64_t tenure = pdb_duty_tenure(feed->follower->scraper->duties, feed->follower->duty);
-    if (tenure != feed->tenure) {
-        pdb_arena_release(&feed->baseline.arena);
-        feed->baseline = (struct pdb_scraped){0};
-    }
-    feed->tenure = tenure;
-    return tenure != 0;
+    feed->tenure = check_tenure(feed);
+    return feed->tenure != 0;
 }
 
 static void on_due(uv_timer_t *timer)

@@ -6,6 +6,7 @@ import http.client
 import itertools
 import json
 import os
+import queue
 import random
 import re
 import shlex
@@ -72,7 +73,7 @@ class Agents:
 
     def __init__(self, ports, count=6):
         self.ports, self.turns = ports, itertools.count(2)
-        self.acknowledged = []  # Number, id, and whether it was new.
+        self.acknowledged = []  # Number, ids if it was new, and port.
         self.statuses = collections.defaultdict(set)
         self.is_done = self.has_given_up = False
         self.threads = [threading.Thread(target=self.work, args=(random.Random(seed),)) for seed in range(count)]
@@ -116,6 +117,7 @@ def test_every_acknowledged_profile_is_stored_once_through_the_loss_of_a_daemon_
     with Agents(cluster.ports) as agents:
         agents.wait_for_more(cluster.ports)
         os.kill(cluster.pid(1), signal.SIGKILL)
+        agents.ports = survivors  # Another test may get the port.
         agents.wait_for_more(survivors)
         cluster.do("crash")
         wait_until(lambda: all((503, True) in agents.statuses[port] for port in survivors))
@@ -180,39 +182,75 @@ def test_daemons_with_different_lists_cover_each_target_once(start, serve):  # n
     wait_for_shares([start(*scraping(server, "abc")), start(*scraping(server, "bcd"))], "abcd")
 
 
-def test_a_frozen_daemon_loses_its_target_and_counts_nothing_twice(start, serve, tmp_path):  # noqa: F811
-    counter = itertools.count(1)
+class Contended:
+    """A target that has had one more contention, a second later, at each answer."""
 
-    def one_more_contention(request):
-        count = next(counter)
+    def __init__(self, serve, url):  # noqa: F811
+        self.url, self.counter = url, itertools.count(1)
+        self.pauses = queue.SimpleQueue()
+        self.options = [*scraping(serve(self.answer), "a", "mutex"), *QUICK]
+
+    def answer(self, request):
+        with contextlib.suppress(queue.Empty):
+            self.pauses.get_nowait()()
+        count = next(self.counter)
         request.reply(Profile(LOCKS, time=START + count * SECOND).add("main;lock", count, count).bytes())
 
-    def scrapes(daemon):
-        return daemon.json("status")["targets"][0]["profiles"][0]["scrapes"]
+    @contextlib.contextmanager
+    def holding_an_answer(self):
+        is_asked, may_answer = threading.Event(), threading.Event()
+        self.pauses.put(lambda: (is_asked.set(), may_answer.wait()))
+        try:
+            wait_until(is_asked.is_set)
+            yield
+        finally:
+            may_answer.set()
 
-    def wait_for_scrapes(daemon):
-        before = scrapes(daemon)
-        wait_until(lambda: scrapes(daemon) >= before + 4)
+    def increments(self):
+        return sql(self.url, "SELECT time - duration, time FROM profiles ORDER BY time")
 
-    options = [*scraping(serve(one_more_contention), "a", "mutex"), *QUICK]
-    first = start(*options)
-    wait_for_scrapes(first)
-    first.process.send_signal(signal.SIGSTOP)
-    try:
-        second = start(*options)
-        wait_for_scrapes(second)
-        second.stop()
-    finally:
-        first.process.send_signal(signal.SIGCONT)
-    wait_for_scrapes(first)
-    first.stop()
+    def wait_for_increments(self):
+        before = len(self.increments())
+        wait_until(lambda: len(self.increments()) >= before + 3)
 
-    # Each stored increment runs from one answer to a later one, and no two may cover the same.
-    spans = sql(postgres.database(tmp_path), "SELECT time - duration, time FROM profiles ORDER BY time")
-    assert len(spans) >= 7 and all(end <= later for (_, end), (later, _) in itertools.pairwise(spans))
+    def overlaps(self):
+        return [(one, other) for one, other in itertools.pairwise(self.increments()) if one[1] > other[0]]
+
+
+def test_a_frozen_daemon_loses_its_target_and_counts_nothing_twice(start, serve, tmp_path):  # noqa: F811
+    target = Contended(serve, postgres.database(tmp_path))
+    first = start(*target.options)
+    target.wait_for_increments()
+    with target.holding_an_answer():
+        first.process.send_signal(signal.SIGSTOP)
+        try:
+            with start(*target.options):
+                target.wait_for_increments()
+        finally:
+            first.process.send_signal(signal.SIGCONT)
+    target.wait_for_increments()
+    assert target.overlaps() == []
+
+
+def test_a_scrape_whose_commit_is_in_doubt_is_not_counted_again(start, serve, tmp_path):  # noqa: F811
+    target = Contended(serve, postgres.database(tmp_path))
+    daemon = start(*target.options)
+    target.wait_for_increments()
+    # With a warning, the server says that it has committed without its replica.
+    sql(target.url, """
+        CREATE FUNCTION warn() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE WARNING ''alone''; RETURN NULL; END';
+        CREATE CONSTRAINT TRIGGER warn AFTER INSERT ON profiles INITIALLY DEFERRED
+            FOR EACH ROW EXECUTE FUNCTION warn()""")
+    target.wait_for_increments()
+    assert "the commit was not confirmed" in daemon.text("status", "--json")
+    assert target.overlaps() == []
 
 
 def test_a_regression_is_found_and_posted_once_by_whoever_is_left(start, tmp_path, webhook):  # noqa: F811
+    def has_posted_all(daemon, name):
+        findings = daemon.json("findings")["findings"]
+        return any(row["name"] == name for row in findings) and all(row["webhook"] != "pending" for row in findings)
+
     options = ["--watch", "s --by v", "--watch-interval", "20ms", "--webhook", webhook.url]
     daemons = [start(*options) for _ in range(3)]
     fleet = Fleet(tmp_path).release(1)
@@ -221,8 +259,7 @@ def test_a_regression_is_found_and_posted_once_by_whoever_is_left(start, tmp_pat
         costs = scaled(name, 2, costs)
         fleet.release(version, costs)
         daemons[-1].run("ingest", fleet.folder, "--path-labels", "{v}/{host}/*", "--label", "service_name=s")
-        wait_until(lambda: any(row["name"] == name and row["webhook"] != "pending"
-                               for row in daemons[-1].json("findings")["findings"]))
+        wait_until(lambda: has_posted_all(daemons[-1], name))
         daemons.pop().kill()
     posts = [(post["name"], post["at"]) for _, post in webhook.posts]
     assert len(posts) == len(set(posts)) and set(posts) >= {("tax", "2"), ("hash", "3"), ("sweep", "4")}
