@@ -2,6 +2,7 @@
 
 #include "client/commands.h"
 #include "daemon/api/media.h"
+#include "store/location.h"
 
 #define FIELD(name) offsetof(struct pdb_global_options, name)
 static const struct pdb_option global_options[] = {
@@ -128,6 +129,14 @@ static struct pdb_error *unknown_option(const struct parser *parser, struct flag
                          PDB_STR_ARG(flag.spelling), command->name);
 }
 
+/* Any other complaint about the word would quote it, password and all. */
+static struct pdb_error *refuse_database_url(struct pdb_str word)
+{
+    if (!pdb_location_is_cluster(word.data))
+        return NULL;
+    return pdb_error_new(PDB_USAGE, "a postgresql:// URL is out of place; give it as --db, or as FROM or TO of copy");
+}
+
 /* Reads the one or two words of the command's name, and the global options around them. A command's name may also be
  * the first word of another's; the longer one wins. */
 static struct pdb_error *take_name(struct parser *parser, struct pdb_str *name)
@@ -141,6 +150,7 @@ static struct pdb_error *take_name(struct parser *parser, struct pdb_str *name)
         if (!global && pdb_cli_command_find(*name) && !pdb_cli_command_find(longer))
             break;
         parser->next++;
+        PDB_TRY(refuse_database_url(word));
         if (is_flag(word))
             PDB_TRY(global ? take_global(parser, global, flag) : unknown_option(parser, flag));
         else
@@ -241,6 +251,8 @@ static struct pdb_error *parse(struct parser *parser)
         line->request = (struct pdb_request){.arena = parser->arena, .command = command, .now = pdb_time_now()};
         PDB_TRY(take_rest(parser, &arguments));
     }
+    for (size_t i = command == &pdb_copy_command ? 2 : 0; i < arguments.len; i++)
+        PDB_TRY(refuse_database_url(arguments.items[i]));
     if (line->globals.version)
         return NULL;
     if (line->globals.help)

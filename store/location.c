@@ -36,8 +36,7 @@ struct pdb_error *pdb_location_error(struct pdb_error *err, const char *location
 
 static bool looks_like_connection(const char *path)
 {
-    const char *colon = path + strcspn(path, ":/");
-    return strncmp(colon, "://", 3) == 0 || strstr(path, "password=");
+    return strstr(path, "://") || strstr(path, "password=");
 }
 
 /* libpq ends the password at the first @, unless a / comes before. */
@@ -51,6 +50,15 @@ static bool has_stray_at(const char *url)
     return memchr(rest, '@', (size_t)(path - rest) + strcspn(path, "?"));
 }
 
+/* It would be taken for a part of a name, and names are shown. */
+static bool has_stray_password(const char *url)
+{
+    const char *rest = strstr(url, "://") + strlen("://");
+    rest += strcspn(rest, "@/?");
+    const char *password = strstr(rest, "password=");
+    return password && password < rest + strcspn(rest, "?");
+}
+
 struct pdb_error *pdb_location_check(const char *location)
 {
     if (!pdb_location_is_cluster(location))
@@ -60,5 +68,7 @@ struct pdb_error *pdb_location_check(const char *location)
     if (has_stray_at(location))
         return pdb_error_new(PDB_USAGE, "the database's URL is ambiguous; in a user, password or parameter, write "
                                         "%%40 for @, %%2F for / and %%3F for ?");
+    if (has_stray_password(location))
+        return pdb_error_new(PDB_USAGE, "the database's URL is malformed; its parameters follow a ?");
     return NULL;
 }

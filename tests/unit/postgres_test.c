@@ -22,6 +22,7 @@ static void test_a_name_never_shows_a_password(void **state)
         {"postgresql://ann:x/secret@a/shop", "postgresql://ann@a/shop", true},
         {"postgresql://ann:secret?x@a/shop", "postgresql://ann...", true},
         {"postgresql://a?password=x@secret", "postgresql://a...", true},
+        {"postgresql://ann:password=secret@a/shop", "postgresql://ann@a/shop", false},
     };
     PDB_SCOPED(pdb_arena_release) struct pdb_arena arena = {0};
     (void)state;
