@@ -128,8 +128,8 @@ def test_every_table_survives_the_way_there_and_back(profdb, file, tmp_path):
 
 @pytest.mark.parametrize("start, end", [("file", "cluster"), ("cluster", "file"), ("file", "file"),
                                         ("cluster", "cluster")])
-def test_a_copy_answers_alike_and_gives_out_no_id_again(request, profdb, inputs, tmp_path, start, end):
-    source = request.getfixturevalue(start)
+def test_a_copy_answers_alike_and_gives_out_no_id_again(profdb, file, cluster, inputs, tmp_path, start, end):
+    source = cluster if start == "cluster" else file
     target = postgres.database(tmp_path) if end == "cluster" else tmp_path / "new" / "copy.db"
     profdb.run("copy", source, target)
     original, copy = on(tmp_path, source), on(tmp_path, target)
@@ -163,7 +163,8 @@ def copy_until_the_disk_is_full(profdb, source, target, size):
 
     done = subprocess.run(profdb.command("copy", source, target), preexec_fn=limit, capture_output=True,
                           env=profdb.environment(), check=False)
-    assert done.returncode == 1 and b"I/O error" in done.stderr, done.stderr
+    # Either the file or its log reaches the limit first.
+    assert done.returncode == 1 and (b"disk is full" in done.stderr or b"I/O error" in done.stderr), done.stderr
 
 
 def test_a_copy_to_a_file_resumes(profdb, cluster, tmp_path):
