@@ -9,12 +9,27 @@
 /* For work that is always short, and for commits. It is longer than the server's timeouts in engine.def, whose errors
  * say more. */
 #define PATIENCE (30 * PDB_SECOND)
+/* For a writer that has the database to itself. Its daemon stores nothing meanwhile, so it must not wait for ever. */
+#define LONG_PATIENCE (10 * PDB_MINUTE)
 /* How long a reader that found no primary stays with a standby before it looks again. */
 #define STANDBY_STAY (5 * PDB_SECOND)
 
 static struct pdb_error *queue(struct pdb_postgres *postgres, enum pdb_sql sql)
 {
     return pdb_postgres_queue(postgres, sql, PDB_NO_PARAMS);
+}
+
+static void expect_short_waits(struct pdb_postgres *postgres)
+{
+    postgres->wire.patience = PATIENCE;
+    postgres->wire.is_cancellable = false;
+}
+
+/* A query or a copy takes as long as the database is large, so only whoever asked for it can say when it is late. */
+static void expect_long_waits(struct pdb_postgres *postgres)
+{
+    postgres->wire.patience = postgres->mode == PDB_DB_WRITE && !postgres->is_draft ? LONG_PATIENCE : 0;
+    postgres->wire.is_cancellable = true;
 }
 
 static struct pdb_error *open_wire(struct pdb_postgres *postgres)
@@ -34,6 +49,8 @@ static struct pdb_error *set_up(struct pdb_postgres *postgres)
     if (postgres->mode == PDB_DB_WRITE) {
         PDB_TRY(queue(postgres, PDB_SQL_SET_UP_WRITER));
         PDB_TRY(queue(postgres, PDB_SQL_JOIN_WRITERS));
+        if (postgres->tables) /* Then a failure has ended the last session, perhaps a wait for a lock. */
+            PDB_TRY(queue(postgres, PDB_SQL_CUT_OFF_FROZEN_WRITERS));
     }
     return pdb_wire_wait(&postgres->wire);
 }
@@ -43,7 +60,7 @@ static struct pdb_error *start_session(struct pdb_postgres *postgres)
     PDB_TRY(open_wire(postgres));
     postgres->db.epoch++; /* This may be another server, which lacks the newest commits of the last. */
     postgres->connected_at = pdb_time_monotonic();
-    postgres->wire.patience = PATIENCE;
+    expect_short_waits(postgres);
     pdb_postgres_forget_statements(postgres);
     struct pdb_error *err = set_up(postgres);
     if (err)
@@ -93,17 +110,25 @@ static void roll_back(struct pdb_db *db)
         pdb_wire_close(&postgres->wire);
 }
 
+/* While a cluster is upgraded, a sender that tries again reaches a newer daemon. One that is refused drops its data. */
+static struct pdb_error *blame_no_input(struct pdb_error *err)
+{
+    if (pdb_error_code(err) != PDB_UNSUPPORTED)
+        return err;
+    return pdb_error_first(pdb_error_new(PDB_UNAVAILABLE, "%s", pdb_error_message(err)), err);
+}
+
 static struct pdb_error *start_transaction(struct pdb_postgres *postgres, bool is_shared)
 {
     bool writes = postgres->mode == PDB_DB_WRITE;
     postgres->in_transaction = true;
-    postgres->wire.patience = PATIENCE;
+    expect_short_waits(postgres);
     PDB_TRY(queue(postgres, writes ? PDB_SQL_BEGIN_WRITE : PDB_SQL_BEGIN_READ));
     if (writes)
         PDB_TRY(queue(postgres, is_shared ? PDB_SQL_SHARE_DATABASE : PDB_SQL_LOCK_DATABASE));
-    PDB_TRY(check_format(postgres));
+    PDB_TRY(writes ? blame_no_input(check_format(postgres)) : check_format(postgres));
     if (!writes || !is_shared)
-        postgres->wire.patience = 0;
+        expect_long_waits(postgres);
     return NULL;
 }
 
@@ -142,12 +167,12 @@ static struct pdb_error *commit(struct pdb_db *db)
 {
     struct pdb_postgres *postgres = pdb_postgres_of(db);
     struct pdb_wire *wire = &postgres->wire;
-    if (!wire->patience && wire->connection)
+    if (wire->patience != PATIENCE)
         PDB_TRY(pdb_wire_wait(wire)); /* What is queued may take long. */
     PDB_TRY(queue(postgres, PDB_SQL_LEAVE_TRACE));
     PDB_TRY(queue(postgres, PDB_SQL_COMMIT));
     postgres->in_transaction = false;
-    wire->patience = PATIENCE;
+    expect_short_waits(postgres);
     wire->was_warned = false;
     struct pdb_error *err = pdb_wire_wait(wire);
     if (!err && wire->was_warned)

@@ -8,6 +8,7 @@
 #include <libpq-fe.h>
 #include <poll.h>
 
+#include "base/cancel.h"
 #include "base/library.h"
 #include "base/time.h"
 #include "store/postgres/failure.h"
@@ -24,6 +25,7 @@ PDB_LIBRARY(libpq, "libpq.so.5", "libpq5", FUNCTIONS);
 
 enum { TYPE_UNKNOWN = 0, TYPE_BYTEA = 17, TYPE_BIGINT = 20, TYPE_DOUBLE = 701, TYPE_NUMERIC = 1700 };
 enum { BINARY = 1, OLDEST_SERVER = 14, MAX_QUEUED_BYTES = 1 << 20, MAX_VALUE_SIZE = 1000 << 20 };
+enum { POLL_MILLISECONDS = 100 };
 
 static struct pdb_error *fail(struct pdb_wire *wire, struct pdb_error *err)
 {
@@ -158,24 +160,33 @@ struct pdb_error *pdb_wire_send(struct pdb_wire *wire)
     return libpq.PQpipelineSync(wire->connection) ? NULL : lose(wire);
 }
 
+static struct pdb_error *check_silence(const struct pdb_wire *wire, int64_t silence)
+{
+    if (wire->patience && silence >= wire->patience)
+        return pdb_error_new(PDB_UNAVAILABLE, "the server has not answered for %d seconds",
+                             (int)(wire->patience / PDB_SECOND));
+    return wire->is_cancellable && silence > 0 ? pdb_cancel_check() : NULL;
+}
+
 /* Moves bytes both ways until libpq has the next result. */
 static struct pdb_error *take_result(struct pdb_wire *wire, PGresult **out)
 {
     PGconn *connection = wire->connection;
-    while (libpq.PQisBusy(connection)) {
+    for (int64_t silence = 0; libpq.PQisBusy(connection);) {
+        struct pdb_error *err = check_silence(wire, silence);
+        if (err)
+            return fail(wire, err);
         int unsent = libpq.PQflush(connection);
         if (unsent < 0)
             return lose(wire);
         if (!libpq.PQisBusy(connection)) /* Sending may have read the answer too. */
             break;
         struct pollfd socket = {.fd = libpq.PQsocket(connection), .events = unsent ? POLLIN | POLLOUT : POLLIN};
-        int ready = poll(&socket, 1, wire->patience ? (int)(wire->patience / PDB_MILLISECOND) : -1);
-        if (ready == 0)
-            return fail(wire, pdb_error_new(PDB_UNAVAILABLE, "the server has not answered for %d seconds",
-                                            (int)(wire->patience / PDB_SECOND)));
+        int ready = poll(&socket, 1, POLL_MILLISECONDS);
         if (ready < 0 && errno != EINTR)
             return fail(wire, pdb_error_system(errno, "cannot wait for the server"));
-        if (!libpq.PQconsumeInput(connection))
+        silence = ready > 0 ? 0 : silence + POLL_MILLISECONDS * PDB_MILLISECOND;
+        if (!libpq.PQconsumeInput(connection)) /* Even after silence, as TLS may hold bytes that poll cannot see. */
             return lose(wire);
     }
     *out = libpq.PQgetResult(connection);

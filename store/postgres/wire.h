@@ -14,7 +14,8 @@ struct pg_result;
 /** Starts as {0}, which is closed. */
 struct pdb_wire {
     struct pg_conn *connection;
-    int64_t patience; /* How long the server may be silent, in nanoseconds; 0 for ever. */
+    int64_t patience;    /* How long the server may be silent, in nanoseconds; 0 for ever. */
+    bool is_cancellable; /* A wait also ends when this thread's work is cancelled (base/cancel.h). */
 
     struct pdb_awaited {
         struct pg_result **rows; /* NULL if nobody wants them. */

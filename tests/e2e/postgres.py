@@ -35,7 +35,8 @@ def server():
 @functools.cache
 def libpq():
     library = ctypes.CDLL("libpq.so.5")
-    library.PQconnectdb.restype = library.PQexec.restype = type("Handle", (ctypes.c_void_p,), {})
+    handle = type("Handle", (ctypes.c_void_p,), {})
+    library.PQconnectdb.restype = library.PQexec.restype = library.PQgetResult.restype = handle
     library.PQerrorMessage.restype = library.PQgetvalue.restype = ctypes.c_char_p
     return library
 
@@ -63,6 +64,22 @@ def session(url):
 
     try:
         yield run
+    finally:
+        libpq().PQfinish(connection)
+
+
+@contextlib.contextmanager
+def frozen_in_a_pipeline(url, statement):
+    """A client that has had a statement run, and then neither goes on nor says that it has finished."""
+    connection = libpq().PQconnectdb(url.encode())
+    try:
+        assert libpq().PQenterPipelineMode(connection)
+        assert libpq().PQsendQueryParams(connection, statement.encode(), 0, None, None, None, None, 0)
+        assert libpq().PQsendFlushRequest(connection) and libpq().PQflush(connection) == 0
+        result = libpq().PQgetResult(connection)
+        assert libpq().PQntuples(result) == 1, libpq().PQerrorMessage(connection)
+        libpq().PQclear(result)
+        yield
     finally:
         libpq().PQfinish(connection)
 

@@ -87,6 +87,7 @@ def test_a_newer_or_foreign_schema_is_refused_untouched(tmp_path, url):
         for client in (profdb, daemon):
             assert "format 99, which is newer" in client.error("top", "shop")
             assert b"upgrade profdb" in ingest(client, b"main;other 1\n", status=1).stderr
+        assert upload(daemon, b"main;other 1\n")[0] == 503  # A newer daemon would take it.
     assert postgres.sql(url, "SELECT count(*) FROM profdb.profiles") == [[1]]
 
 
@@ -100,14 +101,19 @@ def test_failures_to_connect_are_clear_and_show_no_password(tmp_path, guarded_ur
         (guarded_url % f"{SECRET}%zz", 2, "malformed"),
         (guarded_url % f"x@{SECRET}", 2, "%40 for @"),
         (f"postgress://ann:{SECRET}@{nowhere}/shop", 2, "starts with postgresql://"),
+        (f"jdbc:postgresql://ann:{SECRET}@{nowhere}/shop", 2, "starts with postgresql://"),
+        (f"postgresql://{nowhere}/shop&password={SECRET}", 2, "follow a ?"),
         (f"host=127.0.0.1 password={SECRET}", 2, "starts with postgresql://"),
     ]:
         for words in (["status", "--json"], ["ingest", "-"], ["serve", "--socket", "test.sock"]):
             done = Profdb(tmp_path, "--db", location).run(*words, status=status, stdin=STACKS)
             said = (done.stdout + done.stderr).decode()
             assert message in said and SECRET not in said
-    said = Profdb(tmp_path, "--server", guarded_url % SECRET).error("status", status=2)
-    assert "give it as --db" in said and SECRET not in said
+    url = guarded_url % SECRET
+    for words in (["--server", url, "status"], [url, "status"], ["status", url], ["backup", url], ["ingest", url],
+                  ["sources", url], ["copy", "a", "b", url]):
+        said = Profdb(tmp_path).error(*words, status=2)
+        assert "give it as --db" in said and SECRET not in said
     assert not list(tmp_path.iterdir())
 
 
@@ -128,6 +134,29 @@ def test_a_daemon_outlives_its_server_and_shows_no_password(tmp_path, url, guard
         wait_until(lambda: daemon.request("GET", "/api/v1/top?source=shop")[0] == 200)
         assert daemon.json("top", "shop")["total"] == 10
     assert name in said and SECRET not in said + daemon.log.read_text()
+
+
+def count_waiters(url):
+    return postgres.sql(url, "SELECT count(*) FROM pg_stat_activity "
+                             "WHERE datname = current_database() AND wait_event_type = 'Lock'")[0][0]
+
+
+def test_a_query_that_the_server_holds_up_ends_on_both_sides(tmp_path, url):
+    ingest(Profdb(tmp_path, "--db", url))
+    with Daemon(tmp_path, "--max-query-time", "1s", database=url) as daemon, postgres.session(url) as run:
+        run("BEGIN; LOCK profdb.series")
+        assert "longer than the daemon's --max-query-time" in daemon.error("top", "shop")
+        wait_until(lambda: count_waiters(url) == 0)
+        run("ROLLBACK")
+        wait_until(lambda: daemon.request("GET", "/api/v1/top?source=shop")[0] == 200)
+
+
+def test_a_writer_that_freezes_in_a_pipeline_is_cut_off(tmp_path, url):
+    with Daemon(tmp_path, database=url) as daemon:
+        with postgres.frozen_in_a_pipeline(url, "SELECT pg_advisory_xact_lock(x'50726f6664620001'::bigint)"):
+            status, _, body = upload(daemon, STACKS)
+            assert (status, b"another writer has held the database" in body) == (503, True)
+            assert upload(daemon, STACKS)[0] == 200
 
 
 @pytest.fixture(scope="module")
