@@ -21,6 +21,9 @@ enum {
     CLOSING_MILLISECONDS = 250,  /* The last checkpoint waits for short queries. */
 };
 
+/* A new database is made under its name and this ending. What has that name is deleted, so nobody must choose it. */
+#define DRAFT "-being-created"
+
 /* Places in the header of a SQLite file. */
 enum { VERSION_OFFSET = 60, APPLICATION_OFFSET = 68, HEADER_SIZE = 100 };
 
@@ -55,8 +58,20 @@ struct pdb_error *pdb_sqlite_begin(struct pdb_db *db, PDB_UNUSED bool is_shared)
     return err;
 }
 
+/* With a write-ahead log, SQLite would go on committing to a file that nobody can find again. */
+static struct pdb_error *check_in_place(sqlite3 *handle)
+{
+    int has_moved = 0;
+    sqlite3_file_control(handle, "main", SQLITE_FCNTL_HAS_MOVED, &has_moved);
+    if (!has_moved)
+        return NULL;
+    return pdb_error_new(PDB_IO, "%s was moved, replaced or deleted while in use; put it back, or start profdb again",
+                         sqlite3_db_filename(handle, "main"));
+}
+
 struct pdb_error *pdb_sqlite_commit(struct pdb_db *db)
 {
+    PDB_TRY(check_in_place(pdb_sqlite_of(db)->handle));
     return pdb_room_commit(&pdb_sqlite_of(db)->room);
 }
 
@@ -241,7 +256,7 @@ struct pdb_error *pdb_sqlite_write_schema(struct pdb_arena *arena, const char *p
 /* A log that outlived its database would be replayed into the new one. */
 struct pdb_error *pdb_sqlite_remove_leftovers(struct pdb_arena *arena, const char *path)
 {
-    static const char *const suffixes[] = {"-new", "-new-wal", "-new-shm", "-wal", "-shm", "-journal"};
+    static const char *const suffixes[] = {DRAFT, DRAFT "-wal", DRAFT "-shm", "-wal", "-shm", "-journal"};
     for (size_t i = 0; i < PDB_COUNT_OF(suffixes); i++) {
         struct pdb_str name;
         PDB_TRY(pdb_str_format(arena, &name, "%s%s", path, suffixes[i]));
@@ -256,7 +271,7 @@ struct pdb_error *pdb_sqlite_create(const char *path)
     PDB_SCOPED(pdb_arena_release) struct pdb_arena arena = {0};
     struct pdb_str draft;
     PDB_TRY(pdb_path_resolve(&arena, path, &path));
-    PDB_TRY(pdb_str_format(&arena, &draft, "%s-new", path));
+    PDB_TRY(pdb_str_format(&arena, &draft, "%s" DRAFT, path));
     PDB_TRY(pdb_sqlite_remove_leftovers(&arena, path));
     int file = open(draft.data, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, PDB_FILE_MODE);
     if (file < 0)

@@ -24,13 +24,20 @@ enum {
 #define BRIEF_PATIENCE (250 * PDB_MILLISECOND)
 #define MAX_PATIENCE (10 * PDB_SECOND)
 
+/* A reserve has the length 0. Any other file of its name is somebody's data, and fails with EEXIST. */
 static int open_reserve(const char *database, int flags)
 {
     PDB_SCOPED(pdb_arena_release) struct pdb_arena arena = {0};
     struct pdb_str path;
     PDB_SCOPED(pdb_error_release) struct pdb_error *err = pdb_str_format(&arena, &path, "%s-reserve", database);
     errno = ENOMEM;
-    return err ? -1 : open(path.data, O_WRONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | flags, PDB_FILE_MODE);
+    int reserve = err ? -1 : open(path.data, O_WRONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | flags, PDB_FILE_MODE);
+    struct stat status;
+    if (reserve < 0 || fstat(reserve, &status) != 0 || status.st_size == 0)
+        return reserve;
+    close(reserve);
+    errno = EEXIST;
+    return -1;
 }
 
 static int64_t held_by(int reserve)
@@ -94,6 +101,9 @@ struct pdb_error *pdb_room_open(struct pdb_room *room, struct pdb_db *db)
     sqlite3 *handle = pdb_sqlite_of(db)->handle;
     const char *database = sqlite3_db_filename(handle, "main");
     int reserve = open_reserve(database, O_CREAT);
+    if (reserve < 0 && errno == EEXIST)
+        return pdb_error_new(PDB_IO, "%s-reserve is in the way: the database needs that name for a file of its own",
+                             database);
     if (reserve < 0)
         return pdb_error_system(errno, "cannot open %s-reserve", database);
     *room = (struct pdb_room){.db = db, .handle = handle, .reserve = reserve, .log_limit = FIRST_LOG_LIMIT};

@@ -197,9 +197,32 @@ def test_what_a_killed_writer_left(stored, tmp_path):
 
     # Its log and its address must not leak into a new database of the same name.
     (tmp_path / "test.db").write_bytes(b"")
-    (tmp_path / "test.db-new").write_bytes(b"a creation that was cut short")
+    (tmp_path / "test.db-being-created").write_bytes(b"a creation that was cut short")
     assert stored.json("ingest", tmp_path / "bank.pb.gz")["ids"] == [1]
     assert stored.json("verify")["profiles"] == 1
+
+
+@sqlite_only("the database is a file")
+def test_nothing_is_acknowledged_into_a_file_that_has_lost_its_name(stored, daemon, tmp_path):
+    ingest = ["ingest", tmp_path / "bank.pb.gz", "--label", "host=b"]
+    database, old = tmp_path / "test.db", tmp_path / "old.db"
+    database.rename(old)
+    assert "moved, replaced or deleted" in daemon.error(*ingest)
+    shutil.copy(old, database)
+    assert "moved, replaced or deleted" in daemon.error(*ingest)
+    old.rename(database)
+    assert daemon.json(*ingest)["stored"] == 1 and total(stored, "bank") == 10
+
+
+@pytest.mark.parametrize("ending, status", [("-new", 0), ("-reserve", 1)])
+@sqlite_only("the database is a file")
+def test_a_database_with_a_similar_name_is_left_alone(tmp_path, ending, status):
+    body = Profile().add("main", 3).bytes()
+    Profdb(tmp_path, "--db", f"shop{ending}").run("ingest", "-", stdin=body)
+    before = (tmp_path / f"shop{ending}").read_bytes()
+    done = Profdb(tmp_path, "--db", "shop").run("ingest", "-", stdin=body, status=status)
+    assert (b"shop-reserve is in the way" in done.stderr) == (status == 1)
+    assert (tmp_path / f"shop{ending}").read_bytes() == before
 
 
 @pytest.mark.parametrize("name", [":memory:", "file:a?mode=memory"])

@@ -77,7 +77,7 @@ def test_a_dump_that_is_removed_while_it_arrives_stays_removed(tmp_path):
 @pytest.mark.parametrize("name, obstacle, message", [
     ("a.db", "a.db", "it is not a regular file"),
     ("a.db", "a.db-lock", "a.db-lock: Is a directory"),
-    ("a.db", "a.db-new", "a.db-new: Is a directory"),
+    ("a.db", "a.db-being-created", "a.db-being-created: Is a directory"),
     ("a.db", "a.db-reserve", "a.db-reserve: Is a directory"),
     ("loop", "", "Too many levels of symbolic links"),
     ("dangling/a.db", "", "No such file or directory"),

@@ -17,7 +17,7 @@
 
 enum { SECTOR_SIZE = 512 };
 
-static const char *const suffixes[PDB_DISK_FILES] = {"", "-wal", "-new", "-shm"};
+static const char *const suffixes[PDB_DISK_FILES] = {"", "-wal", "-being-created", "-shm"};
 
 enum action { WRITE, TRUNCATE, SYNC, FAILED_SYNC, SYNC_FOLDER };
 
