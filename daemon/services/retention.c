@@ -155,6 +155,8 @@ static void on_step_done(struct pdb_job *job)
         log_removed(retention);
     if (retention->pruning.is_done && is_current)
         note_success(retention);
+    if (retention->is_standby)
+        retention->is_too_large = false; /* It would never hear that this has ended. */
     retention->failures += retention->has_failed;
     retention->was_failing = retention->has_failed;
     retention->is_busy = false;
@@ -178,6 +180,8 @@ static struct pdb_error *reload(void *state)
     struct retention *retention = state;
     retention->policy = policy_of(retention->daemon);
     retention->next_thorough = 0;
+    if (!retention->policy->max_size)
+        retention->is_too_large = false;
     PDB_TRY(pdb_duties_set(retention->duties, &DUTY, pdb_policy_has_limit(retention->policy)));
     return retention->is_busy ? NULL : pdb_uv_check(uv_timer_start(&retention->timer, on_timer, 0, 0));
 }

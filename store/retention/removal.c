@@ -94,11 +94,14 @@ static struct pdb_error *count_free_pages(struct pdb_db *db, void *out)
     return pdb_db_int(db, PDB_SQL_COUNT_FREE_PAGES, PDB_NO_PARAMS, out);
 }
 
-/* While the reserve is lent, each commit gives back only a few. */
+/* While the reserve is lent, each commit gives back only a few; and none if somebody has turned auto_vacuum off. */
 static struct pdb_error *give_pages_back(struct pdb_writer *writer)
 {
-    for (int64_t free_pages = 1; free_pages > 0;)
+    int64_t before, free_pages = INT64_MAX;
+    do {
+        before = free_pages;
         PDB_TRY(pdb_writer_transact(writer, count_free_pages, &free_pages));
+    } while (free_pages > 0 && free_pages < before);
     return NULL;
 }
 

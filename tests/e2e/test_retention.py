@@ -1,7 +1,9 @@
 """prune, rm and the daemon's retention: what goes, what stays, and that the room comes back."""
 
+import contextlib
 import random
 import signal
+import sqlite3
 import subprocess
 import time
 
@@ -298,6 +300,25 @@ def test_a_reload_starts_changes_and_ends_retention(profdb, tmp_path):
         daemon.process.send_signal(signal.SIGHUP)
         wait_until(lambda: Metrics(daemon).total("reloads_total") == 4)
     assert len(ids(profdb)) == 2
+
+
+def test_the_alarm_ends_with_the_limit(profdb, tmp_path):
+    store(profdb, aged(HOUR))
+    config = tmp_path / "profdb.conf"
+    config.write_text("max-size = 1\nkeep = '{}'\n")
+    with Daemon(tmp_path, "--config", config) as daemon:
+        wait_until(lambda: Metrics(daemon).total("retention_over_size") == 1)
+        config.write_text("")
+        daemon.process.send_signal(signal.SIGHUP)
+        wait_until(lambda: Metrics(daemon).total("retention_over_size") == 0)
+
+
+@sqlite_only("a setting of the file")
+def test_a_file_that_cannot_shrink_can_be_pruned(profdb, tmp_path):
+    store(profdb, bulky(9 * DAY, 1))
+    with contextlib.closing(sqlite3.connect(tmp_path / "test.db")) as connection:
+        connection.executescript("PRAGMA auto_vacuum = NONE; VACUUM")
+    assert profdb.json("prune", "--max-age", "1d")["removed"] == 1
 
 
 def test_the_daemon_shrinks_the_file_beside_ingest(profdb, tmp_path):
