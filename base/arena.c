@@ -10,6 +10,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/budget.h"
+
 #ifdef __SANITIZE_ADDRESS__
 enum { LARGE_SIZE = 1 };
 #else
@@ -49,11 +51,19 @@ static struct pdb_arena_block *block_of(void *memory)
 
 static struct pdb_error *check_growth(const struct pdb_arena *arena, size_t extra)
 {
-    if (arena->limit && (extra > arena->limit || arena->size > arena->limit - extra))
-        return pdb_error_new(PDB_TOO_LARGE, "needs more than the limit of %zu MiB of memory", arena->limit >> 20);
+    bool is_full = arena->limit && (extra > arena->limit || arena->size > arena->limit - extra);
+    size_t passed = is_full ? arena->limit : pdb_budget_passed_by(extra);
+    if (passed)
+        return pdb_error_new(PDB_TOO_LARGE, "needs more than the limit of %zu MiB of memory", passed >> 20);
     if (extra > SIZE_MAX / 4 || (allocations_until_fault && --allocations_until_fault == 0))
         return pdb_error_no_memory();
     return NULL;
+}
+
+static void note_change(struct pdb_arena *arena, ptrdiff_t change)
+{
+    arena->size += (size_t)change;
+    pdb_budget_count(change);
 }
 
 /** Points the neighbours at a block that is new or has moved. */
@@ -84,7 +94,7 @@ static struct pdb_error *add_block(struct pdb_arena *arena, size_t size, bool ze
     block->previous = NULL;
     block->next = arena->blocks;
     link_block(arena, block);
-    arena->size += size;
+    note_change(arena, (ptrdiff_t)size);
     *out = (char *)block->data;
     return NULL;
 }
@@ -154,7 +164,7 @@ struct pdb_error *pdb_arena_grow(struct pdb_arena *arena, void *memory, size_t o
             return pdb_error_no_memory();
         ask_for_huge_pages(block, new_size);
         link_block(arena, block);
-        arena->size += new_size - old_size;
+        note_change(arena, (ptrdiff_t)(new_size - old_size));
         grown = block->data;
     }
     memcpy(memory, &grown, sizeof grown);
@@ -169,7 +179,7 @@ void pdb_arena_discard(struct pdb_arena *arena, void *memory, size_t size)
     *(block->previous ? &block->previous->next : &arena->blocks) = block->next;
     if (block->next)
         block->next->previous = block->previous;
-    arena->size -= size;
+    note_change(arena, -(ptrdiff_t)size);
     free(block);
 }
 
@@ -194,5 +204,6 @@ void pdb_arena_release(struct pdb_arena *arena)
         next = block->next;
         free(block);
     }
+    pdb_budget_count(-(ptrdiff_t)arena->size);
     *arena = (struct pdb_arena){.limit = arena->limit};
 }

@@ -35,26 +35,60 @@ static struct pdb_error *report_valid(struct pdb_context *context, const struct 
     return NULL;
 }
 
+static void log_note(PDB_UNUSED struct pdb_context *context, struct pdb_str message)
+{
+    pdb_log("%.*s", PDB_STR_ARG(message));
+}
+
+/* Looks at the settings as they were spelled, since one of the others may be wrong. */
+static bool asks_for_json_log(const struct pdb_request *settings)
+{
+    const struct pdb_option *option = pdb_command_option(settings->command, PDB_STR("log-format"));
+    for (size_t i = settings->parameters.len; i-- > 0;)
+        if (settings->parameters.items[i].option == option)
+            return pdb_str_is(settings->parameters.items[i].value, "json");
+    return false;
+}
+
+static struct pdb_error *serve(struct pdb_context *context, struct pdb_config *config)
+{
+    const struct pdb_session *session = context->host_data;
+    if (session->globals->db.data || !config->database)
+        PDB_TRY(pdb_session_database(session, &config->database));
+    config->is_reloadable = true;
+    PDB_TRY(pdb_daemon_check(config));
+    if (config->options->check)
+        return report_valid(context, config);
+
+    PDB_SCOPED(release_writer) struct pdb_writer *writer = NULL;
+    struct pdb_host host = *context->host;
+    struct pdb_context logging = *context;
+    host.note = log_note;
+    logging.host = &host;
+    struct pdb_str other;
+    PDB_TRY(pdb_session_wait_for_writer(&logging, config->database, &writer, &other));
+    if (!writer)
+        return pdb_error_new(PDB_UNAVAILABLE, "%s is already served by the daemon at %s", config->database, other.data);
+    return pdb_daemon_run(config, writer);
+}
+
 static struct pdb_error *run_serve(struct pdb_context *context)
 {
     const struct pdb_session *session = context->host_data;
     if (session->globals->server.data)
         return pdb_error_new(PDB_USAGE, "serve takes no --server; it listens on --socket and --listen");
+    const struct pdb_serve_options *given = pdb_request_options(context->request, &pdb_serve_group);
     struct pdb_config config;
-    PDB_TRY(pdb_config_load(context->request, &config));
-    if (session->globals->db.data || !config.database)
-        PDB_TRY(pdb_session_database(session, &config.database));
-    config.is_reloadable = true;
-    PDB_TRY(pdb_daemon_check(&config));
-    if (config.options->check)
-        return report_valid(context, &config);
-
-    PDB_SCOPED(release_writer) struct pdb_writer *writer = NULL;
-    struct pdb_str other;
-    PDB_TRY(pdb_session_wait_for_writer(context, config.database, &writer, &other));
-    if (!writer)
-        return pdb_error_new(PDB_UNAVAILABLE, "%s is already served by the daemon at %s", config.database, other.data);
-    return pdb_daemon_run(&config, writer);
+    struct pdb_error *err = pdb_config_load(context->request, &config);
+    bool has_json_log = !given->check && asks_for_json_log(&config.request);
+    pdb_log_set_format(has_json_log ? PDB_LOG_JSON : PDB_LOG_TEXT);
+    err = err ? err : serve(context, &config);
+    if (!err || !has_json_log)
+        return err;
+    pdb_log_error("%s", pdb_error_message(err));
+    context->exit = pdb_error_code(err) == PDB_USAGE ? PDB_EXIT_USAGE : PDB_EXIT_FAILED;
+    pdb_error_free(err);
+    return NULL;
 }
 
 const struct pdb_command pdb_serve_command = {

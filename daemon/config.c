@@ -253,8 +253,8 @@ struct pdb_error *pdb_config_load(const struct pdb_request *command_line, struct
 }
 
 /* What a running daemon cannot change. A name that ends in a dash stands for all that start with it. */
-static const char *const fixed_settings[] = {"socket",          "socket-mode",  "listen",  "workers", "cache-size",
-                                             "max-connections", "idle-timeout", "read-db", "bgv-"};
+static const char *const fixed_settings[] = {"socket",     "socket-mode",     "listen",       "no-auth", "workers",
+                                             "cache-size", "max-connections", "idle-timeout", "read-db", "bgv-"};
 /* These can name other files, but cannot come or go: a slip in the file must not open the daemon to all. */
 static const char *const guards[] = {"token-file", "tls-cert", "tls-key"};
 

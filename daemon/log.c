@@ -35,7 +35,7 @@ void pdb_log_set_format(enum pdb_log_format format)
     log_format = format;
 }
 
-PDB_PRINTF(2, 0) static void log_line(bool is_warning, const char *format, va_list arguments)
+PDB_PRINTF(2, 0) static void log_line(const char *level, const char *format, va_list arguments)
 {
     char message[1024];
     vsnprintf(message, sizeof message, format, arguments);
@@ -45,11 +45,13 @@ PDB_PRINTF(2, 0) static void log_line(bool is_warning, const char *format, va_li
         struct pdb_json json = {.out = &out};
         pdb_json_object(&json, NULL);
         pdb_json_time(&json, "time", pdb_time_now() / PDB_MILLISECOND * PDB_MILLISECOND);
-        pdb_json_text(&json, "level", is_warning ? "warning" : "info");
+        pdb_json_text(&json, "level", level);
         pdb_json_text(&json, "message", message);
         pdb_json_end_object(&json);
     } else {
-        pdb_out_printf(&out, "%s %s", pdb_time_text_in_seconds(pdb_time_now()).text, is_warning ? "warning: " : "");
+        pdb_out_printf(&out, "%s ", pdb_time_text_in_seconds(pdb_time_now()).text);
+        if (strcmp(level, "info") != 0)
+            pdb_out_printf(&out, "%s: ", level);
         pdb_escape_text(&out, pdb_str_of(message));
         pdb_out_char(&out, '\n');
     }
@@ -60,7 +62,7 @@ void pdb_log(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    log_line(false, format, arguments);
+    log_line("info", format, arguments);
     va_end(arguments);
 }
 
@@ -68,6 +70,14 @@ void pdb_log_warning(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    log_line(true, format, arguments);
+    log_line("warning", format, arguments);
+    va_end(arguments);
+}
+
+void pdb_log_error(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    log_line("error", format, arguments);
     va_end(arguments);
 }

@@ -12,3 +12,5 @@ void pdb_log_set_format(enum pdb_log_format format);
 void pdb_log(const char *format, ...) PDB_PRINTF(1, 2);
 /** The same, for what an operator should look into. */
 void pdb_log_warning(const char *format, ...) PDB_PRINTF(1, 2);
+/** The same, for what ends the daemon. */
+void pdb_log_error(const char *format, ...) PDB_PRINTF(1, 2);

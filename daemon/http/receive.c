@@ -67,6 +67,9 @@ static void refuse_body(struct pdb_transfer *transfer, enum pdb_cause cause, str
 
 struct pdb_error *pdb_receive_check_size(const struct pdb_transfer *transfer, uint64_t size)
 {
+    /* The routes that need no worker read no body. Some need no token either, and must not hold up uploads. */
+    if (!transfer->exchange.lane && size > SMALL_BODY)
+        return pdb_error_new(PDB_TOO_LARGE, "%.*s takes no body", PDB_STR_ARG(transfer->exchange.path));
     size_t limit = (size_t)transfer->http->daemon->config->limits->max_body;
     if (size <= limit)
         return NULL;

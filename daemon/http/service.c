@@ -64,6 +64,9 @@ static struct pdb_error *check_access(const struct pdb_serve_options *options, c
                              "--listen %s: beyond loopback the daemon needs --token-file, or --no-auth to let everyone "
                              "read, write and remove",
                              options->listen.data);
+    /* As from a variable that is not set. */
+    if (options->token_file.data && !is_decided)
+        return pdb_error_new(PDB_USAGE, "--token-file names no file; to ask for no tokens, leave it out");
     if (options->socket_mode & S_IRWXO && !is_decided)
         return pdb_error_new(PDB_USAGE, "a --socket-mode that admits every user needs --token-file or --no-auth");
     if ((options->tls_cert.len > 0) != (options->tls_key.len > 0))

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <strings.h>
 
+#include "base/budget.h"
 #include "base/cancel.h"
 #include "daemon/api/protocol.h"
 #include "daemon/routes/routes.h"
@@ -50,11 +51,15 @@ static bool is_bounded(const struct pdb_exchange *exchange)
 
 struct pdb_error *pdb_exchange_answer(struct pdb_exchange *exchange, struct pdb_worker *worker)
 {
-    int64_t limit = exchange->daemon->config->limits->max_query_time;
+    const struct pdb_limits *limits = exchange->daemon->config->limits;
+    int64_t limit = limits->max_query_time;
     if (!is_bounded(exchange) || __builtin_add_overflow(pdb_time_monotonic(), limit, &exchange->deadline))
         exchange->deadline = INT64_MAX;
     pdb_cancel_watch(exchange->lane == &exchange->daemon->queries ? is_cancelled : NULL, exchange);
+    if (is_bounded(exchange))
+        pdb_budget_begin((size_t)limits->max_query_memory, (size_t)limits->cache_size);
     struct pdb_error *err = exchange->route->answer(exchange, worker);
+    pdb_budget_end();
     pdb_cancel_watch(NULL, NULL);
     if (pdb_error_code(err) != PDB_CANCELLED || pdb_time_monotonic() <= exchange->deadline)
         return err;

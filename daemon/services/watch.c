@@ -3,6 +3,7 @@
  * In a cluster, each watch and the webhook are duties; every daemon works out its own lines. */
 #include <inttypes.h>
 
+#include "base/budget.h"
 #include "daemon/log.h"
 #include "daemon/outbound/http_client.h"
 #include "daemon/services/duties.h"
@@ -96,6 +97,7 @@ static struct pdb_error *check_watch(struct watcher *watcher, struct pdb_context
     for (size_t i = 0; i < fresh.len && watcher->options->webhook.len; i++)
         if (pdb_str_is(fresh.items[i].verdict, "slower"))
             fresh.items[i].delivery = PDB_DELIVERY_PENDING;
+    pdb_budget_end(); /* The commit may be that of uploads too. */
     PDB_TRY(pdb_findings_add(watcher->daemon->writer, fresh));
     watcher->progress[index] = progress;
     for (size_t i = 0; i < fresh.len; i++)
@@ -123,16 +125,18 @@ static struct pdb_error *expose_gauge(struct pdb_context *context, struct pdb_st
 /** Runs a gauge if there are metrics to write to, and else a watch. One that fails does not stop the others. */
 static void run_rule(struct watcher *watcher, size_t index, struct pdb_exposition *metrics)
 {
-    PDB_SCOPED(pdb_arena_release)
-    struct pdb_arena arena = {.limit = (size_t)watcher->daemon->config->limits->max_query_memory};
+    const struct pdb_limits *limits = watcher->daemon->config->limits;
+    PDB_SCOPED(pdb_arena_release) struct pdb_arena arena = {.limit = (size_t)limits->max_query_memory};
     struct pdb_str rule = (metrics ? watcher->options->gauges : watcher->options->watches).items[index];
     struct pdb_request request = {.arena = &arena, .now = pdb_time_now()};
     struct pdb_context context = {.arena = &arena, .request = &request, .host = &host, .host_data = watcher};
     watcher->rule_started = pdb_time_monotonic();
+    pdb_budget_begin(arena.limit, (size_t)limits->cache_size);
     PDB_SCOPED(pdb_error_release)
     struct pdb_error *err = pdb_rule_parse(metrics ? PDB_RULE_GAUGE : PDB_RULE_WATCH, rule, &request);
     if (!err)
         err = metrics ? expose_gauge(&context, rule, metrics) : check_watch(watcher, &context, index);
+    pdb_budget_end();
     if (err && !watcher->is_stopping) {
         watcher->rule_failures++;
         pdb_log_warning("the rule %s: %s", rule.data,

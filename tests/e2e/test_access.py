@@ -71,7 +71,7 @@ def check_gate(daemon, method, path, need):
 
 
 def test_every_route_needs_its_token(guarded):
-    names = re.findall(r"&(?:pdb_)?(\w+)_route\b", (ROOT / "daemon" / "routes.c").read_text())
+    names = re.findall(r"&(?:pdb_)?(\w+)_route\b", (ROOT / "daemon" / "routes" / "routes.c").read_text())
     assert "health" in names and set(names) <= set(ROUTES), "a new route needs a row in ROUTES"
     for name in names:
         check_gate(guarded, *ROUTES[name])
@@ -219,6 +219,7 @@ def test_the_mode_of_the_socket(tmp_path):
     ("--socket s --socket-mode 666 --token-file tokens", None),
     ("--listen 0.0.0.0:4040 --no-auth=false", "needs --token-file"),
     ("--listen 0.0.0.0:4040 --token-file=", "needs --token-file"),
+    ("--socket s --token-file=", "names no file"),
     ("--token-file tokens --no-auth", "not both"),
     ("--socket-mode 0666", "admits every user"),
     ("--socket-mode 0680", "not an octal mode"),

@@ -1,6 +1,7 @@
 """A running daemon: reloading, its log, its notices to a supervisor, and its limits on time and connections."""
 
 import contextlib
+import gzip
 import json
 import os
 import select
@@ -88,6 +89,15 @@ def test_what_needs_a_restart_says_so(tmp_path, config):
         assert upload(daemon, b"", headers=bearer(TOKENS["write"]))[0] == 401
 
 
+def test_tokens_do_not_give_way_to_no_auth_at_a_reload(tmp_path, config):
+    config.write_text(f'token-file = "{token_file(tmp_path)}"\n')
+    with Daemon(tmp_path, "--config", config) as daemon:
+        config.write_text("no-auth = true\nmax-body = 100\n")
+        assert "`no-auth` needs a restart" in reload(daemon)
+        assert upload(daemon, bytes(101))[0] == 401
+        assert upload(daemon, bytes(101), headers=bearer(TOKENS["write"]))[0] == 413
+
+
 def test_scrape_targets_are_reloaded(tmp_path, config):
     def follow(interval, *names):
         targets = ", ".join(f"'127.0.0.1:{stopped.getsockname()[1]}{{service_name=\"{name}\"}}'" for name in names)
@@ -137,6 +147,16 @@ def test_the_log_as_json(tmp_path):
     assert (lines[-1]["level"], lines[-1]["message"]) == ("info", "stopped")
 
 
+@pytest.mark.parametrize("text, status, message", [
+    ("workers = many", 2, "--workers"), ("token-file = absent", 1, "No such file"), ("keep = shop", 2, "--keep needs"),
+    ("socket = absent/s", 1, "cannot listen"),
+])
+def test_a_failure_to_start_is_logged_as_json(profdb, config, text, status, message):
+    config.write_text(f"{text}\nlog-format = json\nlisten = '127.0.0.1:0'\n")
+    line = json.loads(profdb.error("serve", "--config", config, status=status))
+    assert line["level"] == "error" and message in line["message"]
+
+
 @pytest.mark.parametrize("is_abstract", [False, True])
 def test_notices_for_a_supervisor(tmp_path, monkeypatch, is_abstract):
     name = f"@profdb-test-{os.getpid()}-{free_port()}" if is_abstract else str(tmp_path / "notify")
@@ -176,6 +196,16 @@ def test_sql_cannot_raise_the_daemons_limits(tmp_path):
     with Daemon(tmp_path, "--max-query-time", "3s", "--max-query-memory", "20MiB") as daemon:
         assert "more than 20 MiB" in daemon.error("sql", "SELECT length(randomblob(21 << 20))")
         assert "--max-query-time of 3 s" in daemon.error("sql", ENDLESS_SQL, "--timeout", "1d")
+
+
+def test_the_limit_on_memory_counts_a_file_that_comes_with_a_query(tmp_path):
+    """A reader has memory of its own, and this file unpacks to 8 MiB."""
+    (tmp_path / "long.folded.gz").write_bytes(gzip.compress(f"main;{'x' * 1016} 1\n".encode() * 8192))
+    for limit, status in (("4MiB", 1), ("64MiB", 0)):
+        with Daemon(tmp_path, "--max-query-memory", limit, "--cache-size", "1MiB") as daemon:
+            assert upload(daemon, b"main;work 1")[0] == 200
+            done = daemon.run("top", "shop", "--base", "long.folded.gz", status=status)
+            assert (b"limit of 4 MiB" in done.stderr) == (status == 1)
 
 
 def test_a_program_ends_with_the_client_of_its_query(tmp_path, monkeypatch):
@@ -223,6 +253,14 @@ def test_a_trickle_does_not_keep_a_connection(tmp_path):
         assert trickle(begin_upload(daemon, 30_000)) == b"HTTP/1.1 408"
         wait_until(lambda: Metrics(daemon).total("open_requests") == 1)
         assert Metrics(daemon).total("pending_bytes") == 0
+
+
+@pytest.mark.parametrize("path", ["/healthz", "/"])
+def test_a_client_without_a_token_gets_no_memory_for_a_body(tmp_path, path):
+    with Daemon(tmp_path, "--token-file", token_file(tmp_path)) as daemon:
+        assert daemon.request("GET", path, body=b"{}")[0] == 200
+        for body in (bytes(1 << 20), iter([bytes(1 << 20)])):
+            assert daemon.request("GET", path, body=body)[0] == 413
 
 
 def test_a_client_that_does_not_read_is_dropped(tmp_path):

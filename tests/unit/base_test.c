@@ -1,6 +1,7 @@
 /* Arenas, containers, strings and the cursor. */
 #include "tests/unit/support.h"
 
+#include "base/budget.h"
 #include "base/cursor.h"
 #include "base/interner.h"
 #include "base/process.h"
@@ -30,6 +31,24 @@ static void test_arena_refuses_what_passes_its_limit(void **state)
     pdb_arena_discard(arena, first, 3 << 19);
     assert_ok(PDB_NEW(arena, 3 << 19, &second));
     assert_fails(pdb_arena_alloc(arena, SIZE_MAX / 2, 4, &second), PDB_NO_MEMORY, "");
+}
+
+static void test_a_budget_bounds_the_sum_of_arenas(void **state)
+{
+    PDB_SCOPED(pdb_arena_release) struct pdb_arena other = {0};
+    char *first, *second;
+    pdb_budget_begin(3 << 20, 1 << 20);
+    assert_ok(PDB_NEW(*state, 2 << 20, &first));
+    assert_ok(PDB_NEW(&other, 2 << 20, &second));
+    assert_fails(PDB_NEW(&other, 1, &second), PDB_TOO_LARGE, "3 MiB");
+    assert_fails(pdb_arena_grow(*state, &first, 2 << 20, 3 << 20), PDB_TOO_LARGE, "3 MiB");
+    pdb_arena_release(&other);
+    assert_ok(pdb_arena_grow(*state, &first, 2 << 20, 3 << 20));
+    assert_fails(PDB_NEW(&other, 2 << 20, &second), PDB_TOO_LARGE, "3 MiB");
+    pdb_arena_discard(*state, first, 3 << 20);
+    assert_ok(PDB_NEW(&other, 4 << 20, &second));
+    pdb_budget_end();
+    assert_ok(PDB_NEW(&other, 1 << 20, &second));
 }
 
 static void test_interners_number_keys_in_order_of_arrival(void **state)
@@ -137,6 +156,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         arena_test(test_vector_keeps_its_items_as_it_grows),
         arena_test(test_arena_refuses_what_passes_its_limit),
+        arena_test(test_a_budget_bounds_the_sum_of_arenas),
         arena_test(test_interners_number_keys_in_order_of_arrival),
         arena_test(test_numbers_are_read_whole_or_not_at_all),
         arena_test(test_only_close_words_are_suggested),
