@@ -2,6 +2,7 @@
  * at a time; what others read is atomic. */
 #include <inttypes.h>
 
+#include "base/cancel.h"
 #include "daemon/log.h"
 #include "daemon/services/duties.h"
 #include "daemon/services/services.h"
@@ -36,6 +37,7 @@ struct retention {
     bool is_busy, is_stopping;
 
     struct pdb_pruning pruning;
+    uint64_t tenure; /* Of the duty, when the step began. */
     bool has_failed, was_failing;
     int64_t next_thorough, next_line; /* Monotonic. */
     int64_t round_time;               /* Spent in the steps of this round. */
@@ -75,12 +77,23 @@ static struct pdb_error *take_step(struct retention *retention, struct pdb_worke
     return err;
 }
 
+/* A step has no limit on its time, but must not go on waiting for a server that the daemon has given up on. */
+static bool has_lost_duty(const void *target)
+{
+    const struct retention *retention = target;
+    return pdb_duty_tenure(retention->duties, DUTY) != retention->tenure;
+}
+
 static void run_step(struct pdb_job *job, struct pdb_worker *worker)
 {
     struct retention *retention = (struct retention *)job;
     struct pdb_removed before = retention->pruning.removed;
     retention->is_standby = !pdb_duty_is_ours(retention->duties, DUTY);
-    PDB_SCOPED(pdb_error_release) struct pdb_error *err = retention->is_standby ? NULL : take_step(retention, worker);
+    retention->tenure = pdb_duty_tenure(retention->duties, DUTY);
+    pdb_cancel_watch(has_lost_duty, retention);
+    PDB_SCOPED(pdb_error_release)
+    struct pdb_error *err = retention->is_standby ? NULL : take_step(retention, worker);
+    pdb_cancel_watch(NULL, NULL);
     for (size_t kind = 0; kind < PDB_ITEM_KINDS; kind++) {
         int64_t count = retention->pruning.removed.counts[kind] - before.counts[kind];
         retention->removed[kind] += count;

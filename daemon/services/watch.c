@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/budget.h"
+#include "base/cancel.h"
 #include "daemon/log.h"
 #include "daemon/outbound/http_client.h"
 #include "daemon/services/duties.h"
@@ -80,11 +81,22 @@ static void host_note(PDB_UNUSED struct pdb_context *context, PDB_UNUSED struct 
 {
 }
 
-static bool host_is_cancelled(const struct pdb_context *context)
+static bool is_cancelled(const void *target)
 {
-    const struct watcher *watcher = context->host_data;
+    const struct watcher *watcher = target;
     return watcher->is_stopping ||
            pdb_time_monotonic() - watcher->rule_started > watcher->daemon->config->limits->max_query_time;
+}
+
+static bool host_is_cancelled(const struct pdb_context *context)
+{
+    return is_cancelled(context->host_data);
+}
+
+static void start_clock(struct watcher *watcher)
+{
+    watcher->rule_started = pdb_time_monotonic();
+    pdb_cancel_watch(is_cancelled, watcher);
 }
 
 static const struct pdb_host host = {.store = host_store, .note = host_note, .is_cancelled = host_is_cancelled};
@@ -130,12 +142,13 @@ static void run_rule(struct watcher *watcher, size_t index, struct pdb_expositio
     struct pdb_str rule = (metrics ? watcher->options->gauges : watcher->options->watches).items[index];
     struct pdb_request request = {.arena = &arena, .now = pdb_time_now()};
     struct pdb_context context = {.arena = &arena, .request = &request, .host = &host, .host_data = watcher};
-    watcher->rule_started = pdb_time_monotonic();
+    start_clock(watcher);
     pdb_budget_begin(arena.limit, (size_t)limits->cache_size);
     PDB_SCOPED(pdb_error_release)
     struct pdb_error *err = pdb_rule_parse(metrics ? PDB_RULE_GAUGE : PDB_RULE_WATCH, rule, &request);
     if (!err)
         err = metrics ? expose_gauge(&context, rule, metrics) : check_watch(watcher, &context, index);
+    pdb_cancel_watch(NULL, NULL);
     pdb_budget_end();
     if (err && !watcher->is_stopping) {
         watcher->rule_failures++;
@@ -220,7 +233,10 @@ static struct pdb_error *publish(struct watcher *watcher, struct pdb_exposition 
     struct pdb_store *store;
     pdb_stored_findings findings;
     PDB_TRY(pdb_worker_store(watcher->worker, &store));
-    PDB_TRY(pdb_findings_list(store, &arena, &findings));
+    start_clock(watcher);
+    struct pdb_error *err = pdb_findings_list(store, &arena, &findings);
+    pdb_cancel_watch(NULL, NULL);
+    PDB_TRY(err);
     post_pending(watcher, &findings);
     expose_findings(&findings, metrics);
     pdb_exposition_family(metrics, "function_share", "gauge", "A function's recent cum over the total.");

@@ -29,7 +29,7 @@ static void expect_short_waits(struct pdb_postgres *postgres)
 static void expect_long_waits(struct pdb_postgres *postgres)
 {
     postgres->wire.patience = postgres->mode == PDB_DB_WRITE && !postgres->is_draft ? LONG_PATIENCE : 0;
-    postgres->wire.is_cancellable = true;
+    postgres->wire.is_cancellable = postgres->mode != PDB_DB_WRITE; /* A writer may hold the work of others. */
 }
 
 static struct pdb_error *open_wire(struct pdb_postgres *postgres)

@@ -151,6 +151,26 @@ def test_a_query_that_the_server_holds_up_ends_on_both_sides(tmp_path, url):
         wait_until(lambda: daemon.request("GET", "/api/v1/top?source=shop")[0] == 200)
 
 
+def test_a_rule_that_the_server_holds_up_runs_out_of_time(tmp_path, url):
+    ingest(Profdb(tmp_path, "--db", url))
+    with postgres.session(url) as run:
+        run("BEGIN; LOCK profdb.series, profdb.findings")
+        with Daemon(tmp_path, "--max-query-time", "200ms", "--watch", "shop --by version", database=url) as daemon:
+            wait_until(lambda: "it took longer than --max-query-time" in daemon.log.read_text())
+            wait_until(lambda: "watching: interrupted" in daemon.log.read_text())
+
+
+def test_retention_that_the_server_holds_up_ends_with_its_lease(tmp_path, url):
+    ingest(Profdb(tmp_path, "--db", url))
+    with postgres.session(url) as run:
+        run("BEGIN; LOCK profdb.samples")
+        with Daemon(tmp_path, "--max-size", "1G", "--prune-interval", "1h", database=url) as daemon:
+            wait_until(lambda: count_waiters(url) == 1)
+            postgres.sql(url, "SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_database d ON d.oid = database "
+                              "WHERE datname = current_database() AND locktype = 'advisory' AND mode = 'ExclusiveLock'")
+            wait_until(lambda: "retention failed" in daemon.log.read_text())
+
+
 def test_a_writer_that_freezes_in_a_pipeline_is_cut_off(tmp_path, url):
     with Daemon(tmp_path, database=url) as daemon:
         with postgres.frozen_in_a_pipeline(url, "SELECT pg_advisory_xact_lock(x'50726f6664620001'::bigint)"):
