@@ -43,6 +43,15 @@ void pdb_out_int(struct pdb_out *out, int64_t value)
     pdb_out_str(out, (struct pdb_str){at, (size_t)(end - at)});
 }
 
+void pdb_out_hex(struct pdb_out *out, struct pdb_str bytes)
+{
+    static const char digits[] = "0123456789abcdef";
+    for (size_t i = 0; i < bytes.len; i++) {
+        pdb_out_char(out, digits[(uint8_t)bytes.data[i] >> 4]);
+        pdb_out_char(out, digits[bytes.data[i] & 15]);
+    }
+}
+
 void pdb_out_repeat(struct pdb_out *out, char byte, size_t count)
 {
     char *at = make_room(out, count);

@@ -40,6 +40,8 @@ static inline void pdb_out_char(struct pdb_out *out, char byte)
 
 /** In decimal; several times faster than printf. */
 void pdb_out_int(struct pdb_out *out, int64_t value);
+/** Two small hexadecimal digits for each byte. */
+void pdb_out_hex(struct pdb_out *out, struct pdb_str bytes);
 void pdb_out_repeat(struct pdb_out *out, char byte, size_t count);
 void pdb_out_printf(struct pdb_out *out, const char *format, ...) PDB_PRINTF(2, 3);
 /** As pdb_cursor_varint reads it. */

@@ -22,6 +22,16 @@ bool pdb_str_ends_with(struct pdb_str str, struct pdb_str suffix)
     return str.len >= suffix.len && pdb_str_equal(pdb_str_slice(str, str.len - suffix.len, str.len), suffix);
 }
 
+bool pdb_str_is_any_case(struct pdb_str str, const char *text)
+{
+    return str.len == strlen(text) && (str.len == 0 || strncasecmp(str.data, text, str.len) == 0);
+}
+
+bool pdb_str_contains(struct pdb_str str, struct pdb_str part)
+{
+    return pdb_str_find(str, part) != PDB_NOWHERE;
+}
+
 size_t pdb_str_find(struct pdb_str str, struct pdb_str part)
 {
     if (part.len == 0)
@@ -59,6 +69,23 @@ bool pdb_str_skip(struct pdb_str *str, struct pdb_str prefix)
         return false;
     *str = pdb_str_slice(*str, prefix.len, str->len);
     return true;
+}
+
+struct pdb_str pdb_str_without_suffix(struct pdb_str str, struct pdb_str suffix)
+{
+    if (pdb_str_ends_with(str, suffix))
+        str.len -= suffix.len;
+    return str;
+}
+
+struct pdb_str pdb_str_take_while(struct pdb_str *rest, int (*test)(int))
+{
+    size_t length = 0;
+    while (length < rest->len && test((unsigned char)rest->data[length]))
+        length++;
+    struct pdb_str taken = pdb_str_slice(*rest, 0, length);
+    *rest = pdb_str_slice(*rest, length, rest->len);
+    return taken;
 }
 
 bool pdb_str_split(struct pdb_str *rest, char separator, struct pdb_str *field)
@@ -166,6 +193,13 @@ struct pdb_error *pdb_str_join(struct pdb_arena *arena, const struct pdb_str *pa
     *at = '\0';
     *out = (struct pdb_str){text, length};
     return NULL;
+}
+
+struct pdb_error *pdb_str_join_path(struct pdb_arena *arena, struct pdb_str folder, struct pdb_str below,
+                                    struct pdb_str *out)
+{
+    const char *slash = pdb_str_ends_with(folder, PDB_STR("/")) ? "" : "/";
+    return pdb_str_format(arena, out, "%.*s%s%.*s", PDB_STR_ARG(folder), slash, PDB_STR_ARG(below));
 }
 
 size_t pdb_strs_find(const pdb_strs *list, struct pdb_str str)

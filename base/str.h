@@ -40,6 +40,9 @@ static inline bool pdb_str_is(struct pdb_str str, const char *text)
 int pdb_str_compare(struct pdb_str a, struct pdb_str b);
 bool pdb_str_starts_with(struct pdb_str str, struct pdb_str prefix);
 bool pdb_str_ends_with(struct pdb_str str, struct pdb_str suffix);
+/** The same as pdb_str_is, whatever the case of ASCII letters. */
+bool pdb_str_is_any_case(struct pdb_str str, const char *text);
+bool pdb_str_contains(struct pdb_str str, struct pdb_str part);
 /** The offset of the first occurrence, or PDB_NOWHERE. */
 size_t pdb_str_find(struct pdb_str str, struct pdb_str part);
 size_t pdb_str_find_last(struct pdb_str str, char byte);
@@ -50,6 +53,10 @@ struct pdb_str pdb_str_slice(struct pdb_str str, size_t from, size_t to);
 struct pdb_str pdb_str_trim(struct pdb_str str);
 /** Removes the prefix and returns true if *str starts with it. */
 bool pdb_str_skip(struct pdb_str *str, struct pdb_str prefix);
+/** The string less the suffix, if it ends with that. */
+struct pdb_str pdb_str_without_suffix(struct pdb_str str, struct pdb_str suffix);
+/** Removes and gives the leading bytes that pass a test like those of <ctype.h>. */
+struct pdb_str pdb_str_take_while(struct pdb_str *rest, int (*test)(int));
 /** Moves what precedes the next separator, or all that is left, from *rest to *field. False once *rest is empty. */
 bool pdb_str_split(struct pdb_str *rest, char separator, struct pdb_str *field);
 /** What follows the last slash, trailing slashes aside. */
@@ -68,6 +75,12 @@ struct pdb_error *pdb_str_vformat(struct pdb_arena *arena, struct pdb_str *out, 
     PDB_PRINTF(3, 0);
 struct pdb_error *pdb_str_join(struct pdb_arena *arena, const struct pdb_str *parts, size_t count,
                                struct pdb_str separator, struct pdb_str *out);
+/** With one slash between the two. */
+struct pdb_error *pdb_str_join_path(struct pdb_arena *arena, struct pdb_str folder, struct pdb_str below,
+                                    struct pdb_str *out);
+
+/** The ending of a regular noun after this count. */
+#define PDB_PLURAL(count) ((count) == 1 ? "" : "s")
 
 /** The position of str in a list, or PDB_NOWHERE. Linear. */
 size_t pdb_strs_find(const pdb_strs *list, struct pdb_str str);

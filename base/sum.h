@@ -18,6 +18,18 @@ static inline pdb_sum pdb_sum_abs(pdb_sum value)
     return value < 0 ? -value : value;
 }
 
+/** Rounds toward zero, and holds a size that is out of range at the limit. */
+static inline pdb_sum pdb_sum_within(double value, double limit)
+{
+    return value > limit ? (pdb_sum)limit : value >= -limit ? (pdb_sum)value : value < 0 ? (pdb_sum)-limit : 0;
+}
+
+/** The same with a limit that leaves room for a little arithmetic. */
+static inline pdb_sum pdb_sum_truncate(double value)
+{
+    return pdb_sum_within(value, 0x1p118);
+}
+
 /** value x 10^exponent, exactly, without trailing zeros after the point. */
 struct pdb_short_text pdb_sum_text(pdb_sum value, int exponent);
 /** value x 10^exponent, to the nearest double. */

@@ -21,23 +21,12 @@ int64_t pdb_time_monotonic(void)
     return read_clock(CLOCK_MONOTONIC);
 }
 
-/** Takes the leading bytes that pass a <ctype.h> test. */
-static struct pdb_str take_while(struct pdb_str *rest, int (*test)(int))
-{
-    size_t length = 0;
-    while (length < rest->len && test((unsigned char)rest->data[length]))
-        length++;
-    struct pdb_str taken = pdb_str_slice(*rest, 0, length);
-    *rest = pdb_str_slice(*rest, length, rest->len);
-    return taken;
-}
-
 /** Takes ".25", if it is there, and gives that share of the unit. */
 static int64_t take_fraction(struct pdb_str *rest, int64_t unit)
 {
     if (!pdb_str_skip(rest, PDB_STR(".")))
         return 0;
-    struct pdb_str digits = pdb_str_slice(take_while(rest, isdigit), 0, 18);
+    struct pdb_str digits = pdb_str_slice(pdb_str_take_while(rest, isdigit), 0, 18);
     uint64_t numerator = 0;
     pdb_str_to_uint(digits, 10, &numerator);
     return (int64_t)((pdb_sum)numerator * unit / pdb_power_of_ten((int)digits.len));
@@ -71,11 +60,11 @@ static bool read_duration(struct pdb_str rest, pdb_sum *out)
         return true;
     do {
         uint64_t count;
-        if (!pdb_str_to_uint(take_while(&rest, isdigit), 10, &count))
+        if (!pdb_str_to_uint(pdb_str_take_while(&rest, isdigit), 10, &count))
             return false;
         struct pdb_str fraction = rest;
         take_fraction(&rest, 0);
-        int64_t unit = duration_unit(take_while(&rest, is_not_digit));
+        int64_t unit = duration_unit(pdb_str_take_while(&rest, is_not_digit));
         *out += (pdb_sum)count * unit + take_fraction(&fraction, unit);
         if (unit == 0 || *out > INT64_MAX)
             return false;
@@ -106,7 +95,7 @@ static bool read_relative(struct pdb_str rest, int64_t now, pdb_sum *out)
 
 static bool read_unix(struct pdb_str rest, pdb_sum *out)
 {
-    struct pdb_str digits = take_while(&rest, isdigit);
+    struct pdb_str digits = pdb_str_take_while(&rest, isdigit);
     int64_t unit = digits.len <= 11   ? PDB_SECOND
                    : digits.len <= 14 ? PDB_MILLISECOND
                    : digits.len <= 17 ? PDB_MICROSECOND

@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <math.h>
 #include <stdio.h>
-#include <strings.h>
 
 #include "base/time.h"
 
@@ -41,7 +40,7 @@ static const struct row {
 static bool row_has_name(const struct row *row, struct pdb_str name)
 {
     for (size_t i = 0; i < PDB_COUNT_OF(row->names) && row->names[i]; i++)
-        if (strlen(row->names[i]) == name.len && strncasecmp(row->names[i], name.data, name.len) == 0)
+        if (pdb_str_is_any_case(name, row->names[i]))
             return true;
     return false;
 }

@@ -12,6 +12,8 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "base/descriptor.h"
+
 enum { LOOPBACK_NETWORK = 127, SOCKET_FLAGS = SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC };
 
 static bool parse_host(struct pdb_str host, uint16_t port, struct pdb_endpoint *out)
@@ -154,12 +156,6 @@ static struct pdb_error *remove_stale_socket(const char *path, const struct sock
     return unlink(path) == 0 ? NULL : pdb_error_system(errno, "cannot remove the stale socket %s", path);
 }
 
-static void close_folder(int *folder)
-{
-    if (*folder >= 0)
-        close(*folder);
-}
-
 /* A path that is too long for an address is reached through a descriptor of its folder. */
 static struct pdb_error *address_of(struct pdb_arena *arena, const char *path, int *folder, struct sockaddr_un *out)
 {
@@ -182,7 +178,7 @@ struct pdb_error *pdb_socket_listen_unix(struct pdb_arena *arena, const char *pa
                                          struct pdb_socket **out)
 {
     struct sockaddr_un address;
-    PDB_SCOPED(close_folder) int folder = -1;
+    PDB_SCOPED(pdb_descriptor_close) int folder = -1;
     PDB_TRY(address_of(arena, path, &folder, &address));
     PDB_TRY(remove_stale_socket(path, &address));
     PDB_TRY(open_socket(arena, AF_UNIX, out));

@@ -185,3 +185,20 @@ bool pdb_request_format_is(const struct pdb_request *request, const char *format
 {
     return strcmp(request->format, format) == 0;
 }
+
+bool pdb_command_has_format(const struct pdb_command *command, const char *format)
+{
+    for (const char *const *each = pdb_command_formats(command); *each; each++)
+        if (strcmp(*each, format) == 0)
+            return true;
+    return false;
+}
+
+const char *pdb_request_given_format(const struct pdb_request *request)
+{
+    const char *format = NULL;
+    for (size_t i = 0; i < request->parameters.len; i++)
+        if (!request->parameters.items[i].option && !request->parameters.items[i].argument)
+            format = request->parameters.items[i].value.data;
+    return format;
+}

@@ -29,6 +29,7 @@ struct pdb_request {
 const struct pdb_option *pdb_command_option(const struct pdb_command *command, struct pdb_str name);
 /** The values of its --format. */
 const char *const *pdb_command_formats(const struct pdb_command *command);
+bool pdb_command_has_format(const struct pdb_command *command, const char *format);
 
 /** Adds an option, an argument by its parameter name, or "format". An unknown name is an error with a suggestion. */
 struct pdb_error *pdb_request_add(struct pdb_request *request, struct pdb_str name, struct pdb_str value);
@@ -42,3 +43,5 @@ void *pdb_request_options(const struct pdb_request *request, const struct pdb_op
 /** Tells whether the option was given, rather than left at its fallback. */
 bool pdb_request_has(const struct pdb_request *request, const char *name);
 bool pdb_request_format_is(const struct pdb_request *request, const char *format);
+/** The format that the parameters ask for, or NULL. */
+const char *pdb_request_given_format(const struct pdb_request *request);

@@ -14,10 +14,9 @@ static struct pdb_error *add_input(struct pdb_arena *arena, struct pdb_origin or
         input.file.name = found->path;
         return PDB_VEC_PUSH(arena, uploads, input.file);
     }
-    const char *slash = pdb_str_ends_with(found->path, PDB_STR("/")) ? "" : "/";
     for (size_t i = 0; i < input.members.len; i++) {
         struct pdb_file member = input.members.items[i];
-        PDB_TRY(pdb_str_format(arena, &member.name, "%.*s%s%s", PDB_STR_ARG(found->path), slash, member.name.data));
+        PDB_TRY(pdb_str_join_path(arena, found->path, member.name, &member.name));
         PDB_TRY(PDB_VEC_PUSH(arena, uploads, member));
     }
     return NULL;

@@ -27,14 +27,6 @@ const struct pdb_media *pdb_media_find(const char *format)
     return &media[0];
 }
 
-bool pdb_command_has_format(const struct pdb_command *command, const char *format)
-{
-    for (const char *const *each = pdb_command_formats(command); *each; each++)
-        if (strcmp(*each, format) == 0)
-            return true;
-    return false;
-}
-
 const char *pdb_media_format_of_file(const struct pdb_command *command, struct pdb_str path)
 {
     for (size_t i = 0; i < PDB_COUNT_OF(media); i++)
@@ -42,13 +34,4 @@ const char *pdb_media_format_of_file(const struct pdb_command *command, struct p
             if (pdb_str_ends_with(path, pdb_str_of(*ending)) && pdb_command_has_format(command, media[i].format))
                 return media[i].format;
     return NULL;
-}
-
-const char *pdb_request_given_format(const struct pdb_request *request)
-{
-    const char *format = NULL;
-    for (size_t i = 0; i < request->parameters.len; i++)
-        if (!request->parameters.items[i].option && !request->parameters.items[i].argument)
-            format = request->parameters.items[i].value.data;
-    return format;
 }

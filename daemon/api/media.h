@@ -14,6 +14,3 @@ struct pdb_media {
 const struct pdb_media *pdb_media_find(const char *format);
 /** The command's format that fits the ending of a file's name, or NULL. */
 const char *pdb_media_format_of_file(const struct pdb_command *command, struct pdb_str path);
-bool pdb_command_has_format(const struct pdb_command *command, const char *format);
-/** The format that the parameters ask for, or NULL. */
-const char *pdb_request_given_format(const struct pdb_request *request);

@@ -1,21 +1,15 @@
 #include "daemon/routes/access.h"
 
-#include <strings.h>
-
 #include "daemon/routes/digits.h"
 #include "daemon/routes/tokens.h"
 #include "store/ingest/text.h"
 
 enum { MAX_QUOTED_HOST = 255 };
 
-static bool is_word(struct pdb_str text, const char *word)
-{
-    return text.len == strlen(word) && strncasecmp(text.data, word, text.len) == 0;
-}
-
 static bool has_ending(struct pdb_str text, const char *ending)
 {
-    return text.len > strlen(ending) && is_word(pdb_str_slice(text, text.len - strlen(ending), text.len), ending);
+    return text.len > strlen(ending) &&
+           pdb_str_is_any_case(pdb_str_slice(text, text.len - strlen(ending), text.len), ending);
 }
 
 static struct pdb_str header_of(const struct pdb_exchange *exchange, const char *name)
@@ -34,7 +28,7 @@ static bool is_own_host(const struct pdb_serve_options *options, struct pdb_str 
 {
     struct pdb_str name = pdb_host_without_port(host);
     for (size_t i = 0; i < options->allowed_hosts.len; i++)
-        if (is_word(name, options->allowed_hosts.items[i].data))
+        if (pdb_str_is_any_case(name, options->allowed_hosts.items[i].data))
             return true;
     struct pdb_endpoint endpoint;
     if (pdb_host_parse(name, &endpoint))
@@ -60,13 +54,13 @@ struct pdb_error *pdb_access_check_site(const struct pdb_exchange *exchange)
     const char *origin = pdb_exchange_header(exchange, "Origin");
     const char *origin_host = origin ? strstr(origin, "://") : NULL;
     struct pdb_str host = header_of(exchange, "Host");
-    if (origin && !(host.len > 0 && origin_host && is_word(host, origin_host + strlen("://"))))
+    if (origin && !(host.len > 0 && origin_host && pdb_str_is_any_case(host, origin_host + strlen("://"))))
         return pdb_error_new(PDB_DENIED, "a page from %s may not use this daemon", origin);
 
     struct pdb_str site = header_of(exchange, "Sec-Fetch-Site");
     bool is_followed_link =
-        is_word(header_of(exchange, "Sec-Fetch-Dest"), "document") && strcmp(exchange->method, "GET") == 0;
-    if ((is_word(site, "cross-site") || is_word(site, "same-site")) && !is_followed_link)
+        pdb_str_is_any_case(header_of(exchange, "Sec-Fetch-Dest"), "document") && strcmp(exchange->method, "GET") == 0;
+    if ((pdb_str_is_any_case(site, "cross-site") || pdb_str_is_any_case(site, "same-site")) && !is_followed_link)
         return pdb_error_new(PDB_DENIED, "a page from another site may not use this daemon");
     return NULL;
 }
@@ -76,8 +70,8 @@ static struct pdb_error *read_token(struct pdb_exchange *exchange, struct pdb_st
 {
     struct pdb_str value = header_of(exchange, "Authorization"), scheme = {0}, user;
     pdb_text_word(&value, &scheme);
-    *out = is_word(scheme, "Bearer") ? pdb_str_trim(value) : (struct pdb_str){0};
-    if (!is_word(scheme, "Basic"))
+    *out = pdb_str_is_any_case(scheme, "Bearer") ? pdb_str_trim(value) : (struct pdb_str){0};
+    if (!pdb_str_is_any_case(scheme, "Basic"))
         return NULL;
     PDB_TRY(pdb_error_ignore(pdb_digits_decode(&exchange->arena, pdb_str_trim(value), PDB_BASE64, out), PDB_MALFORMED));
     pdb_str_split(out, ':', &user);

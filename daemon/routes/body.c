@@ -1,15 +1,12 @@
 #include "daemon/routes/body.h"
 
-#include <strings.h>
-
 #include "store/ingest/gzip.h"
 
 enum { MAX_GZIP_LAYERS = 3, MAX_PARTS = 100 };
 
 static bool is_word(struct pdb_str text, const char *word)
 {
-    text = pdb_str_trim(text);
-    return text.len == strlen(word) && strncasecmp(text.data, word, text.len) == 0;
+    return pdb_str_is_any_case(pdb_str_trim(text), word);
 }
 
 struct pdb_error *pdb_body_unpack(struct pdb_exchange *exchange, struct pdb_arena *arena, struct pdb_str *bytes)

@@ -90,11 +90,6 @@ static bool has_any(struct pdb_str text, const char *bytes)
     return false;
 }
 
-static struct pdb_str without_suffix(struct pdb_str text, struct pdb_str suffix)
-{
-    return pdb_str_ends_with(text, suffix) ? pdb_str_slice(text, 0, text.len - suffix.len) : text;
-}
-
 static bool is_host(struct pdb_str text)
 {
     size_t colon = pdb_str_find_last(text, ':');
@@ -117,11 +112,11 @@ static struct pdb_error *read_address(struct pdb_arena *arena, struct pdb_str ad
         return pdb_error_new(PDB_USAGE, "the scheme must be http or https");
     size_t at = pdb_str_find_last(address, '@');
     struct pdb_str login = pdb_str_slice(address, 0, at == PDB_NOWHERE ? 0 : at + 1);
-    if (has_any(without_suffix(login, PDB_STR("@")), "/?#@ "))
+    if (has_any(pdb_str_without_suffix(login, PDB_STR("@")), "/?#@ "))
         return pdb_error_new(PDB_USAGE, "percent-encode the special characters of the user and the password");
 
-    struct pdb_str place = without_suffix(pdb_str_slice(address, login.len, address.len), PDB_STR("/"));
-    place = without_suffix(place, PDB_STR("/debug/pprof"));
+    struct pdb_str place = pdb_str_without_suffix(pdb_str_slice(address, login.len, address.len), PDB_STR("/"));
+    place = pdb_str_without_suffix(place, PDB_STR("/debug/pprof"));
     *host = pdb_str_slice(place, 0, pdb_str_find(place, PDB_STR("/")));
     if (!is_host(*host) || has_any(place, "?# \t\r\n") || pdb_str_find(place, PDB_STR("/debug/pprof/")) != PDB_NOWHERE)
         return pdb_error_new(PDB_USAGE, "expected a server such as http://HOST:PORT, without a profile or a query");

@@ -50,8 +50,8 @@ static struct pdb_error *text_of(struct printer *printer, const struct pdb_value
         pdb_out_printf(&printer->cell, "%.15g", value->real);
     else if (value->type == PDB_VALUE_TEXT)
         pdb_out_str(&printer->cell, value->bytes);
-    for (size_t i = 0; value->type == PDB_VALUE_BLOB && i < value->bytes.len; i++)
-        pdb_out_printf(&printer->cell, "%02x", (uint8_t)value->bytes.data[i]);
+    else if (value->type == PDB_VALUE_BLOB)
+        pdb_out_hex(&printer->cell, value->bytes);
     return pdb_out_borrow(&printer->cell, out);
 }
 

@@ -16,7 +16,8 @@ struct sorter {
     struct pdb_out key;
 };
 
-void pdb_cell_add(struct pdb_cell *sum, const struct pdb_cell *part)
+/** Widens a cell, which may be {0}, by another. */
+static void add_to_cell(struct pdb_cell *sum, const struct pdb_cell *part)
 {
     if (sum->coverage.profiles == 0) {
         *sum = *part;
@@ -66,8 +67,8 @@ static struct pdb_error *extend(struct sorter *sorter, const struct pdb_piece *p
     struct pdb_cells *cells = sorter->cells;
     PDB_TRY(describe(sorter, piece, cell));
     PDB_TRY(PDB_VEC_RESIZE(sorter->arena, &cells->extent.runs, sorter->runs.keys.len));
-    pdb_cell_add(&cells->extent.runs.items[cell->run], cell);
-    pdb_cell_add(&cells->extent.whole, cell);
+    add_to_cell(&cells->extent.runs.items[cell->run], cell);
+    add_to_cell(&cells->extent.whole, cell);
 
     const pdb_strs *keys = &piece->part.header->label_keys;
     for (const struct pdb_str *key = keys->items; key < keys->items + keys->len; key++)
@@ -117,7 +118,7 @@ static struct pdb_error *place(struct sorter *sorter, const struct pdb_cell *par
     PDB_TRY(pdb_out_borrow(&sorter->key, &key));
     PDB_TRY(pdb_intern_str(sorter->arena, &sorter->keys, key, out));
     PDB_TRY(PDB_VEC_RESIZE(sorter->arena, &cells->list, sorter->keys.keys.len));
-    pdb_cell_add(&cells->list.items[*out], part);
+    add_to_cell(&cells->list.items[*out], part);
     return NULL;
 }
 

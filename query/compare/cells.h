@@ -53,7 +53,5 @@ struct pdb_error *pdb_cells_load(struct pdb_context *context, struct pdb_str sou
                                  const struct pdb_select_options *select, const struct pdb_cell_spec *spec,
                                  struct pdb_cells *out);
 
-/** Widens a cell, which may be {0}, by another. */
-void pdb_cell_add(struct pdb_cell *sum, const struct pdb_cell *part);
 /** The shortest round step that cuts these spans of time into no more than `limit` parts in all. */
 int64_t pdb_step_for(const struct pdb_cell *spans, size_t count, int64_t limit);

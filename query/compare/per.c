@@ -6,13 +6,13 @@
 #include "base/units.h"
 #include "query/filter/filter.h"
 
-const char *const pdb_per_names[] = {"auto", "total", "second", "profile", "work", "absolute", NULL};
+static const char *const per_names[] = {"auto", "total", "second", "profile", "work", "absolute", NULL};
 
 static const struct pdb_option options[] = {
     {.name = "per",
      .value_name = "WHAT",
      .parse = pdb_parse_choice,
-     .choices = pdb_per_names,
+     .choices = per_names,
      .help = "The denominator. By default work if every profile has it; else none for levels, and the total for flows"},
 };
 
@@ -42,7 +42,7 @@ struct pdb_error *pdb_per_check(enum pdb_per per, struct pdb_coverage coverage, 
 {
     if (per == PDB_PER_TOTAL || pdb_denominator(per, coverage) > 0)
         return NULL;
-    return pdb_error_new(PDB_USAGE, "--per %s: %.*s %s", pdb_per_names[per], PDB_STR_ARG(source),
+    return pdb_error_new(PDB_USAGE, "--per %s: %.*s %s", per_names[per], PDB_STR_ARG(source),
                          per == PDB_PER_WORK ? "has profiles that were ingested without --work" : "states no duration");
 }
 
@@ -112,5 +112,5 @@ void pdb_scale_write_json(const struct pdb_scale *scale, struct pdb_json *json)
 {
     pdb_json_str(json, "metric", scale->metric.name);
     pdb_json_str(json, "unit", scale->metric.unit);
-    pdb_json_text(json, "per", pdb_per_names[scale->per]);
+    pdb_json_text(json, "per", per_names[scale->per]);
 }

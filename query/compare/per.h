@@ -4,7 +4,6 @@
 #include "query/context.h"
 
 enum pdb_per { PDB_PER_AUTO, PDB_PER_TOTAL, PDB_PER_SECOND, PDB_PER_PROFILE, PDB_PER_WORK, PDB_PER_ABSOLUTE };
-extern const char *const pdb_per_names[];
 
 extern const struct pdb_option_group pdb_per_group; /* enum pdb_per */
 

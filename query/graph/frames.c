@@ -1,7 +1,8 @@
-/* Builds the frame tree in three passes over the scopes, and sums it by node in one walk. */
+/* Builds the frame tree in three passes over the scopes, and sums it by node. */
 #include "query/graph/frames.h"
 
 #include "base/interner.h"
+#include "query/graph/calls.h"
 
 struct builder {
     struct pdb_arena *arena;
@@ -43,9 +44,6 @@ static struct pdb_error *find_child(struct builder *builder, pdb_id parent, stru
             return NULL;
     PDB_TRY(add_frame(builder, parent, step, out));
     pdb_probe_insert(&probe, *out);
-    frames = builder->tree->frames.items;
-    frames[*out].next_sibling = frames[first].next_sibling;
-    frames[first].next_sibling = *out;
     return NULL;
 }
 
@@ -116,21 +114,22 @@ struct pdb_error *pdb_frames_build(struct pdb_arena *arena, const struct pdb_pro
 
 struct pdb_error *pdb_frames_costs(struct pdb_arena *arena, const struct pdb_frames *frames, struct pdb_cost **out)
 {
+    PDB_SCOPED(pdb_arena_release) struct pdb_arena scratch = {.limit = arena->limit};
     const struct pdb_frame *items = frames->frames.items;
-    uint32_t *on_path; /* How often each node occurs from the root to the walk's frame. */
-    PDB_TRY(PDB_NEW(arena, frames->nodes.len, &on_path));
+    size_t count = frames->frames.len;
+    struct pdb_call *calls;
+    bool *is_outermost;
+    PDB_TRY(PDB_NEW(&scratch, count, &calls));
+    PDB_TRY(PDB_NEW(&scratch, count, &is_outermost));
+    for (size_t id = 0; id < count; id++)
+        calls[id] = (struct pdb_call){items[id].parent, items[id].node};
+    PDB_TRY(pdb_calls_mark_outermost(calls, count, frames->nodes.len, is_outermost));
+
     PDB_TRY(PDB_NEW(arena, frames->nodes.len, out));
-    for (pdb_id at = items[0].first_child; at;) {
-        struct pdb_cost *cost = &(*out)[items[at].node];
-        cost->flat += items[at].flat.value;
-        if (on_path[items[at].node]++ == 0)
-            cost->cum += items[at].cum.value;
-        pdb_id next = items[at].first_child;
-        for (; at && !next; at = items[at].parent) {
-            on_path[items[at].node]--;
-            next = items[at].next_sibling;
-        }
-        at = next;
+    for (size_t id = 1; id < count; id++) {
+        struct pdb_cost *cost = &(*out)[items[id].node];
+        cost->flat += items[id].flat.value;
+        cost->cum += is_outermost[id] ? items[id].cum.value : 0;
     }
     return NULL;
 }

@@ -22,22 +22,10 @@ static inline pdb_sum pdb_weight_shown(struct pdb_weight weight)
     return weight.divisor ? weight.value / weight.divisor : weight.value;
 }
 
-/** Rounds toward zero, and holds a size that is out of range at the limit. */
-static inline pdb_sum pdb_sum_within(double value, double limit)
-{
-    return value > limit ? (pdb_sum)limit : value >= -limit ? (pdb_sum)value : value < 0 ? (pdb_sum)-limit : 0;
-}
-
-/** The same with a limit that leaves room for a little arithmetic. */
-static inline pdb_sum pdb_sum_truncate(double value)
-{
-    return pdb_sum_within(value, 0x1p118);
-}
-
 struct pdb_frame {
-    struct pdb_weight flat, cum;      /* Of this path alone, and with all below it. */
-    pdb_id parent, node;              /* The parent's id is lower. */
-    pdb_id first_child, next_sibling; /* 0 for none; in no particular order. */
+    struct pdb_weight flat, cum; /* Of this path alone, and with all below it. */
+    pdb_id parent, node;         /* The parent's id is lower. */
+    pdb_id first_child;          /* 0 for none. */
     bool is_inline;
 };
 

@@ -91,8 +91,7 @@ static struct pdb_error *try_file(struct search *search, struct pdb_str path, un
 static struct pdb_error *try_below(struct search *search, struct pdb_str folder, struct pdb_str below, unsigned fit)
 {
     struct pdb_str path;
-    const char *slash = pdb_str_ends_with(folder, PDB_STR("/")) ? "" : "/";
-    PDB_TRY(pdb_str_format(search->disk->arena, &path, "%.*s%s%.*s", PDB_STR_ARG(folder), slash, PDB_STR_ARG(below)));
+    PDB_TRY(pdb_str_join_path(search->disk->arena, folder, below, &path));
     if (search->disk->is_confined && !pdb_folder_holds(folder.data, path.data))
         return NULL;
     return try_file(search, path, fit);

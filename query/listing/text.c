@@ -5,13 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/descriptor.h"
 #include "store/ingest/text.h"
-
-static void close_descriptor(const int *descriptor)
-{
-    if (*descriptor >= 0)
-        close(*descriptor);
-}
 
 /* The size is taken first and not read past: files under /proc claim to be empty, and some never end. */
 struct pdb_error *pdb_source_read(struct pdb_arena *arena, const char *path, struct pdb_str *out)
@@ -24,7 +19,7 @@ struct pdb_error *pdb_source_read(struct pdb_arena *arena, const char *path, str
     if (status.st_size > PDB_MAX_SOURCE_SIZE)
         return pdb_error_new(PDB_TOO_LARGE, "%s is too large for a source file: the limit is %d MiB", path,
                              PDB_MAX_SOURCE_SIZE >> 20);
-    PDB_SCOPED(close_descriptor) int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    PDB_SCOPED(pdb_descriptor_close) int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     if (descriptor < 0)
         return pdb_error_system(errno, "open %s", path);
 

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "query/graph/frames.h"
 #include "schema/import.h"
 #include "schema/tally.h"
 

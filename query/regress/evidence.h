@@ -4,11 +4,7 @@
 
 #include "base/interner.h"
 #include "query/compare/sides.h"
-
-/** A path of functions. A parent's id is below its children's; call 0, of function 0, is the root. */
-struct pdb_call {
-    pdb_id parent, function;
-};
+#include "query/graph/calls.h"
 
 /** A long history has millions, so they have no padding. */
 struct __attribute__((packed)) pdb_amount {
@@ -45,8 +41,6 @@ struct pdb_error *pdb_evidence_call(struct pdb_evidence *evidence, struct pdb_ca
 /** Sums observations by function, each in time linear in the part of the tree that it touches. */
 struct pdb_error *pdb_evidence_sum(const struct pdb_evidence *evidence, struct pdb_arena *arena,
                                    struct pdb_observation *observations, size_t count);
-/** Marks the calls that have no call of the same function above them. The function PDB_NO_ID is never marked. */
-struct pdb_error *pdb_calls_mark_outermost(const struct pdb_call *calls, size_t count, size_t functions, bool *out);
 
 /** A cost on both sides, each over its denominator. */
 struct pdb_pair {

@@ -50,15 +50,6 @@ static bool accept(struct parser *parser, const char *token)
     return pdb_str_skip(&parser->rest, pdb_str_of(token));
 }
 
-static struct pdb_str take_while(struct parser *parser, int (*fits)(int))
-{
-    struct pdb_str taken = {parser->rest.data, 0};
-    while (taken.len < parser->rest.len && (fits((unsigned char)taken.data[taken.len])))
-        taken.len++;
-    parser->rest = pdb_str_slice(parser->rest, taken.len, parser->rest.len);
-    return taken;
-}
-
 static int is_name_part(int byte)
 {
     return isalnum(byte) || byte == '_';
@@ -83,11 +74,11 @@ static struct pdb_error *emit_operator(struct parser *parser, const char *symbol
 static struct pdb_error *parse_number(struct parser *parser)
 {
     size_t start = next_offset(parser);
-    take_while(parser, is_mantissa_part);
+    pdb_str_take_while(&parser->rest, is_mantissa_part);
     if (pdb_str_skip(&parser->rest, PDB_STR("e")) || pdb_str_skip(&parser->rest, PDB_STR("E"))) {
         if (!pdb_str_skip(&parser->rest, PDB_STR("-")))
             pdb_str_skip(&parser->rest, PDB_STR("+"));
-        take_while(parser, isdigit);
+        pdb_str_take_while(&parser->rest, isdigit);
     }
     struct pdb_str text = parser->formula->text;
     struct pdb_formula_step step = {.kind = NUMBER};
@@ -105,7 +96,7 @@ static struct pdb_error *parse_reference(struct parser *parser)
             return pdb_formula_error(parser->formula, reference.offset + 1, "{ has no }");
         pdb_str_split(&parser->rest, '}', &reference.name);
     } else {
-        reference.name = take_while(parser, is_name_part);
+        reference.name = pdb_str_take_while(&parser->rest, is_name_part);
         if (pdb_str_to_int(reference.name, &reference.number))
             reference.name.len = 0;
         else
@@ -122,7 +113,8 @@ static struct pdb_error *parse_level(struct parser *parser, size_t level);
 static struct pdb_error *parse_call(struct parser *parser)
 {
     size_t start = next_offset(parser);
-    struct pdb_formula_step step = {CALL, .function = pdb_formula_function_find(take_while(parser, is_name_part))};
+    struct pdb_formula_step step = {
+        CALL, .function = pdb_formula_function_find(pdb_str_take_while(&parser->rest, is_name_part))};
     if (!step.function)
         return pdb_formula_error(parser->formula, start, "unknown function; a column is written $0 or ${NAME}");
     if (!accept(parser, "("))

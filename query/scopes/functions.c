@@ -1,7 +1,6 @@
 #include "query/scopes/functions.h"
 
 #include <math.h>
-#include <strings.h>
 
 static double add(double a, double b)
 {
@@ -147,7 +146,7 @@ static const struct pdb_formula_function functions[] = {
 const struct pdb_formula_function *pdb_formula_function_find(struct pdb_str name)
 {
     for (size_t i = 0; i < PDB_COUNT_OF(functions); i++)
-        if (strlen(functions[i].name) == name.len && strncasecmp(functions[i].name, name.data, name.len) == 0)
+        if (pdb_str_is_any_case(name, functions[i].name))
             return &functions[i];
     return NULL;
 }

@@ -71,7 +71,6 @@ static struct pdb_error *choose_key(struct sorter *sorter)
         else
             return refuse_sort(sheet);
     }
-    sheet->sort_column = column;
     sheet->sort_side = is_exclusive ? PDB_EXCLUSIVE : PDB_INCLUSIVE;
 
     /* A change counts by its size, whichever way it goes. A formula's sign is the user's to choose. */

@@ -42,7 +42,6 @@ struct pdb_sheet {
     PDB_VEC(struct pdb_measure) columns;
     size_t population; /* The number of label values that the statistics cover. */
 
-    size_t sort_column;
     enum pdb_side sort_side;
     pdb_ids shown;       /* Rows, in the order of printing. */
     pdb_id hot_row;      /* Where the hot path ends, if one was asked for. */

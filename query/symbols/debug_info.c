@@ -24,7 +24,6 @@ struct unit {
 
 struct pdb_debug_info {
     struct pdb_arena *arena;
-    Dwarf *dwarf;
     bool is_local;
     PDB_VEC(struct unit) units;
     spans unit_spans; /* Our own index, as Go and clang write no .debug_aranges. */
@@ -87,7 +86,7 @@ struct pdb_error *pdb_debug_info_open(struct pdb_elf *elf, struct pdb_elf *share
 
     struct pdb_debug_info *info;
     PDB_TRY(PDB_NEW(elf->arena, 1, &info));
-    *info = (struct pdb_debug_info){.arena = elf->arena, .dwarf = dwarf, .is_local = elf->is_local};
+    *info = (struct pdb_debug_info){.arena = elf->arena, .is_local = elf->is_local};
     Dwarf_Die die;
     for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;) {
         if (!die.addr)

@@ -34,8 +34,7 @@ static struct pdb_error *new_elf(struct pdb_arena *arena, struct pdb_elf **out)
 static struct pdb_error *to_hex(struct pdb_arena *arena, struct pdb_str bytes, struct pdb_str *out)
 {
     struct pdb_out hex = {.arena = arena};
-    for (size_t i = 0; i < bytes.len; i++)
-        pdb_out_printf(&hex, "%02x", (uint8_t)bytes.data[i]);
+    pdb_out_hex(&hex, bytes);
     return pdb_out_take(&hex, out);
 }
 

@@ -181,12 +181,8 @@ struct pdb_error *pdb_artifacts_verify(struct pdb_db *db, struct pdb_arena *aren
     return PDB_VEC_PUSH(arena, problems, problem);
 }
 
-struct pdb_error *pdb_artifacts_count(struct pdb_db *db, struct pdb_artifact_counts *out)
+struct pdb_error *pdb_artifacts_count(struct pdb_db *db, int64_t *source_files, int64_t *binaries)
 {
-    PDB_SCOPED(pdb_rows_close) struct pdb_rows rows = {0};
-    PDB_TRY(pdb_db_query(db, PDB_SQL_COUNT_ARTIFACTS, PDB_NO_PARAMS, &rows));
-    if (pdb_rows_next(&rows))
-        *out = (struct pdb_artifact_counts){pdb_rows_int(&rows, 0), pdb_rows_int(&rows, 1), pdb_rows_int(&rows, 2),
-                                            pdb_rows_int(&rows, 3)};
-    return pdb_rows_finish(&rows);
+    PDB_TRY(pdb_db_int(db, PDB_SQL_COUNT_SOURCE_FILES, PDB_NO_PARAMS, source_files));
+    return pdb_db_int(db, PDB_SQL_COUNT_BINARIES, PDB_NO_PARAMS, binaries);
 }

@@ -10,10 +10,4 @@ struct pdb_error *pdb_artifacts_put_profile(struct pdb_db *db, int64_t id, const
 struct pdb_error *pdb_artifacts_remove_profile(struct pdb_db *db, int64_t id);
 /** Unpacks every content and checks its digest and its users. Appends a sentence for each fault. */
 struct pdb_error *pdb_artifacts_verify(struct pdb_db *db, struct pdb_arena *arena, pdb_strs *problems);
-
-struct pdb_artifact_counts {
-    int64_t source_sets, source_files, binaries;
-    int64_t bytes; /* As stored. */
-};
-
-struct pdb_error *pdb_artifacts_count(struct pdb_db *db, struct pdb_artifact_counts *out);
+struct pdb_error *pdb_artifacts_count(struct pdb_db *db, int64_t *source_files, int64_t *binaries);

@@ -57,8 +57,7 @@ static struct pdb_error *name_service(struct pdb_arena *arena, struct pdb_str co
     if (pdb_labels_find(*labels, service.key))
         return NULL;
     struct pdb_str program = pdb_str_base_name(pdb_str_slice(command, 0, pdb_str_find(command, PDB_STR(" "))));
-    if (pdb_str_ends_with(program, PDB_STR(".jar")))
-        program.len -= strlen(".jar");
+    program = pdb_str_without_suffix(program, PDB_STR(".jar"));
     PDB_TRY(
         pdb_str_copy(arena, program.len && program.len <= MAX_SERVICE_NAME ? program : PDB_STR("jvm"), &service.text));
     PDB_TRY(PDB_NEW(arena, labels->len + 1, &all));

@@ -26,8 +26,7 @@ static struct pdb_error *add_file(struct walk *walk, struct pdb_str path, bool i
 static struct pdb_error *add_entry(struct walk *walk, struct pdb_str folder, const struct dirent *entry)
 {
     struct pdb_str path;
-    const char *slash = pdb_str_ends_with(folder, PDB_STR("/")) ? "" : "/";
-    PDB_TRY(pdb_str_format(walk->arena, &path, "%s%s%s", folder.data, slash, entry->d_name));
+    PDB_TRY(pdb_str_join_path(walk->arena, folder, pdb_str_of(entry->d_name), &path));
     if (entry->d_type == DT_REG)
         return add_file(walk, path, false);
 

@@ -31,11 +31,9 @@ struct pdb_reading {
 enum pdb_likeness { PDB_UNLIKE, PDB_POSSIBLE, PDB_LIKELY, PDB_CERTAIN };
 
 struct pdb_format {
-    const char *name;    /* For --format. The forms of one format may share it. */
-    const char *summary; /* For the manual. */
+    const char *name; /* For --format. The forms of one format may share it. */
     bool is_text;
-    bool is_secondary; /* Another row has the same name, and takes what no form recognises. */
-    bool is_refused;   /* Its reader only says how to convert it. */
+    bool is_refused; /* Its reader only says how to convert it. */
     /** For a folder format: the members, any of which makes a folder one input. Ends with NULL. */
     const char *const *marker_files;
     /** For a folder format: false for a member that need not be read, uploaded or hashed. NULL takes all. */
@@ -48,6 +46,8 @@ struct pdb_format {
 
 /** Ends with NULL. */
 extern const struct pdb_format *const pdb_formats[];
+/** The values of --format. Ends with NULL. */
+extern const char *const pdb_format_names[];
 /** The format of this name. An unknown one is PDB_USAGE, with the choices. */
 struct pdb_error *pdb_format_find(struct pdb_arena *arena, struct pdb_str name, const struct pdb_format **out);
 

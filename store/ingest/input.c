@@ -9,17 +9,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/descriptor.h"
 #include "base/time.h"
 #include "store/ingest/format.h"
 #include "store/ingest/peek.h"
 
 enum { PIPE_STEP = 64 << 10 };
-
-static void close_descriptor(const int *descriptor)
-{
-    if (*descriptor >= 0)
-        close(*descriptor);
-}
 
 static struct pdb_error *refuse_size(size_t max_size)
 {
@@ -85,7 +80,7 @@ static struct pdb_error *load(struct pdb_arena *arena, int descriptor, const str
 
 struct pdb_error *pdb_file_read(struct pdb_arena *arena, const char *path, size_t max_size, struct pdb_file *out)
 {
-    PDB_SCOPED(close_descriptor)
+    PDB_SCOPED(pdb_descriptor_close)
     int descriptor =
         strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     struct stat status;
@@ -127,7 +122,7 @@ struct pdb_error *pdb_found_start(struct pdb_arena *arena, const struct pdb_foun
 {
     char *bytes;
     PDB_TRY(pdb_arena_alloc_raw(arena, size, 1, &bytes));
-    PDB_SCOPED(close_descriptor) int descriptor = open(found->path.data, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    PDB_SCOPED(pdb_descriptor_close) int descriptor = open(found->path.data, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     ssize_t length = descriptor < 0 ? -1 : read(descriptor, bytes, size);
     if (length < 0)
         return pdb_error_system(errno, "%s", found->path.data);

@@ -23,21 +23,6 @@ static const struct {
     {0, "\xfd\x37zXZ", "xz data"},  {4, "1AY&SY", "bzip2 data"},     {0, "\x04\x22\x4d\x18", "lz4 data"},
 };
 
-struct pdb_error *pdb_format_find(struct pdb_arena *arena, struct pdb_str name, const struct pdb_format **out)
-{
-    pdb_strs names = {0};
-    for (const struct pdb_format *const *format = pdb_formats; *format; format++) {
-        *out = *format;
-        if (!(*format)->is_secondary && pdb_str_is(name, (*format)->name))
-            return NULL;
-        PDB_TRY(PDB_VEC_PUSH(arena, &names, pdb_str_of((*format)->name)));
-    }
-    pdb_strs_sort_unique(&names);
-    struct pdb_str choices;
-    PDB_TRY(pdb_str_join(arena, names.items, names.len, PDB_STR(", "), &choices));
-    return pdb_error_new(PDB_USAGE, "unknown format \"%.*s\"; the formats are %s", PDB_STR_ARG(name), choices.data);
-}
-
 struct pdb_error *pdb_reading_warn(struct pdb_reading *reading, const char *format, ...)
 {
     char text[512];

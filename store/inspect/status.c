@@ -36,15 +36,12 @@ static struct pdb_error *count_entries(struct pdb_db *db, struct pdb_status *sta
 
 struct pdb_error *pdb_store_status(struct pdb_store *store, struct pdb_arena *arena, struct pdb_status *out)
 {
-    struct pdb_artifact_counts artifacts;
     *out = (struct pdb_status){.path = pdb_str_of(store->path)};
     PDB_TRY(pdb_db_int(store->db, PDB_SQL_FORMAT_VERSION, PDB_NO_PARAMS, &out->format_version));
     PDB_TRY(pdb_db_int(store->db, PDB_SQL_DATABASE_SIZE, PDB_NO_PARAMS, &out->bytes));
     PDB_TRY(count_services(store->db, arena, out));
     PDB_TRY(count_entries(store->db, out));
     PDB_TRY(pdb_db_int(store->db, PDB_SQL_COUNT_ROLLUPS, PDB_NO_PARAMS, &out->rollups));
-    PDB_TRY(pdb_artifacts_count(store->db, &artifacts));
-    out->source_files = artifacts.source_files;
-    out->binaries = artifacts.binaries;
+    PDB_TRY(pdb_artifacts_count(store->db, &out->source_files, &out->binaries));
     return pdb_dumps_count(store, &out->dumps, &out->graphs);
 }

@@ -179,6 +179,5 @@ static enum pdb_likeness detect(const struct pdb_input *input)
 
 const struct pdb_format pdb_bgv_format = {
     .name = "bgv",
-    .summary = "Compiler graph dumps of Graal, for the `ir` commands",
     .detect = detect,
 };

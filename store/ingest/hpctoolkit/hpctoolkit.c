@@ -70,7 +70,6 @@ static struct pdb_error *read_database(struct pdb_reading *reading)
 
 const struct pdb_format pdb_hpctoolkit_format = {
     .name = "hpctoolkit",
-    .summary = "HPCToolkit databases: a folder with experiment.xml, or with meta.db and profile.db",
     .marker_files = marker_files,
     .wants_member = wants_member,
     .detect = detect,

@@ -97,7 +97,6 @@ static enum pdb_likeness detect_jfr(const struct pdb_input *input)
 
 const struct pdb_format pdb_jfr_format = {
     .name = "jfr",
-    .summary = "Java Flight Recorder, from the JDK or async-profiler",
     .detect = detect_jfr,
     .read = read_jfr,
 };

@@ -138,8 +138,6 @@ static enum pdb_likeness detect_cpu(const struct pdb_input *input)
 
 const struct pdb_format pdb_legacy_cpu_format = {
     .name = "pprof",
-    .summary = "gperftools' and Java's binary CPU profiles",
-    .is_secondary = true,
     .detect = detect_cpu,
     .read = read_cpu,
 };

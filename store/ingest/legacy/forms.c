@@ -125,9 +125,7 @@ static enum pdb_likeness detect_text(const struct pdb_input *input)
 
 const struct pdb_format pdb_legacy_text_format = {
     .name = "pprof",
-    .summary = "text heap, contention, goroutine and thread profiles",
     .is_text = true,
-    .is_secondary = true,
     .detect = detect_text,
     .read = read_text,
 };

@@ -38,8 +38,7 @@ static bool parse_kernel_tail(struct pdb_str rest, struct pdb_mapping *out)
         !take_hex(&offset, &out->file_offset))
         return false;
     out->file = pdb_str_trim(rest);
-    if (pdb_str_ends_with(out->file, PDB_STR(" (deleted)")))
-        out->file.len -= strlen(" (deleted)");
+    out->file = pdb_str_without_suffix(out->file, PDB_STR(" (deleted)"));
     return true;
 }
 

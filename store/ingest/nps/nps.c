@@ -106,7 +106,6 @@ static struct pdb_error *read_snapshot(struct pdb_reading *reading)
 
 const struct pdb_format pdb_nps_format = {
     .name = "nps",
-    .summary = "CPU snapshots of the NetBeans profiler and VisualVM",
     .detect = detect,
     .read = read_snapshot,
 };

@@ -349,7 +349,6 @@ static enum pdb_likeness detect_pprof(const struct pdb_input *input)
 
 const struct pdb_format pdb_pprof_format = {
     .name = "pprof",
-    .summary = "pprof's protobuf form",
     .detect = detect_pprof,
     .read = read_pprof,
 };

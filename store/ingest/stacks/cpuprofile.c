@@ -238,7 +238,6 @@ static enum pdb_likeness detect_cpuprofile(const struct pdb_input *input)
 
 const struct pdb_format pdb_cpuprofile_format = {
     .name = "cpuprofile",
-    .summary = "V8's CPU profiles, from Node and Chrome",
     .is_text = true,
     .detect = detect_cpuprofile,
     .read = read_cpuprofile,

@@ -143,8 +143,7 @@ static struct pdb_error *read_folded(struct pdb_reading *reading)
 
 static bool has_folded_name(struct pdb_str name)
 {
-    if (pdb_str_ends_with(name, PDB_STR(".gz")))
-        name.len -= strlen(".gz");
+    name = pdb_str_without_suffix(name, PDB_STR(".gz"));
     return pdb_str_ends_with(name, PDB_STR(".folded")) || pdb_str_ends_with(name, PDB_STR(".collapsed"));
 }
 
@@ -168,7 +167,6 @@ static enum pdb_likeness detect_folded(const struct pdb_input *input)
 
 const struct pdb_format pdb_folded_format = {
     .name = "folded",
-    .summary = "folded (collapsed) stacks, with one count or two",
     .is_text = true,
     .detect = detect_folded,
     .read = read_folded,

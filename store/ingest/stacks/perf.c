@@ -178,7 +178,6 @@ static enum pdb_likeness detect_perf(const struct pdb_input *input)
 
 const struct pdb_format pdb_perf_format = {
     .name = "perf",
-    .summary = "the text of `perf script`",
     .is_text = true,
     .detect = detect_perf,
     .read = read_perf,
@@ -199,8 +198,6 @@ static struct pdb_error *refuse_perf_data(PDB_UNUSED struct pdb_reading *reading
 
 const struct pdb_format pdb_perf_data_format = {
     .name = "perf",
-    .summary = "raw perf.data, refused with the command that converts it",
-    .is_secondary = true,
     .is_refused = true,
     .detect = detect_perf_data,
     .read = refuse_perf_data,

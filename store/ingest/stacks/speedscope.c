@@ -252,7 +252,6 @@ static enum pdb_likeness detect_speedscope(const struct pdb_input *input)
 
 const struct pdb_format pdb_speedscope_format = {
     .name = "speedscope",
-    .summary = "speedscope's JSON, sampled or evented",
     .is_text = true,
     .detect = detect_speedscope,
     .read = read_speedscope,
