@@ -16,6 +16,8 @@ static void write_help(struct pdb_out *out, const char *help)
 static void write_options(struct pdb_out *out, const char *command, const struct pdb_option *options, size_t count)
 {
     for (const struct pdb_option *option = options; option < options + count; option++) {
+        if (option->flags & PDB_OPTION_HIDDEN)
+            continue;
         pdb_out_printf(out, "%s\t--%s\t", command, option->name);
         write_help(out, option->help);
         pdb_out_text(out, option->value_name ? "\tvalue\n" : "\n");

@@ -40,6 +40,8 @@ static void write_paragraphs(struct pdb_out *out, struct pdb_str text)
 static void write_options(struct pdb_out *out, const struct pdb_option *options, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
+        if (options[i].flags & PDB_OPTION_HIDDEN)
+            continue;
         pdb_out_text(out, ".TP\n\\fB\\-\\-");
         write_text(out, pdb_str_of(options[i].name));
         pdb_out_text(out, options[i].value_name ? " \\fI" : "");

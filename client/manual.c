@@ -116,6 +116,8 @@ static void write_second_column(struct pdb_out *out, size_t used, size_t column,
 
 static void write_option(struct pdb_out *out, const struct pdb_option *option)
 {
+    if (option->flags & PDB_OPTION_HIDDEN)
+        return;
     struct pdb_str value = pdb_str_of(option->value_name);
     pdb_out_printf(out, "  --%s %.*s", option->name, PDB_STR_ARG(value));
     size_t used = strlen("  -- ") + strlen(option->name) + value.len;

@@ -21,6 +21,8 @@ static void write_rows(struct pdb_out *out, const struct pdb_option *options, si
         pdb_out_text(out, "\n| Option | Meaning |\n|---|---|\n");
     *has_header = true;
     for (size_t i = 0; i < count; i++) {
+        if (options[i].flags & PDB_OPTION_HIDDEN)
+            continue;
         pdb_out_printf(out, "| `--%s%s", options[i].name, options[i].value_name ? " " : "");
         write_cell(out, pdb_str_of(options[i].value_name), true);
         pdb_out_text(out, "` | ");
@@ -106,6 +108,13 @@ static void write_option_json(struct pdb_json *json, const struct pdb_option *op
     pdb_json_end_object(json);
 }
 
+static void write_group_json(struct pdb_json *json, const struct pdb_option_group *group)
+{
+    for (size_t i = 0; i < group->count; i++)
+        if (!(group->options[i].flags & PDB_OPTION_HIDDEN))
+            write_option_json(json, &group->options[i]);
+}
+
 static void write_command_json(struct pdb_json *json, const struct pdb_command *command)
 {
     pdb_json_object(json, NULL);
@@ -125,8 +134,7 @@ static void write_command_json(struct pdb_json *json, const struct pdb_command *
     pdb_json_end_array(json);
     pdb_json_array(json, "options");
     for (size_t i = 0; i < pdb_command_group_count(command); i++)
-        for (size_t j = 0; j < command->groups[i]->count; j++)
-            write_option_json(json, &command->groups[i]->options[j]);
+        write_group_json(json, command->groups[i]);
     pdb_json_end_array(json);
     pdb_json_end_object(json);
 }
@@ -135,6 +143,9 @@ void pdb_manual_write_json(struct pdb_out *out, const pdb_command_list *commands
 {
     struct pdb_json json = {.out = out};
     pdb_json_object(&json, NULL);
+    pdb_json_array(&json, "options");
+    write_group_json(&json, &pdb_global_group);
+    pdb_json_end_array(&json);
     pdb_json_array(&json, "commands");
     for (size_t i = 0; i < commands->len; i++)
         write_command_json(&json, commands->items[i]);

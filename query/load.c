@@ -171,7 +171,8 @@ static struct pdb_error *choose_columns(struct pdb_loader *loader)
     struct pdb_column_spec spec = {.names = &loader->options->metrics,
                                    .all = loader->needs.all_metrics || loader->needs.as_pprof_does ||
                                           unmerged_file(loader),
-                                   .first = loader->needs.first_metric};
+                                   .first = loader->needs.first_metric,
+                                   .as_pprof_does = loader->options->as_pprof};
     pdb_strs of_type = {0};
     if (loader->options->profile_type.len) {
         PDB_TRY(choose_type(loader, &of_type));
@@ -339,6 +340,7 @@ struct pdb_error *pdb_load_with(struct pdb_context *context, const pdb_strs *sou
         .needs = *needs,
         .step_start = pdb_time_monotonic(),
     };
+    pdb_note_idle_options(context);
     PDB_TRY(gather_needs(&loader));
     PDB_TRY(select_sides(&loader, sources));
     PDB_TRY(choose_columns(&loader));

@@ -5,6 +5,7 @@
 #include "query/context.h"
 #include "query/filter/filter.h"
 #include "query/filter/flatten.h"
+#include "query/idle_options.h"
 #include "query/merge/reduce.h"
 #include "query/select/options.h"
 #include "query/select/piece.h"

@@ -20,6 +20,7 @@ enum pdb_option_flag {
     PDB_OPTION_REPEATS = 1,   /* For the help: the parser appends. Otherwise the last value wins. */
     PDB_OPTION_LOCAL = 2,     /* Names files of this machine: never sent to a daemon, and refused by it. */
     PDB_OPTION_IS_SOURCE = 4, /* Its value is a SOURCE, and so may be a path that the CLI has to upload. */
+    PDB_OPTION_HIDDEN = 8,    /* Left out of the manual, and so no promise: mostly what the CLI tells a daemon. */
 };
 
 struct pdb_option {
@@ -36,7 +37,7 @@ struct pdb_option {
 
 /** Options that fill one struct and that commands take together. */
 struct pdb_option_group {
-    const char *title;
+    const char *title; /* NULL if all its options are hidden. Such a group comes last. */
     const struct pdb_option *options;
     size_t count;
     size_t struct_size;

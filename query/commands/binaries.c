@@ -63,7 +63,7 @@ static struct pdb_error *run_add(struct pdb_context *context)
     if (!pdb_request_format_is(context->request, "json")) {
         if (deposit.binaries.len)
             PDB_TRY(write_binaries(context, &deposit.binaries));
-        pdb_out_printf(context->out, "stored %zu, duplicates %zu, skipped %zu, failed %zu\n", stored,
+        pdb_out_printf(context->out, "Stored %zu, duplicates %zu, skipped %zu, failed %zu\n", stored,
                        deposit.duplicates, deposit.skipped, deposit.failed);
         return NULL;
     }
@@ -125,10 +125,14 @@ static struct pdb_error *run_rm(struct pdb_context *context)
             return pdb_error_new(PDB_NOT_FOUND,
                                  "no stored binary has the id, build id or name %.*s; see `profdb binaries ls`",
                                  PDB_STR_ARG(words->items[k]));
+    int64_t *ids;
+    PDB_TRY(PDB_NEW(context->arena, named.len, &ids));
+    for (size_t i = 0; i < named.len; i++)
+        ids[i] = named.items[i].id;
     struct pdb_writer *writer;
     PDB_TRY(context->host->writer(context, &writer));
     PDB_TRY(pdb_binaries_remove(writer, &named));
-    pdb_write_removed(context, named.len, "binary", "binaries");
+    pdb_write_removed(context, ids, named.len, "binary", "binaries");
     return NULL;
 }
 

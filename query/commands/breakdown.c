@@ -75,7 +75,7 @@ static void note_missing_keys(const struct pdb_breakdown *breakdown)
             has_value |= breakdown->rows.items[i].values[k].len > 0;
         if (!has_value)
             pdb_note(breakdown->report.context,
-                     "nothing here has the label %.*s; \"profdb labels\" lists those that exist",
+                     "nothing here has the label %.*s; `profdb labels` lists those that exist",
                      PDB_STR_ARG(breakdown->keys.items[k]));
     }
 }
@@ -105,6 +105,6 @@ const struct pdb_command pdb_breakdown_command = {
                    "profiles that have the row's series labels.",
     .examples = {"profdb breakdown host shop", "profdb breakdown version,endpoint shop --focus auditDigest"},
     .arguments = {{.name = "LABEL[,LABEL]", .parameter = "label"}, PDB_SOURCES_ARGUMENT},
-    .groups = {PDB_LOAD_GROUPS},
+    .groups = {PDB_LOAD_GROUPS, &pdb_idle_group},
     .run = run,
 };

@@ -31,7 +31,7 @@ const struct pdb_command pdb_export_command = {
                  "profdb export shop --format folded --focus checkout",
                  "profdb export cpu.pb.gz --format speedscope -o cpu.speedscope.json"},
     .arguments = {PDB_SOURCES_ARGUMENT},
-    .groups = {PDB_GRAPH_GROUPS},
+    .groups = {PDB_GRAPH_GROUPS, &pdb_idle_group},
     .formats = formats,
     .run = run,
 };

@@ -29,7 +29,7 @@ const struct pdb_command pdb_flame_command = {
         {"profdb flame cpu.pb.gz -o cpu.svg", "profdb flame shop --from -1d --format html -o shop.html",
          "profdb flame 'shop{version=\"1.2.0\"}' --diff-base 'shop{version=\"1.1.0\"}' --normalize -o diff.svg"},
     .arguments = {PDB_SOURCES_ARGUMENT},
-    .groups = {&pdb_flame_group, PDB_LOAD_GROUPS, &pdb_compare_group, &pdb_node_group},
+    .groups = {&pdb_flame_group, PDB_LOAD_GROUPS, &pdb_compare_group, &pdb_node_group, &pdb_idle_group},
     .formats = (const char *const[]){"svg", "html", "json", NULL},
     .run = run,
 };

@@ -32,7 +32,7 @@ const struct pdb_command pdb_graph_command = {
                  "profdb graph shop --focus checkout --call-tree --format png -o checkout.png",
                  "profdb graph shop --nodecount 30 --json"},
     .arguments = {PDB_SOURCES_ARGUMENT},
-    .groups = {PDB_GRAPH_GROUPS, &pdb_compare_group},
+    .groups = {PDB_GRAPH_GROUPS, &pdb_compare_group, &pdb_idle_group},
     .formats = (const char *const[]){"dot", "svg", "png", "pdf", "gif", "ps", "json", NULL},
     .run = run,
 };

@@ -7,20 +7,9 @@
 #define PATTERN_AND_SOURCES {.name = "RE", .parameter = "re"}, PDB_SOURCES_ARGUMENT
 #define LISTING_GROUPS PDB_LOAD_GROUPS, &pdb_node_group, &pdb_report_group
 
-static const struct pdb_option page_options[] = {
-    {.name = "max-files",
-     .value_name = "N",
-     .parse = pdb_parse_count,
-     .help = "Show only the N files with most flat, in that order; by default all, by name"},
-};
-
-static const struct pdb_option_group page_group = PDB_OPTION_GROUP("Page", page_options, int64_t);
-
 static struct pdb_listing_spec spec_of(const struct pdb_request *request)
 {
-    const int64_t *max_files = pdb_request_options(request, &page_group);
-    return (struct pdb_listing_spec){request->arguments[0].items[0], &request->arguments[1],
-                                     max_files ? *max_files : 0};
+    return (struct pdb_listing_spec){request->arguments[0].items[0], &request->arguments[1]};
 }
 
 static struct pdb_error *run_list(struct pdb_context *context)
@@ -51,7 +40,7 @@ const struct pdb_command pdb_list_command = {
     .examples = {"profdb list auditDigest 'shop{version=\"1.2.0\"}'",
                  "profdb list 'main\\.fib$' cpu.pb.gz --source-path ."},
     .arguments = {PATTERN_AND_SOURCES},
-    .groups = {LISTING_GROUPS, &pdb_compare_group},
+    .groups = {LISTING_GROUPS, &pdb_compare_group, &pdb_idle_group},
     .run = run_list,
     .run_remotely = pdb_finder_run_remotely,
 };
@@ -63,9 +52,9 @@ const struct pdb_command pdb_weblist_command = {
     .description = "RE may also match a source file, a binary or an address. Code that was inlined at a line counts as "
                    "that line's own. Instructions need the binary and objdump; inlined calls are shown without them.",
     .examples = {"profdb weblist checkout shop -o checkout.html",
-                 "profdb weblist . cpu.pb.gz --source-path . --max-files 50 -o all.html"},
+                 "profdb weblist . cpu.pb.gz --source-path . -o all.html"},
     .arguments = {PATTERN_AND_SOURCES},
-    .groups = {LISTING_GROUPS, &pdb_assembly_group, &page_group},
+    .groups = {LISTING_GROUPS, &pdb_assembly_group, &pdb_idle_group},
     .formats = (const char *const[]){"html", "json", NULL},
     .run = run_weblist,
     .run_remotely = pdb_finder_run_remotely,
@@ -79,6 +68,6 @@ const struct pdb_command pdb_disasm_command = {
                    "on this machine.",
     .examples = {"profdb disasm 'Grid::sum' geo", "profdb disasm sum geo.cpu --binary ./geo --intel-syntax"},
     .arguments = {PATTERN_AND_SOURCES},
-    .groups = {LISTING_GROUPS, &pdb_assembly_group},
+    .groups = {LISTING_GROUPS, &pdb_assembly_group, &pdb_idle_group},
     .run = run_disasm,
 };

@@ -12,7 +12,7 @@ const struct pdb_command pdb_pprof_command = {
         "-sample_index=NAME, -diff_base=SOURCE, -output=FILE and so on. profdb's own options, such as -from, work too."
         "\n\n"
         "A word that names a file is that file, and an executable before the sources is the profiled binary. There is "
-        "no interactive mode; in place of -http, use 'profdb web'.",
+        "no interactive mode; in place of -http, use `profdb web`.",
     .examples = {"profdb pprof -top -cum -nodecount=20 cpu.pb.gz",
                  "profdb pprof -svg -output=heap.svg -alloc_space ./server heap.pb.gz",
                  "profdb pprof -list=checkout -source_path=. -from=now-1d shop"},

@@ -25,7 +25,7 @@ const struct pdb_command pdb_scopes_command = {
                  "profdb scopes 'app{ranks=\"64\"}' --diff-base 'app{ranks=\"8\"}' --view flat --kind loop",
                  "profdb scopes run.nps --view bottom-up --drop-class 'java.**' --derive 'per_call=$wall/$calls'"},
     .arguments = {PDB_SOURCES_ARGUMENT},
-    .groups = {&pdb_scopes_group, PDB_LOAD_GROUPS, &pdb_compare_group, &pdb_node_group},
+    .groups = {&pdb_scopes_group, PDB_LOAD_GROUPS, &pdb_compare_group, &pdb_node_group, &pdb_idle_group},
     .formats = formats,
     .run = run,
 };

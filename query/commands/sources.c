@@ -32,7 +32,7 @@ static void write_added(struct pdb_context *context, const struct pdb_new_source
         return;
     }
     pdb_out_printf(context->out, "%s %zu file%s as set %" PRId64 ", for ",
-                   set->is_duplicate ? "already stored:" : "stored", set->files.len, set->files.len == 1 ? "" : "s",
+                   set->is_duplicate ? "Already stored:" : "Stored", set->files.len, set->files.len == 1 ? "" : "s",
                    set->id);
     pdb_escape_text(context->out, set->selector);
     if (skipped)
@@ -170,7 +170,7 @@ static struct pdb_error *run_rm(struct pdb_context *context)
     struct pdb_writer *writer;
     PDB_TRY(context->host->writer(context, &writer));
     PDB_TRY(pdb_sources_remove(writer, (const int64_t *)ids.keys.items, ids.keys.len));
-    pdb_write_removed(context, ids.keys.len, "source set", "source sets");
+    pdb_write_removed(context, (const int64_t *)ids.keys.items, ids.keys.len, "source set", "source sets");
     return NULL;
 }
 

@@ -50,8 +50,8 @@ static struct pdb_error *write_json(struct pdb_context *context, const struct pd
         pdb_json_str(&json, "name", service->name);
         pdb_json_int(&json, "series", service->series);
         pdb_json_int(&json, "profiles", service->profiles);
-        pdb_json_time(&json, "first_time", service->first_time);
-        pdb_json_time(&json, "last_time", service->last_time);
+        pdb_json_time(&json, "first", service->first_time);
+        pdb_json_time(&json, "last", service->last_time);
         pdb_json_end_object(&json);
     }
     pdb_json_end_array(&json);

@@ -15,6 +15,6 @@ const struct pdb_command pdb_tags_command = {
                    "For the labels of series, or for several labels together, use breakdown.",
     .examples = {"profdb tags cpu.pb.gz", "profdb tags shop --from -1h --focus checkout"},
     .arguments = {PDB_SOURCES_ARGUMENT},
-    .groups = {PDB_LOAD_GROUPS, &pdb_node_group, &pdb_report_group},
+    .groups = {PDB_LOAD_GROUPS, &pdb_node_group, &pdb_report_group, &pdb_idle_group},
     .run = run,
 };

@@ -18,6 +18,6 @@ const struct pdb_command pdb_top_command = {
                  "profdb top shop --metric alloc_space --granularity lines",
                  "profdb top 'shop{version=\"1.2.0\"}' --diff-base 'shop{version=\"1.1.0\"}' --normalize"},
     .arguments = {PDB_SOURCES_ARGUMENT},
-    .groups = {PDB_GRAPH_GROUPS},
+    .groups = {PDB_GRAPH_GROUPS, &pdb_idle_group},
     .run = run,
 };

@@ -15,6 +15,6 @@ const struct pdb_command pdb_traces_command = {
                    "from the root, then by their labels.",
     .examples = {"profdb traces cpu.pb.gz", "profdb traces shop --last 1 --focus checkout --granularity lines"},
     .arguments = {PDB_SOURCES_ARGUMENT},
-    .groups = {PDB_LOAD_GROUPS, &pdb_node_group, &pdb_report_group},
+    .groups = {PDB_LOAD_GROUPS, &pdb_node_group, &pdb_report_group, &pdb_idle_group},
     .run = run,
 };

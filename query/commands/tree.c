@@ -29,7 +29,7 @@ const struct pdb_command pdb_tree_command = {
                    "passes through each.",
     .examples = {"profdb tree cpu.pb.gz", "profdb tree shop --focus checkout --nodecount 15"},
     .arguments = {PDB_SOURCES_ARGUMENT},
-    .groups = {PDB_GRAPH_GROUPS},
+    .groups = {PDB_GRAPH_GROUPS, &pdb_idle_group},
     .run = run_tree,
 };
 
@@ -40,6 +40,6 @@ const struct pdb_command pdb_peek_command = {
     .description = "The layout is that of tree, but nothing is trimmed.",
     .examples = {"profdb peek 'runtime.mallocgc$' shop", "profdb peek checksum cpu.pb.gz --granularity lines"},
     .arguments = {{.name = "RE", .parameter = "re"}, PDB_SOURCES_ARGUMENT},
-    .groups = {PDB_GRAPH_GROUPS},
+    .groups = {PDB_GRAPH_GROUPS, &pdb_idle_group},
     .run = run_peek,
 };

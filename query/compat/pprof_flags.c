@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "query/request.h"
+#include "query/idle_options.h"
 
 struct report {
     const char *flag, *command, *format;
@@ -48,7 +48,7 @@ static const struct {
     {"mean_delay", "metric", "delay"},         {"mean_delay", "mean", "true"},
 };
 
-#define BROWSE "for a page in the browser, run 'profdb web SOURCE...'"
+#define BROWSE "for a page in the browser, run `profdb web SOURCE...`"
 #define NO_VIEWER "profdb starts no viewers; write a file with -svg, -pdf, -ps or -callgrind and -output FILE"
 #define FETCH_FIRST "fetch the profile into a file first"
 
@@ -62,7 +62,7 @@ static const struct {
     {"evince", NO_VIEWER},
     {"gv", NO_VIEWER},
     {"kcachegrind", NO_VIEWER},
-    {"topproto", "use 'profdb top --json'"},
+    {"topproto", "use `profdb top --json`"},
     {"tls_cert", FETCH_FIRST},
     {"tls_key", FETCH_FIRST},
     {"tls_ca", FETCH_FIRST},
@@ -200,7 +200,7 @@ static struct pdb_error *read_flag(struct line *line, struct flag flag)
     struct pdb_str name = pdb_str_is(flag.name, "sample_index") ? PDB_STR("metric") : flag.name;
     for (size_t i = 0; i < PDB_COUNT_OF(reports) && !pdb_str_is(name, "format"); i++) {
         const struct pdb_option *option = option_of(&reports[i], name);
-        if (option)
+        if (option && !pdb_option_is_idle(option))
             return read_option(line, flag, option);
     }
     return pdb_error_new(PDB_USAGE, "no such flag");
@@ -281,7 +281,7 @@ static struct pdb_error *write_options(const struct line *line, pdb_strs *out)
     for (size_t i = 0; i < line->settings.len; i++) {
         struct setting setting = line->settings.items[i];
         const struct pdb_option *option = option_of(line->report, pdb_str_of(setting.option));
-        if (!option || !setting.value.len)
+        if (!option || pdb_option_is_idle(option) || !setting.value.len)
             continue;
         if (option->flags & PDB_OPTION_IS_SOURCE)
             PDB_TRY(spell_source(line, setting.value, &setting.value));

@@ -34,14 +34,9 @@ static const struct pdb_option flame_options[] = {
      .help = "Leave out the N widest children of the zoomed frame, to see the narrow ones",
      .parse = pdb_parse_count,
      .field = offsetof(struct pdb_flame_options, skip)},
-    {.name = "title",
-     .value_name = "TEXT",
-     .help = "The heading, in place of the program's and the metric's names",
-     .parse = pdb_parse_text,
-     .field = offsetof(struct pdb_flame_options, title)},
-    {.name = "max-frames",
+    {.name = "nodecount",
      .value_name = "N",
-     .help = "Keep only the widest N frames of each view",
+     .help = "Keep only the widest N frames of each view; 0 for as many as may be",
      .fallback = "10000",
      .parse = pdb_parse_count,
      .field = offsetof(struct pdb_flame_options, limits.max_frames)},
@@ -51,14 +46,24 @@ static const struct pdb_option flame_options[] = {
      .fallback = "512",
      .parse = pdb_parse_count,
      .field = offsetof(struct pdb_flame_options, limits.max_depth)},
+    {.name = "trim",
+     .help = "Apply the two limits above; --trim=false raises both as far as they go",
+     .fallback = "true",
+     .parse = pdb_parse_switch,
+     .field = offsetof(struct pdb_flame_options, trim)},
 };
 const struct pdb_option_group pdb_flame_group =
     PDB_OPTION_GROUP("Flame graph", flame_options, struct pdb_flame_options);
 
-static struct pdb_error *check_limits(const struct pdb_flame_limits *limits)
+static struct pdb_error *settle_limits(struct pdb_flame_options *options)
 {
-    if (limits->max_frames < 1 || limits->max_frames > MAX_FRAMES)
-        return pdb_error_new(PDB_USAGE, "--max-frames must be from 1 to %d", MAX_FRAMES);
+    struct pdb_flame_limits *limits = &options->limits;
+    if (!options->trim || limits->max_frames == 0)
+        limits->max_frames = MAX_FRAMES;
+    if (!options->trim)
+        limits->max_depth = MAX_DEPTH;
+    if (limits->max_frames > MAX_FRAMES)
+        return pdb_error_new(PDB_USAGE, "--nodecount must be at most %d", MAX_FRAMES);
     if (limits->max_depth < 1 || limits->max_depth > MAX_DEPTH)
         return pdb_error_new(PDB_USAGE, "--max-depth must be from 1 to %d", MAX_DEPTH);
     return NULL;
@@ -196,7 +201,7 @@ static struct pdb_error *make_note(const struct pdb_report *report, const struct
 {
     struct pdb_out out = {.arena = report->context->arena};
     if (tree->widest_left_out)
-        pdb_out_printf(&out, "Left out: frames of up to %s (%s), beyond --max-frames %" PRId64,
+        pdb_out_printf(&out, "Left out: frames of up to %s (%s), beyond --nodecount %" PRId64,
                        pdb_report_value(report, tree->widest_left_out).text,
                        pdb_report_bare_percent(report, tree->widest_left_out).text, limits->max_frames);
     if (tree->is_too_deep)
@@ -260,10 +265,9 @@ static struct pdb_error *build_view(struct pdb_flame *flame, const struct pdb_fl
 
 struct pdb_error *pdb_flame_load(struct pdb_context *context, const pdb_strs *sources, struct pdb_flame *out)
 {
-    const struct pdb_flame_options *options = pdb_request_options(context->request, &pdb_flame_group);
-    PDB_TRY(check_limits(&options->limits));
-    *out = (struct pdb_flame){.title = options->title,
-                              .is_zoomed = options->zoom.len || options->skip,
+    struct pdb_flame_options *options = pdb_request_options(context->request, &pdb_flame_group);
+    PDB_TRY(settle_limits(options));
+    *out = (struct pdb_flame){.is_zoomed = options->zoom.len || options->skip,
                               .first_view = options->inverted ? PDB_FLAME_INVERTED : PDB_FLAME_TOP_DOWN};
     struct pdb_stacks stacks;
     PDB_TRY(pdb_stacks_load(context, sources, &out->report, &stacks));
@@ -273,8 +277,7 @@ struct pdb_error *pdb_flame_load(struct pdb_context *context, const pdb_strs *so
     for (enum pdb_flame_view view = 0; view < PDB_FLAME_VIEW_COUNT; view++)
         PDB_TRY(build_view(out, options, stacks, view));
     PDB_TRY(collect_names(context->arena, &stacks.names, out));
-    if (!out->title.len)
-        PDB_TRY(make_title(&out->report, &out->title));
+    PDB_TRY(make_title(&out->report, &out->title));
     return make_summary(out);
 }
 

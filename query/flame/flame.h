@@ -5,10 +5,10 @@
 
 struct pdb_flame_options {
     struct pdb_flame_limits limits;
-    struct pdb_str title, around;
+    struct pdb_str around;
     pdb_strs zoom;
     int64_t skip;
-    bool inverted;
+    bool inverted, trim;
 };
 
 extern const struct pdb_option_group pdb_flame_group;

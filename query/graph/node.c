@@ -25,10 +25,9 @@ static const struct pdb_option node_options[] = {
     {"noinlines", .help = "Count inlined calls as part of their caller", .parse = pdb_parse_switch,
      .field = FIELD(noinlines)},
     {"showcolumns", .help = "Tell the columns of a line apart", .parse = pdb_parse_switch, .field = FIELD(showcolumns)},
-    {"source-path", "DIRS", "Folders with source files, separated by colons; also acts as --source-names",
-     .parse = pdb_parse_text, .field = FIELD(source_path), .flags = PDB_OPTION_LOCAL, .sent_as = "source-names"},
-    {"source-names", "NAMES", "Print file names from below the first folder that has one of these names",
-     .parse = pdb_parse_text, .field = FIELD(source_names)},
+    {"source-path", "DIRS", "Folders with source files, separated by colons", .parse = pdb_parse_text,
+     .field = FIELD(source_path), .flags = PDB_OPTION_LOCAL, .sent_as = "source-names"},
+    {"source-names", "NAMES", .parse = pdb_parse_text, .field = FIELD(source_names), .flags = PDB_OPTION_HIDDEN},
     {"trim-path", "DIRS", "Prefixes to remove from file names, separated by colons", .parse = pdb_parse_text,
      .field = FIELD(trim_path)},
 };

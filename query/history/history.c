@@ -280,7 +280,7 @@ static struct pdb_error *add_points(struct builder *builder)
         PDB_TRY(add_point(builder, slices + first, end - first));
     }
     struct pdb_str missing = !history->points.len ? history->axis.by : is_split ? PDB_STR("") : history->split;
-    return missing.len ? pdb_error_new(PDB_NOT_FOUND, "no profile has the label %.*s; see \"profdb labels\"",
+    return missing.len ? pdb_error_new(PDB_NOT_FOUND, "no profile has the label %.*s; see `profdb labels`",
                                        PDB_STR_ARG(missing))
                        : NULL;
 }

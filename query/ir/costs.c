@@ -28,7 +28,7 @@ static const struct pdb_option profile_options[] = {
      .help = "Only profiles that start before this time"},
     {.name = "profile-last",
      .value_name = "N",
-     .parse = pdb_parse_count,
+     .parse = pdb_parse_positive,
      .field = FIELD(window.last),
      .help = "Only the newest N profiles"},
 };

@@ -3,22 +3,11 @@
 
 #include "query/ir/reports.h"
 
-enum pair_by { PAIR_AUTO, PAIR_ID, PAIR_CONTENT };
-
 struct diff_options {
-    enum pair_by pair_by;
     bool all_properties;
 };
 
-static const char *const pair_choices[] = {"auto", "id", "content", NULL};
-
 static const struct pdb_option diff_options[] = {
-    {.name = "pair-by",
-     .value_name = "HOW",
-     .parse = pdb_parse_choice,
-     .choices = pair_choices,
-     .field = offsetof(struct diff_options, pair_by),
-     .help = "How nodes are paired; by default by id within one compilation, else by content"},
     {.name = "all-properties",
      .parse = pdb_parse_switch,
      .field = offsetof(struct diff_options, all_properties),
@@ -229,7 +218,6 @@ struct pdb_error *pdb_ir_diff(struct pdb_context *context)
     PDB_TRY(fetch_phases(context, &terms, difference.phases));
     difference.pairing = (struct pdb_ir_pairing){.graphs = {&before->graph, &after->graph}};
     difference.rules.all_properties = options->all_properties;
-    difference.rules.across_runs =
-        options->pair_by == PAIR_AUTO ? !share_ids(before, after) : options->pair_by == PAIR_CONTENT;
+    difference.rules.across_runs = !share_ids(before, after);
     return pdb_ir_texts_finish(&difference.texts, compare(context, &difference));
 }

@@ -11,7 +11,7 @@
 struct list_options {
     struct pdb_regex *method;
     int64_t node, limit;
-    bool hide_duplicates, flat;
+    bool flat;
 };
 
 #define FIELD(name) offsetof(struct list_options, name)
@@ -27,10 +27,6 @@ static const struct pdb_option list_options[] = {
      .parse = pdb_parse_int,
      .field = FIELD(node),
      .help = "Only the phases in which the node with this id appears, changes or goes"},
-    {.name = "hide-duplicates",
-     .parse = pdb_parse_switch,
-     .field = FIELD(hide_duplicates),
-     .help = "Leave out the phases that changed nothing"},
     {.name = "flat",
      .parse = pdb_parse_switch,
      .field = FIELD(flat),
@@ -105,7 +101,7 @@ static struct pdb_error *add_row(struct pdb_ir_entry *entry, void *argument)
     listing->has_new_dump |= entry->graph->index == 0;
     if (listing->is_following)
         PDB_TRY(pdb_ir_follow(&listing->follower, entry, &listing->arena, &row.event));
-    if ((listing->is_following && !row.event.what) || (options->hide_duplicates && entry->graph->is_duplicate))
+    if (listing->is_following && !row.event.what)
         return NULL;
     bool has_method;
     PDB_TRY(pdb_ir_has_method(entry, options->method, &has_method));

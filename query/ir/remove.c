@@ -14,11 +14,11 @@ static const struct pdb_option remove_options[] = {
     {.name = "yes",
      .parse = pdb_parse_switch,
      .field = offsetof(struct remove_options, yes),
-     .help = "Confirm the removal of all that a selector matches"},
+     .help = "Needed to remove by selector"},
     {.name = "dry-run",
      .parse = pdb_parse_switch,
      .field = offsetof(struct remove_options, dry_run),
-     .help = "List what would be removed"},
+     .help = "Say what would go, and remove nothing"},
 };
 
 const struct pdb_option_group pdb_ir_remove_group = PDB_OPTION_GROUP("Removing", remove_options, struct remove_options);
@@ -30,7 +30,8 @@ static struct pdb_error *check_sources(struct pdb_context *context, const struct
         struct pdb_source source;
         PDB_TRY(pdb_source_parse(context->arena, pdb_context_origin(context), sources->items[i], &source));
         if (source.kind == PDB_SOURCE_PATH)
-            return pdb_error_new(PDB_USAGE, "%s is a path: ir rm removes stored dumps only", source.path.data);
+            return pdb_error_new(PDB_USAGE, "%s is a path; ir rm takes stored dumps, by id or by selector",
+                                 source.path.data);
         if (source.kind == PDB_SOURCE_SERIES && !options->yes && !options->dry_run)
             return pdb_error_new(PDB_USAGE, "removing by selector needs --yes; --dry-run lists what would go");
     }
@@ -41,7 +42,8 @@ static void write_json(const pdb_stored_dumps *dumps, bool dry_run, struct pdb_o
 {
     struct pdb_json json = {.out = out};
     pdb_json_object(&json, NULL);
-    pdb_json_int(&json, "removed", dry_run ? 0 : dumps->len);
+    pdb_json_int(&json, "removed", dumps->len);
+    pdb_json_bool(&json, "dry_run", dry_run);
     pdb_json_array(&json, "ids");
     for (size_t i = 0; i < dumps->len; i++)
         pdb_json_int(&json, NULL, dumps->items[i].id);

@@ -203,6 +203,6 @@ void pdb_ir_json_heading(struct pdb_json *json, const struct pdb_ir_heading *hea
     pdb_ir_json_id(json, "id", heading);
     pdb_json_str(json, "name", heading->name);
     pdb_json_int(json, "index", heading->record.index);
-    pdb_json_int(json, "dump_id", heading->record.number);
+    pdb_json_int(json, "number", heading->record.number);
     pdb_json_bool(json, "duplicate", heading->record.is_duplicate);
 }

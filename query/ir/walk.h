@@ -52,5 +52,5 @@ struct pdb_error *pdb_ir_heading_of(struct pdb_arena *arena, const struct pdb_ir
                                     struct pdb_ir_heading *out);
 /** A number for a stored graph, and PATH:INDEX for one of a file. */
 void pdb_ir_json_id(struct pdb_json *json, const char *key, const struct pdb_ir_heading *heading);
-/** The members "id", "name", "index", "dump_id" and "duplicate". */
+/** The members "id", "name", "index", "number" and "duplicate". */
 void pdb_ir_json_heading(struct pdb_json *json, const struct pdb_ir_heading *heading);

@@ -144,10 +144,6 @@ static struct pdb_error *add_line(struct pdb_blocks *blocks, const struct pdb_fi
         return NULL;
     }
     PDB_TRY(pdb_ledger_new_account(&listing->ledger, &block.account));
-    if (continues_file)
-        block.file_account = last->file_account;
-    else
-        PDB_TRY(pdb_ledger_new_account(&listing->ledger, &block.file_account));
     return PDB_VEC_PUSH(listing->context->arena, &blocks->all, block);
 }
 
@@ -164,7 +160,7 @@ static struct pdb_error *form_blocks(struct pdb_blocks *blocks, filings *list)
         struct pdb_block *block = &blocks->all.items[blocks->all.len - 1];
         block->filing_count++;
         filing->line_account = line_account;
-        const pdb_id accounts[] = {line_account, block->account, block->file_account};
+        const pdb_id accounts[] = {line_account, block->account};
         for (size_t k = 0; k < filing->instruction->locations.len; k++)
             for (size_t a = 0; a < PDB_COUNT_OF(accounts); a++)
                 PDB_TRY(pdb_ledger_charge(ledger, filing->instruction->locations.items[k], accounts[a], true));
@@ -177,21 +173,13 @@ static void add_margins(struct pdb_blocks *blocks)
     int64_t before = MARGIN;
     for (size_t i = 0; i < blocks->all.len; i++) {
         struct pdb_block *block = &blocks->all.items[i];
-        bool has_next = i + 1 < blocks->all.len && block[1].file_account == block->file_account;
+        bool has_next = i + 1 < blocks->all.len && is_same_file(block->filings, block[1].filings);
         int64_t after = has_next ? PDB_MIN(MARGIN, (block[1].first_line - block->last_line - 1) / 2) : MARGIN;
         if (block->first_line > 0)
             block->first_line = PDB_MAX(block->first_line - before, 1);
         block->last_line += after;
         before = after;
     }
-}
-
-static int compare_by_file_flat(const void *left, const void *right, void *context)
-{
-    const struct pdb_block *a = left, *b = right;
-    int order =
-        PDB_COMPARE(pdb_blocks_cost(context, b->file_account).flat, pdb_blocks_cost(context, a->file_account).flat);
-    return order ? order : PDB_COMPARE(a->account, b->account);
 }
 
 static struct pdb_error *find_text(struct pdb_listing *listing, struct pdb_block *block)
@@ -206,19 +194,13 @@ static struct pdb_error *find_text(struct pdb_listing *listing, struct pdb_block
                               &block->text);
 }
 
-static struct pdb_error *keep_costly_blocks(struct pdb_blocks *blocks, int64_t max_files)
+static struct pdb_error *keep_costly_blocks(struct pdb_blocks *blocks)
 {
-    if (max_files)
-        PDB_SORT(blocks->all.items, blocks->all.len, compare_by_file_flat, blocks);
     size_t kept = 0;
-    int64_t files = 0;
     for (size_t i = 0; i < blocks->all.len; i++) {
         struct pdb_block block = blocks->all.items[i];
         if (pdb_blocks_cost(blocks, block.account).cum == 0)
             continue;
-        files += !kept || blocks->all.items[kept - 1].file_account != block.file_account;
-        if (max_files && files > max_files)
-            break;
         PDB_TRY(find_text(&blocks->listing, &block));
         blocks->all.items[kept++] = block;
     }
@@ -226,7 +208,7 @@ static struct pdb_error *keep_costly_blocks(struct pdb_blocks *blocks, int64_t m
     return NULL;
 }
 
-struct pdb_error *pdb_blocks_load(struct pdb_blocks *blocks, const pdb_strs *sources, int64_t max_files)
+struct pdb_error *pdb_blocks_load(struct pdb_blocks *blocks, const pdb_strs *sources)
 {
     blocks->listing.mark = mark_interest;
     blocks->listing.goes_by_sample = true;
@@ -235,7 +217,7 @@ struct pdb_error *pdb_blocks_load(struct pdb_blocks *blocks, const pdb_strs *sou
     PDB_TRY(file_instructions(&blocks->listing, &list));
     PDB_TRY(form_blocks(blocks, &list));
     add_margins(blocks);
-    return keep_costly_blocks(blocks, max_files);
+    return keep_costly_blocks(blocks);
 }
 
 bool pdb_block_next_row(const struct pdb_blocks *blocks, struct pdb_block_row *row)

@@ -20,7 +20,7 @@ struct pdb_block {
     int64_t first_line, last_line;    /* Margins included. */
     const struct pdb_filing *filings; /* By line, then address. */
     size_t filing_count;
-    pdb_id account, file_account;
+    pdb_id account;
 };
 
 /** Start it with the listing's context, finder and pattern. */
@@ -29,8 +29,8 @@ struct pdb_blocks {
     PDB_VEC(struct pdb_block) all;
 };
 
-/** Blocks go by file name and line; with max_files, only so many files are kept, those with most flat first. */
-struct pdb_error *pdb_blocks_load(struct pdb_blocks *blocks, const pdb_strs *sources, int64_t max_files);
+/** Blocks go by file name and line. */
+struct pdb_error *pdb_blocks_load(struct pdb_blocks *blocks, const pdb_strs *sources);
 
 /** A line of a block. Start it as {block}. */
 struct pdb_block_row {

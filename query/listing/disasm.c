@@ -175,7 +175,8 @@ static struct pdb_error *add_mapping(struct disassembly *disassembly, pdb_id map
     if (!module.code) {
         struct pdb_str problem;
         PDB_TRY(pdb_module_explain_no_code(arena, &module, &problem));
-        return PDB_VEC_PUSH(arena, &disassembly->problems, problem);
+        bool is_known = pdb_strs_find(&disassembly->problems, problem) != PDB_NOWHERE;
+        return is_known ? NULL : PDB_VEC_PUSH(arena, &disassembly->problems, problem);
     }
 
     PDB_VEC(struct sampled) samples = {0};

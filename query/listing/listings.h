@@ -13,7 +13,6 @@ extern const struct pdb_option_group pdb_assembly_group;
 struct pdb_listing_spec {
     struct pdb_str pattern;
     const pdb_strs *sources;
-    int64_t max_files; /* For weblist: only so many files, the costliest first. 0 gives all, by name. */
 };
 
 /* A command that calls pdb_list or pdb_weblist needs pdb_finder_run_remotely as its `run_remotely`. */

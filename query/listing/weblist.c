@@ -46,7 +46,7 @@ static struct pdb_error *report_blocks(struct pdb_context *context, struct pdb_f
 {
     const struct pdb_listing_spec *spec = argument;
     struct pdb_blocks blocks = {.listing = {.context = context, .finder = finder, .pattern = spec->pattern}};
-    PDB_TRY(pdb_blocks_load(&blocks, spec->sources, spec->max_files));
+    PDB_TRY(pdb_blocks_load(&blocks, spec->sources));
     if (!pdb_request_format_is(context->request, "json"))
         return pdb_blocks_write_html(&blocks);
 

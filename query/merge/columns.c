@@ -336,6 +336,35 @@ static struct pdb_error *want(struct chooser *chooser, const struct pdb_str *nam
     return PDB_VEC_PUSH(chooser->context->arena, &chooser->wanted, (struct wanted){metric, position});
 }
 
+/* As the mutex and block profiles of Go do. */
+static bool differ_only_in_kind(const struct pdb_header *a, const struct pdb_header *b)
+{
+    bool is_of_other_kind = false;
+    for (size_t i = 0; i < a->metrics.len && a->metrics.len == b->metrics.len; i++) {
+        if (!pdb_str_equal(a->metrics.items[i].name, b->metrics.items[i].name))
+            return false;
+        is_of_other_kind |= !pdb_str_equal(a->metrics.items[i].kind, b->metrics.items[i].kind);
+    }
+    return is_of_other_kind;
+}
+
+/* Kinds are few, and one header stands for each. */
+static struct pdb_error *heed_kinds_of_twins(const struct chooser *chooser)
+{
+    header_list kinds = {0};
+    for (size_t h = 0; h < chooser->headers.len && chooser->columns->ignores_kind; h++) {
+        const struct pdb_header *header = chooser->headers.items[h];
+        bool is_new = true;
+        for (size_t i = 0; i < kinds.len; i++) {
+            chooser->columns->ignores_kind &= !differ_only_in_kind(kinds.items[i], header);
+            is_new &= !pdb_str_equal(own_default(kinds.items[i])->kind, own_default(header)->kind);
+        }
+        if (is_new)
+            PDB_TRY(PDB_VEC_PUSH(chooser->context->arena, &kinds, header));
+    }
+    return NULL;
+}
+
 struct pdb_error *pdb_columns_choose(struct pdb_selection *selections, size_t count, const struct pdb_column_spec *spec,
                                      struct pdb_columns *out)
 {
@@ -346,6 +375,8 @@ struct pdb_error *pdb_columns_choose(struct pdb_selection *selections, size_t co
         out->ignores_kind &= !selections[s].store;
 
     PDB_TRY(list_headers(&chooser));
+    if (!spec->as_pprof_does)
+        PDB_TRY(heed_kinds_of_twins(&chooser));
     for (size_t i = 0; i < PDB_MAX(spec->names->len, 1); i++)
         PDB_TRY(want(&chooser, spec->names->len ? &spec->names->items[i] : NULL));
     for (size_t s = 0; s < count; s++)

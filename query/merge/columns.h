@@ -7,6 +7,7 @@ struct pdb_column_spec {
     const pdb_strs *names; /* Of --metric; none for the default. */
     bool all;              /* Also every metric that the pieces share. */
     bool first;            /* Also the pieces' first metric, as column 0. */
+    bool as_pprof_does;    /* Files that differ only in their kinds merge too. */
 };
 
 struct pdb_columns {
@@ -14,7 +15,7 @@ struct pdb_columns {
     PDB_VEC(struct pdb_metric) metrics;
     PDB_VEC(size_t) shown;     /* The column of each name, or of the default. */
     PDB_VEC(size_t) positions; /* Of each in the first piece. */
-    bool ignores_kind;         /* As pprof does, files merge by name alone. */
+    bool ignores_kind;         /* As pprof does, files merge by name alone, unless only their kinds differ. */
 };
 
 /** The first selection holds the sources, and any other a base. Leaves out of each the pieces that lack the metric,

@@ -69,8 +69,7 @@ static struct pdb_error *find_points(struct scan *scan)
         PDB_TRY(PDB_VEC_PUSH(arena, &scan->points.items[id].cells, i));
     }
     if (!has_label)
-        return pdb_error_new(PDB_NOT_FOUND, "no series has the label %.*s; see \"profdb labels\"",
-                             PDB_STR_ARG(axis->by));
+        return pdb_error_new(PDB_NOT_FOUND, "no series has the label %.*s; see `profdb labels`", PDB_STR_ARG(axis->by));
     if (scan->points.len > MAX_POINTS)
         return pdb_error_new(PDB_TOO_LARGE, "%zu points are more than %d: narrow the range, or take a longer --step",
                              scan->points.len, MAX_POINTS);

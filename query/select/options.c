@@ -48,10 +48,8 @@ static const struct pdb_option select_options[] = {
      .parse = pdb_parse_switch,
      .field = SELECT(explain),
      .help = "Say what was read and how long each step took"},
-    {.name = "as-pprof",
-     .parse = pdb_parse_switch,
-     .field = SELECT(as_pprof),
-     .help = "Keep the order of files' samples and a lone file's duplicates, and print local time"},
+    /* Set by `profdb pprof`. */
+    {.name = "as-pprof", .parse = pdb_parse_switch, .field = SELECT(as_pprof), .flags = PDB_OPTION_HIDDEN},
 };
 
 const struct pdb_option_group pdb_select_group =

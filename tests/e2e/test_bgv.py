@@ -34,7 +34,7 @@ def one_value(value, template="{p#v}", version=7):
 def test_every_version_reads_alike_however_often_the_pool_wraps(profdb, tmp_path, version, slots):
     path = compilation(Dump(version, slots)).save(tmp_path / "cart.bgv")
     listed = graphs(profdb, path)
-    assert [(g["name"], g["dump_id"], g["nodes"], g["edges"], g["blocks"]) for g in listed] == [
+    assert [(g["name"], g["number"], g["nodes"], g["edges"], g["blocks"]) for g in listed] == [
         (f"7:shop.Cart.total(int)/{title}", number, 6, 6, 2)
         for number, title in enumerate(["parsed", "inlined", "idle", "narrowed", "shifted"])]
     if slots > 3:
@@ -276,8 +276,8 @@ def test_removal_leaves_nothing(profdb, tmp_path):
     for host in "abc":
         profdb.run("ingest", path, "--label", f"host={host}")
     assert "--yes" in profdb.error("ir", "rm", "cart", status=2)
-    assert profdb.json("ir", "rm", "cart", "--dry-run") == {"removed": 0, "ids": [1, 2, 3]}
-    assert profdb.json("ir", "rm", "@2") == {"removed": 1, "ids": [2]}
+    assert profdb.json("ir", "rm", "cart", "--dry-run") == {"removed": 3, "dry_run": True, "ids": [1, 2, 3]}
+    assert profdb.json("ir", "rm", "@2") == {"removed": 1, "dry_run": False, "ids": [2]}
     assert {g["labels"]["host"] for g in graphs(profdb)} == {"a", "c"}
     profdb.run("ir", "rm", "cart", "--yes")
     for table in ("dumps", "dump_labels", "dump_terms", "dump_property_lists", "graph_groups", "graphs"):
@@ -297,8 +297,9 @@ def test_damaged_storage_is_found(profdb, tmp_path, damage):
 
 
 def check_counts(listed, expected):
-    keys = ("index", "name", "dump_id", "nodes", "edges", "blocks", "duplicate")
+    keys = ("index", "name", "nodes", "edges", "blocks", "duplicate")
     assert [[g[key] for key in keys] for g in listed] == [[g[key] for key in keys] for g in expected["graphs"]]
+    assert [g["number"] for g in listed] == [g["dump_id"] for g in expected["graphs"]]
 
 
 def check_node(node, sample):

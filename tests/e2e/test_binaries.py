@@ -255,7 +255,7 @@ def test_add_ls_and_rm(profdb, native, tmp_path):
     stored = profdb.json("binaries", "ls")["binaries"]
     assert [row["build_id"] for row in stored] == [build_id(b) for b in (native.program, native.edited, native.library)]
     assert "binaries ls" in profdb.error("binaries", "rm", "libstir.so", "absent")
-    assert profdb.json("binaries", "rm", "libstir.so", build_id(native.edited)) == {"removed": 2}
+    assert profdb.json("binaries", "rm", "libstir.so", build_id(native.edited)) == {"removed": 2, "ids": [2, 3]}
     assert [row["id"] for row in profdb.json("binaries", "ls")["binaries"]] == [1]
     profdb.run("verify")
 

@@ -45,8 +45,8 @@ def test_status(stored, tmp_path):
     expected = {"format": 1, "profiles": 21, "series": 2, "spaces": 2, "functions": 4, "scopes": 4, "rollups": 1}
     assert status["bytes"] > 0 if ON_POSTGRES else status["bytes"] == (tmp_path / "test.db").stat().st_size
     assert {key: status[key] for key in expected} == expected
-    assert status["services"][1] == {"name": "shop", "series": 1, "profiles": 20, "first_time": "1970-01-01T00:00:01Z",
-                                     "last_time": "1970-01-01T00:00:20Z"}
+    assert status["services"][1] == {"name": "shop", "series": 1, "profiles": 20, "first": "1970-01-01T00:00:01Z",
+                                     "last": "1970-01-01T00:00:20Z"}
     assert ["Profiles", "21"] in [line.split() for line in stored.text("status").splitlines()]
 
 

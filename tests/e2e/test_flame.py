@@ -62,11 +62,11 @@ def test_a_box_is_the_sum_of_the_stacks_that_start_with_it(profdb, tmp_path, vie
     assert boxes(whole, view) == expected
     assert whole[view]["note"] == ""
 
-    cut = profdb.json("flame", path, "--max-frames", 40)
+    cut = profdb.json("flame", path, "--nodecount", 40)
     kept = boxes(cut, view)
     assert kept.items() <= expected.items()
     assert sorted(kept.values()) == sorted(expected.values())[-41:]
-    assert "--max-frames 40" in cut[view]["note"]
+    assert "--nodecount 40" in cut[view]["note"]
     assert sum(cut[view]["self"]) + sum(cut[view]["left_out"]) == expected[""]
 
 
@@ -131,7 +131,7 @@ def test_callers_and_callees_count_a_recursive_function_once(profdb, tmp_path):
 
 def test_a_zoom_moves_the_limits_down(profdb, tmp_path):
     path = save(tmp_path / "a.pb.gz", STACKS)
-    graph = profdb.json("flame", path, "--zoom", "main", "--zoom", "draw", "--max-frames", 2, "--max-depth", 1)
+    graph = profdb.json("flame", path, "--zoom", "main", "--zoom", "draw", "--nodecount", 2, "--max-depth", 1)
     assert boxes(graph, "top_down") == {"": 100 * MS, "main": 95 * MS, "main;draw": 45 * MS,
                                         "main;draw;draw": 25 * MS, "main;draw;read": 20 * MS}
     assert graph["top_down"]["width"][:3] == [45 * MS] * 3

@@ -99,13 +99,12 @@ def test_weblist_blocks_margins_and_inlined_calls(profdb, tmp_path):
     assert "    code 90".ljust(81) + "f.c:90" in page.text and "        code 95".ljust(81) + "f.c:95" in page.text
 
 
-def test_weblist_of_unknown_lines_means_and_the_costliest_files(profdb, tmp_path):
+def test_weblist_of_unknown_lines_and_of_means(profdb, tmp_path):
     profile = Profile([("n", "count"), ("delay", "nanoseconds")])
     path = profile.add("f", 2, 10, file="a.c").add("g:7", 3, 30, file="b.c").save(tmp_path / "p.pb.gz")
     text = Page(profdb.text("weblist", r"\.c$", path)).text
     assert "<instructions with unknown line numbers>" in text and "???" in text
     assert [b["flat"] for b in profdb.json("weblist", ".", path, "--mean")["routines"]] == [5, 10]
-    assert [b["file"] for b in profdb.json("weblist", ".", path, "--max-files", 1)["routines"]] == ["b.c"]
 
 
 def test_weblist_keeps_functions_without_files_apart(profdb, tmp_path):
@@ -310,7 +309,7 @@ def test_sources_add_ls_and_rm(request, tmp_path, way):
     assert count(profdb.folder, "contents") == 2
 
     profdb.run("ingest", naming(tmp_path, "/ci/f.c"))
-    assert profdb.json("sources", "rm", '{service_name="p"}') == {"removed": 1}
+    assert profdb.json("sources", "rm", '{service_name="p"}') == {"removed": 1, "ids": [1]}
     assert shown(profdb, "p") == "kept 3"
     assert "sources ls" in profdb.error("sources", "rm", "2", "7")
     profdb.run("sources", "rm", "2")

@@ -17,7 +17,7 @@ REPORTS = [
     ["graph", "--format", "dot", "--focus", "f[1-4]"],
     ["traces"],
     ["tags"],
-    ["flame", "--max-frames", "30"],
+    ["flame", "--nodecount", "30"],
     *(["export", "--format", name] for name in ("pprof", "folded", "speedscope", "callgrind", "raw")),
 ]
 
