@@ -3,7 +3,7 @@
 
 #include "query/regress/rule.h"
 #include "query/render/table.h"
-#include "query/select/selector.h"
+#include "query/select/source.h"
 
 static const char *delivery_name(enum pdb_delivery delivery)
 {
@@ -31,19 +31,22 @@ static struct pdb_error *concerns(struct pdb_arena *arena, const struct pdb_stor
 static struct pdb_error *find_series(struct pdb_arena *arena, struct pdb_store *store, struct pdb_str source,
                                      pdb_series_list *out)
 {
-    pdb_selector selector = {0};
+    struct pdb_source parsed;
     size_t kept = 0;
-    PDB_TRY(pdb_selector_parse(arena, source, &selector));
+    PDB_TRY(pdb_source_parse(arena, (struct pdb_origin){0}, source, &parsed));
+    if (parsed.kind != PDB_SOURCE_SERIES)
+        return pdb_error_new(PDB_USAGE, "%s is %s; findings belong to stored series, so give a selector",
+                             parsed.text.data, parsed.kind == PDB_SOURCE_PATH ? "a path" : "one profile");
     PDB_TRY(pdb_store_series(store, arena, out));
     for (size_t i = 0; i < out->len; i++) {
         bool passes;
-        PDB_TRY(pdb_selector_test(&selector, out->items[i].labels, &passes));
+        PDB_TRY(pdb_selector_test(&parsed.selector, out->items[i].labels, &passes));
         if (passes)
             out->items[kept++] = out->items[i];
     }
     out->len = kept;
     return kept ? NULL
-                : pdb_error_new(PDB_NOT_FOUND, "no series matches %.*s; see \"profdb labels\"", PDB_STR_ARG(source));
+                : pdb_error_new(PDB_NOT_FOUND, "no series matches %.*s; see `profdb labels`", PDB_STR_ARG(source));
 }
 
 static struct pdb_error *select_findings(struct pdb_context *context, pdb_stored_findings *out)

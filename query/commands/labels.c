@@ -97,7 +97,8 @@ static struct pdb_error *write_one(struct pdb_context *context, struct census *c
     if (id >= census->labels.len) {
         struct pdb_str known;
         PDB_TRY(pdb_list_some(census->arena, &census->names.keys, &known));
-        return pdb_error_new(PDB_NOT_FOUND, "there is no label %s; the labels are: %s", name.data, known.data);
+        return pdb_error_new(PDB_NOT_FOUND, "there is no label %s%s%s", name.data,
+                             known.len ? "; the labels are: " : ", nor any other", known.len ? known.data : "");
     }
     struct label *label = &census->labels.items[id];
     pdb_strs_sort_unique(&label->values.keys);

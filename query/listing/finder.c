@@ -187,7 +187,8 @@ static struct pdb_error *rehearse(struct pdb_finder *finder, pdb_source_report *
     struct pdb_error *err = report(context, finder, argument);
     context->out = finder->wanted;
     pdb_error_free(pdb_out_flush(&nowhere));
-    return err;
+    /* The real run fails in the same way, and with the notes that say why, as when there are no symbols. */
+    return pdb_error_ignore(err, PDB_NOT_FOUND);
 }
 
 struct pdb_error *pdb_finder_run(struct pdb_context *context, pdb_source_report *report, const void *argument)

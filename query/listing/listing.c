@@ -62,6 +62,16 @@ static struct pdb_error *judge(void *argument, const struct pdb_loaded *part, en
     return NULL;
 }
 
+/* A lone file keeps the samples that count only in its other metrics. They must not take part in the numbering. */
+static void drop_weightless(struct pdb_samples *samples, size_t metric)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < samples->keys.len; i++)
+        if (pdb_samples_row(samples, i)[metric])
+            pdb_samples_keep(samples, i, &kept);
+    pdb_samples_truncate(samples, kept);
+}
+
 static struct pdb_error *load(struct pdb_listing *listing, const pdb_strs *sources, enum pdb_build_pass pass)
 {
     const struct pdb_loaded *loaded = &listing->report.loaded;
@@ -77,8 +87,11 @@ static struct pdb_error *load(struct pdb_listing *listing, const pdb_strs *sourc
     needs.ignore_base =
         listing->is_one_of_two || (pass == PDB_KEEP_CHOSEN_BUILDS && !pdb_builds_keep_base(&listing->builds));
     PDB_TRY(pdb_report_load(listing->context, sources, &needs, &listing->report));
-    if (listing->goes_by_sample && !loaded->in_file_order)
+    if (listing->goes_by_sample && !loaded->in_file_order) {
+        if (!averages)
+            drop_weightless(&loaded->profile->samples, loaded->metric);
         PDB_TRY(pdb_profile_make_canonical(loaded->profile));
+    }
     return find_listed(listing, loaded, averages);
 }
 

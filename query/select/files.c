@@ -78,7 +78,7 @@ static struct pdb_error *take_reading(void *taker, const struct pdb_found *found
     }
     PDB_TRY(err);
     if (!reading->profile)
-        return pdb_error_new(PDB_UNSUPPORTED, "%s holds compiler graphs, not a profile: see \"profdb ir ls\"",
+        return pdb_error_new(PDB_UNSUPPORTED, "%s holds compiler graphs, not a profile: see `profdb ir ls`",
                              found->path.data);
     for (size_t i = 0; i < reading->warnings.len; i++)
         pdb_note(intake->context, "%s: %.*s", found->path.data, PDB_STR_ARG(reading->warnings.items[i]));

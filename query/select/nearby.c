@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/escape.h"
+#include "store/graphs/dumps.h"
 
 enum { MAX_NAMES = 12 };
 
@@ -128,7 +129,7 @@ static struct pdb_error *survey_stored(struct survey *survey, const struct pdb_s
     pdb_series_list series = selection->series;
     PDB_TRY(PDB_VEC_CLONE(survey->arena, &series));
     if (series.len == 0) {
-        pdb_out_text(&survey->out, "the database holds no profiles; add some with \"profdb ingest\"");
+        pdb_out_text(&survey->out, "the database holds no profiles; add some with `profdb ingest`");
         return NULL;
     }
     if (source->kind == PDB_SOURCE_ID) {
@@ -157,8 +158,29 @@ static struct pdb_error *survey_stored(struct survey *survey, const struct pdb_s
     return tell_keys_or_span(survey, source);
 }
 
+/** Tells whether the source matches compiler dumps, and no series at all. */
+static struct pdb_error *names_only_dumps(const struct pdb_selection *selection, const struct pdb_source *source,
+                                          bool *out)
+{
+    pdb_stored_dumps dumps = {0};
+    bool names_series = source->kind != PDB_SOURCE_SERIES;
+    *out = false;
+    for (size_t i = 0; i < selection->series.len && !names_series; i++)
+        PDB_TRY(pdb_selector_test(&source->selector, selection->series.items[i].labels, &names_series));
+    if (!names_series)
+        PDB_TRY(pdb_dumps_list(selection->store, selection->context->arena, PDB_ALL_TIME, &dumps));
+    for (size_t i = 0; i < dumps.len && !*out; i++)
+        PDB_TRY(pdb_selector_test(&source->selector, dumps.items[i].labels, out));
+    return NULL;
+}
+
 struct pdb_error *pdb_nothing_matches_stored(const struct pdb_selection *selection, const struct pdb_source *source)
 {
+    bool has_only_dumps;
+    PDB_TRY(names_only_dumps(selection, source, &has_only_dumps));
+    if (has_only_dumps)
+        return pdb_error_new(PDB_NOT_FOUND, "%s holds compiler graphs, not a profile: see `profdb ir ls`",
+                             source->text.data);
     struct survey survey = survey_new(selection);
     return conclude(&survey, selection, source, survey_stored(&survey, selection, source));
 }
