@@ -1,6 +1,7 @@
 """The daemon: its routes and refusals, the command line as its client, its limits, and how it starts and stops."""
 
 import concurrent.futures
+import contextlib
 import gzip
 import io
 import json
@@ -15,7 +16,8 @@ import urllib.parse
 
 import pytest
 
-from harness import Daemon, Profdb, embedded, go_pprof, sqlite_only, wait_until
+import postgres
+from harness import ON_POSTGRES, Daemon, Profdb, database_of, embedded, go_pprof, sqlite_only, wait_until
 from pprof_writer import Profile
 
 SHOP = {"label": "service_name=shop"}
@@ -61,6 +63,17 @@ def connect(daemon, text):
 def status_of(connection):
     with connection, connection.makefile("rb") as answer:
         return int(answer.readline().split()[1])
+
+
+@contextlib.contextmanager
+def endless_query(daemon):
+    """A request that is not answered unless it is cancelled."""
+    if not ON_POSTGRES:
+        yield f"GET /api/v1/sql?query={urllib.parse.quote(ENDLESS_SQL)} HTTP/1.1\r\nHost: localhost\r\n\r\n"
+        return
+    with postgres.session(database_of(daemon.folder)) as run:
+        run("BEGIN; LOCK profdb.findings")
+        yield "GET /api/v1/findings HTTP/1.1\r\nHost: localhost\r\n\r\n"
 
 
 def begin_upload(daemon, size):
@@ -303,8 +316,7 @@ def test_large_uploads_take_turns_and_large_answers_arrive_whole(tmp_path):
 
 
 def test_queries_neither_starve_ingest_nor_outlive_their_clients(tmp_path):
-    request = f"GET /api/v1/sql?query={urllib.parse.quote(ENDLESS_SQL)} HTTP/1.1\r\nHost: localhost\r\n\r\n"
-    with Daemon(tmp_path, "--workers", "1") as daemon:
+    with Daemon(tmp_path, "--workers", "1") as daemon, endless_query(daemon) as request:
         with connect(daemon, request), connect(daemon, request):
             assert upload(daemon, profile().bytes())[0] == 200
         assert daemon.json("top", "shop")["total"] == 40
@@ -323,8 +335,8 @@ def test_stopping_finishes_what_was_accepted(daemon, profdb, number):
 
 
 def test_stopping_does_not_wait_for_ever(tmp_path):
-    request = f"GET /api/v1/sql?query={urllib.parse.quote(ENDLESS_SQL)} HTTP/1.1\r\nHost: localhost\r\n\r\n"
-    with Daemon(tmp_path, "--stop-timeout", "50ms", "--max-pending", "1") as daemon, connect(daemon, request) as query:
+    with (Daemon(tmp_path, "--stop-timeout", "50ms", "--max-pending", "1") as daemon,
+          endless_query(daemon) as request, connect(daemon, request) as query):
         with begin_upload(daemon, 10**6) as first, begin_upload(daemon, 10**6) as second:
             first.sendall(bytes(200_000))
             second.sendall(bytes(50_000))
