@@ -132,14 +132,16 @@ static struct pdb_str take_name(struct pdb_bgv_reader *reader, struct pdb_out *t
     return pdb_str_slice(name, 0, MAX_NAME); /* The term keeps all of it. */
 }
 
-/** Finds the method in a name such as "22:Shop.total(int)", "69:Shop::fib(int)" or "TruffleIR::Object#fib". */
+/** Finds the method in a name such as "22:Shop.total(int)", "69:Shop::fib(int)" or "TruffleIR::Object#fib". A method
+ * that is compiled while one of its loops runs (on-stack replacement) has "%" after the number. */
 static void write_named_method(struct pdb_out *out, struct pdb_str name)
 {
     size_t digits = 0;
     while (digits < name.len && isdigit((uint8_t)name.data[digits]))
         digits++;
-    if (digits && digits < name.len && name.data[digits] == ':')
-        name = pdb_str_slice(name, digits + 1, name.len);
+    struct pdb_str rest = pdb_str_slice(name, digits, name.len);
+    if (digits && (pdb_str_skip(&rest, PDB_STR(":")) || pdb_str_skip(&rest, PDB_STR("%:"))))
+        name = rest;
     name = pdb_str_slice(name, 0, pdb_str_find(name, PDB_STR("(")));
 
     static const char *const guest_prefixes[] = {
