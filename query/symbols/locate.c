@@ -140,6 +140,13 @@ static struct pdb_error *open_local(struct search *search, struct pdb_str path, 
     return NULL;
 }
 
+static void note_doubt(const struct search *search, struct pdb_str path)
+{
+    pdb_note(search->context,
+             "%s may be another build: the profile has no build id, and its calls are not where this file has them",
+             path.data);
+}
+
 static struct pdb_error *judge_local(struct search *search, struct pdb_str path, struct pdb_elf *elf)
 {
     struct pdb_str *problem = &search->module->problem;
@@ -154,9 +161,7 @@ static struct pdb_error *judge_local(struct search *search, struct pdb_str path,
         return pdb_str_format(search->arena, problem,
                               "%s is another build: its code does not fit the profile's addresses", path.data);
     if (!pdb_call_sites_are_bare(sites) && 2 * sites.fitting < sites.checked)
-        pdb_note(search->context,
-                 "%s may be another build: the profile has no build id, and its calls are not where this file has them",
-                 path.data);
+        note_doubt(search, path);
     accept_file(search, elf);
     return NULL;
 }
@@ -241,6 +246,10 @@ static struct pdb_error *add_named_binary(struct search *search, struct pdb_str 
     search->module->mapping.file = path;
     if (search->build_id.len)
         return judge_local(search, path, elf);
+    struct pdb_call_sites sites;
+    PDB_TRY(pdb_call_sites_check(search->profile, search->mapping, elf, &sites));
+    if (pdb_call_sites_refute(sites))
+        note_doubt(search, path);
     accept_file(search, elf);
     return NULL;
 }

@@ -42,6 +42,9 @@ static struct pdb_error *symbolize_mapping(struct pdb_context *context, struct p
         catalog->mappings.items[mapping].flags |= flags_of(&module, mode);
     else if (module.problem.len)
         pdb_note(context, "no symbols for %.*s: %.*s", PDB_STR_ARG(name), PDB_STR_ARG(module.problem));
+    else if (bare && module.code && !module.debug && !(module.symbols->parts & PDB_BINARY_SYMBOLS))
+        pdb_note(context, "no symbols for %.*s: it is stripped; store its debug file with `profdb binaries add FILE`",
+                 PDB_STR_ARG(name));
     else if (bare && pdb_module_is_file(&module.mapping))
         return PDB_VEC_PUSH(context->arena, missing, name);
     return NULL;
@@ -52,8 +55,9 @@ static struct pdb_error *note_missing(struct pdb_context *context, const pdb_str
     struct pdb_str names;
     size_t shown = PDB_MIN(missing->len, MAX_NAMES_IN_NOTE);
     PDB_TRY(pdb_str_join(context->arena, missing->items, shown, PDB_STR(", "), &names));
-    pdb_note(context, "no symbols for %.*s%s: store each binary, or its debug file, with `profdb binaries add FILE`",
-             PDB_STR_ARG(names), shown < missing->len ? " and others" : "");
+    pdb_note(context, "no symbols for %.*s%s: store each binary, or its debug file, with `profdb binaries add FILE`%s",
+             PDB_STR_ARG(names), shown < missing->len ? " and others" : "",
+             context->may_read_disk ? ", or name its folder with --binary-path" : "");
     return NULL;
 }
 
