@@ -22,11 +22,11 @@ static void release(void *object)
     pcre2_code_free(regex->code);
 }
 
-static struct pdb_error *describe(int code)
+static struct pdb_error *describe(int code, const char *advice)
 {
     PCRE2_UCHAR cause[160];
     pcre2_get_error_message(code, cause, sizeof cause);
-    return pdb_error_new(PDB_USAGE, "%s", (const char *)cause);
+    return pdb_error_new(PDB_USAGE, "%s%s", (const char *)cause, advice);
 }
 
 /** Whether a pattern speaks of characters beyond ASCII. Others match bytes, so that "." also takes an invalid one. */
@@ -56,7 +56,8 @@ struct pdb_error *pdb_regex_compile(struct pdb_arena *arena, struct pdb_str patt
     PCRE2_SIZE offset;
     regex->code = pcre2_compile((PCRE2_SPTR)regex->pattern.data, pattern.len, options, &code, &offset, NULL);
     if (!regex->code)
-        return pdb_error_prefix(describe(code), "bad pattern \"%s\" at position %zu", regex->pattern.data, offset);
+        return pdb_error_prefix(describe(code, "; between \\Q and \\E, text stands for itself"),
+                                "bad pattern \"%s\" at position %zu", regex->pattern.data, offset);
     pcre2_jit_compile(regex->code, PCRE2_JIT_COMPLETE); /* Where this fails, the interpreter serves. */
     /* Twenty bytes of a pattern can compile to a megabyte, so that counts against the arena's limit. */
     size_t code_size = 0, machine_code_size = 0;
@@ -84,7 +85,7 @@ struct pdb_error *pdb_regex_match(struct pdb_regex *regex, struct pdb_str text, 
         result = pcre2_match(regex->code, subject, text.len, 0, PCRE2_NO_JIT, regex->match, regex->limits);
     *matched = result >= 0;
     if (result < 0 && result != PCRE2_ERROR_NOMATCH)
-        return pdb_error_prefix(describe(result), "the pattern \"%s\" is too costly to match", regex->pattern.data);
+        return pdb_error_prefix(describe(result, ""), "the pattern \"%s\" is too costly to match", regex->pattern.data);
     return NULL;
 }
 

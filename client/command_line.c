@@ -32,6 +32,12 @@ static const struct {
     const char *spelling, *name;
 } short_flags[] = {{"-o", "output"}, {"-h", "help"}, {"-help", "help"}};
 
+/* What other tools, and our other commands, call an option. */
+static const struct {
+    const char *habit, *name;
+} synonyms[] = {{"n", "nodecount"},       {"limit", "nodecount"}, {"n", "limit"},    {"nodecount", "limit"},
+                {"lines", "granularity"}, {"port", "listen"},     {"since", "from"}, {"until", "to"}};
+
 /* Stands for the choice among a command's formats, which is no row of its tables. */
 static const struct pdb_option format_option = {.name = "format", .value_name = "FORMAT"};
 
@@ -118,7 +124,12 @@ static struct pdb_error *unknown_option(const struct parser *parser, struct flag
     struct pdb_str bare = flag.spelling;
     while (pdb_str_skip(&bare, PDB_STR("-")))
         continue;
-    size_t nearest = pdb_strs_nearest(&names, bare);
+    size_t nearest = PDB_NOWHERE;
+    for (size_t i = 0; i < PDB_COUNT_OF(synonyms) && nearest == PDB_NOWHERE; i++)
+        if (pdb_str_is(bare, synonyms[i].habit))
+            nearest = pdb_strs_find(&names, pdb_str_of(synonyms[i].name));
+    if (nearest == PDB_NOWHERE)
+        nearest = pdb_strs_nearest(&names, bare);
     if (nearest != PDB_NOWHERE)
         return pdb_error_new(PDB_USAGE, "unknown option %.*s; did you mean --%.*s?", PDB_STR_ARG(flag.spelling),
                              PDB_STR_ARG(names.items[nearest]));

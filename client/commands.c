@@ -56,6 +56,7 @@ struct pdb_error *pdb_cli_unknown_command(struct pdb_arena *arena, struct pdb_st
         PDB_TRY(pdb_str_join(arena, members.items, members.len, PDB_STR(", "), &list));
         return pdb_error_new(PDB_USAGE, "'%.*s' is followed by one of: %s", PDB_STR_ARG(family), list.data);
     }
+    PDB_TRY(PDB_VEC_PUSH(arena, &names, PDB_STR("--version")));
     size_t nearest = pdb_strs_nearest(&names, name);
     if (nearest >= names.len)
         return pdb_error_new(PDB_USAGE, "unknown command '%.*s'; 'profdb help' lists the commands", PDB_STR_ARG(name));

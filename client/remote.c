@@ -168,7 +168,8 @@ struct pdb_error *pdb_remote_ask(struct pdb_context *context, const char *addres
                                  struct pdb_out *out)
 {
     PDB_SCOPED(pdb_arena_release) struct pdb_arena arena = {0};
-    struct pdb_http_call call = {.patience = ANSWER_PATIENCE};
+    struct pdb_http_call call = {.patience = ANSWER_PATIENCE,
+                                 .advice = "; start it with `profdb serve`, or name a database with --db"};
     struct reply reply = {.answer = out, .refusal = {.arena = &arena}};
     PDB_TRY(compose(&arena, address, request, &call));
     /* The daemon finishes a write that it has received, so its answer is worth waiting for. */

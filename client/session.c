@@ -107,9 +107,15 @@ static struct pdb_error *host_writer(struct pdb_context *context, struct pdb_wri
     return NULL;
 }
 
-static void host_note(PDB_UNUSED struct pdb_context *context, struct pdb_str message)
+/* A command that loads two sides, or opens a binary twice, has the same thing to say each time. */
+static void host_note(struct pdb_context *context, struct pdb_str message)
 {
-    pdb_terminal_note(message);
+    struct pdb_session *session = context->host_data;
+    size_t printed = session->notes.keys.len;
+    pdb_id id;
+    PDB_SCOPED(pdb_error_release) struct pdb_error *err = pdb_intern_str(session->arena, &session->notes, message, &id);
+    if (err || id == printed)
+        pdb_terminal_note(message);
 }
 
 static void host_progress(PDB_UNUSED struct pdb_context *context, size_t done, size_t total)

@@ -1,6 +1,7 @@
 /* One run of the CLI: the host that it gives a command, and the choice between running it here and asking a daemon. */
 #pragma once
 
+#include "base/interner.h"
 #include "client/command_line.h"
 #include "query/context.h"
 
@@ -11,6 +12,7 @@ struct pdb_session {
     const char *server; /* The daemon that has the data, or NULL. */
     struct pdb_store *store;
     struct pdb_writer *writer;
+    struct pdb_str_interner notes; /* Those that have been printed. */
 };
 
 /** Runs the line's command and writes its answer. */

@@ -60,8 +60,9 @@ void pdb_count_refusal(struct pdb_counters *counters, enum pdb_door door, enum p
     if (cause == PDB_CAUSE_BY_CODE)
         cause = cause_of(pdb_error_code(err));
     counters->doors[door].refused[cause]++;
+    const char *verb = door == PDB_DOOR_SCRAPE ? "failed to scrape" : "refused";
     if (cause != PDB_CAUSE_CANCELLED)
-        log_within(&counters->log_shares[cause], "refused", subject, pdb_str_of(pdb_error_message(err)));
+        log_within(&counters->log_shares[cause], verb, subject, pdb_str_of(pdb_error_message(err)));
 }
 
 void pdb_count_repair(struct pdb_counters *counters, enum pdb_door door, struct pdb_str subject, struct pdb_str what)

@@ -137,7 +137,8 @@ static struct pdb_error *explain_failure(const struct pdb_http_call *call, CURLc
     long number = 0;
     libcurl.curl_easy_getinfo(call->handle, CURLINFO_OS_ERRNO, &number);
     if (code == CURLE_COULDNT_CONNECT && number != 0)
-        return pdb_error_new(PDB_UNAVAILABLE, "cannot connect: %s", strerror((int)number));
+        return pdb_error_new(PDB_UNAVAILABLE, "cannot connect: %s%s", strerror((int)number),
+                             call->advice ? call->advice : "");
     if (code == CURLE_PEER_FAILED_VERIFICATION && !getenv("PROFDB_CA_FILE"))
         return pdb_error_new(PDB_UNAVAILABLE, "%s; $PROFDB_CA_FILE can name a private CA", call->detail);
     return pdb_error_new(code == CURLE_URL_MALFORMAT ? PDB_USAGE : PDB_UNAVAILABLE, "%s",

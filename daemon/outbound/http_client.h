@@ -14,8 +14,9 @@ struct pdb_http_call {
     const char *content_type; /* Makes it a POST of `body`. */
     struct pdb_str body;
     bool follows_redirects;
-    int64_t patience; /* How long the other side may stay silent; 0 for no limit. */
-    int64_t timeout;  /* For the whole call; 0 for none. */
+    int64_t patience;   /* How long the other side may stay silent; 0 for no limit. */
+    int64_t timeout;    /* For the whole call; 0 for none. */
+    const char *advice; /* Ends the message if nobody listens; may be NULL. */
 
     /** Receives the answer's body, and may ask for its status and headers. NULL drops it. */
     struct pdb_error *(*receive)(struct pdb_http_call *call, struct pdb_str bytes);

@@ -153,9 +153,15 @@ struct pdb_error *pdb_sheet_add_statistics(struct pdb_sheet *sheet)
     PDB_TRY(gather(sheet, &population));
     PDB_TRY(pdb_str_join(sheet->arena, sheet->options->stats.items, sheet->options->stats.len, PDB_STR(" or "), &keys));
     PDB_TRY(pdb_str_join(sheet->arena, label_keys->items, label_keys->len, PDB_STR(", "), &known));
+    if (!population.members.keys.len && known.len)
+        return pdb_error_new(PDB_NOT_FOUND, "no sample or series has the label %.*s; the samples have %.*s",
+                             PDB_STR_ARG(keys), PDB_STR_ARG(known));
     if (!population.members.keys.len)
-        return pdb_error_new(PDB_NOT_FOUND, "no sample or series has the label %.*s%s%.*s", PDB_STR_ARG(keys),
-                             known.len ? "; the samples have " : "", PDB_STR_ARG(known));
+        return pdb_error_new(PDB_NOT_FOUND, "no sample or series has the label %.*s%s", PDB_STR_ARG(keys),
+                             pdb_strs_find(&sheet->options->stats, PDB_STR("rank")) == PDB_NOWHERE
+                                 ? ""
+                                 : "; an experiment.xml has ranks only if you name its folder, and that holds "
+                                   "the .metric-db files");
     if (population.has_outsiders && !sheet->population)
         pdb_note(sheet->context, "the statistics leave out the samples that have no label %.*s", PDB_STR_ARG(keys));
     sheet->population = population.members.keys.len;

@@ -42,7 +42,7 @@ static struct pdb_error *symbolize_mapping(struct pdb_context *context, struct p
         catalog->mappings.items[mapping].flags |= flags_of(&module, mode);
     else if (module.problem.len)
         pdb_note(context, "no symbols for %.*s: %.*s", PDB_STR_ARG(name), PDB_STR_ARG(module.problem));
-    else if (bare && module.code && !module.debug && !(module.symbols->parts & PDB_BINARY_SYMBOLS))
+    else if (bare && module.symbols && !module.debug && !(module.symbols->parts & PDB_BINARY_SYMBOLS))
         pdb_note(context, "no symbols for %.*s: it is stripped; store its debug file with `profdb binaries add FILE`",
                  PDB_STR_ARG(name));
     else if (bare && pdb_module_is_file(&module.mapping))

@@ -6,6 +6,7 @@ import gzip
 import http.server
 import json
 import queue
+import re
 import subprocess
 import threading
 import time
@@ -144,6 +145,7 @@ def test_a_restart_takes_a_new_baseline_and_a_failure_loses_nothing(tmp_path, se
         health = feed(daemon, "shop", "block")
         assert [health[key] for key in ("health", "scrapes", "failures", "restarts")] == ["up", 8, 1, 2]
         assert health["last_error"] == "status 500"
+        assert re.search(r"failed to scrape http://\S+/debug/pprof/block: status 500", daemon.log.read_text())
         metrics = Metrics(daemon)
         assert metrics.total("accepted_profiles_total", door="scrape") == 4
         assert metrics.total("scrape_restarts_total", service_name="shop", profile="block") == 2
