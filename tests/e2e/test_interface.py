@@ -24,7 +24,7 @@ from simulated import Fleet, scaled
 from test_matrix import labelled_pprof, native_pprof
 from test_web_command import web
 
-pytestmark = sqlite_only("the interface is the same on both engines, but for `sql` and `backup`")
+pytestmark = sqlite_only("the interface is the same on both engines, but for `sql`")
 
 
 def words_of(facts, subject):

@@ -203,7 +203,7 @@ def test_commands_on_the_database(subject, tmp_path):
     ]
     obstacles = {} if is_dump else {"ir rm": "no compiler graphs are stored"}
     if ON_POSTGRES:
-        obstacles |= {"sql": "SQLite", "backup": "PostgreSQL"}
+        obstacles["sql"] = "SQLite"
     incidental = {"added", "database", "bytes", "bytes_before", "daemon", "retention", "targets", "scrape_file_error"}
 
     done = {"copy"}
