@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import Daemon
+from harness import Daemon, sqlite_only
 from limit_cases import CASES, GIB, MIB, STACKS, Command, attempt, cap_memory, gzipped, save
 
 
@@ -13,7 +13,11 @@ def capped_daemon(tmp_path_factory):
         yield daemon
 
 
-@pytest.mark.parametrize("name", CASES)
+def marked(name):
+    return pytest.param(name, marks=[sqlite_only("the command sql")] if name == "sql statement" else [])
+
+
+@pytest.mark.parametrize("name", [marked(name) for name in CASES])
 def test_just_past_the_limit_is_refused(profdb, capped_daemon, tmp_path, name):
     case = CASES[name]
     assert case.words in (attempt(case.make(tmp_path, case.limit + 1), profdb, capped_daemon) or "it was accepted")

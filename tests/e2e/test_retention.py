@@ -271,6 +271,7 @@ def test_prune_through_a_daemon(profdb, daemon):
 def test_the_daemon_keeps_to_its_limits_and_says_so(profdb, tmp_path):
     store(profdb, aged(9 * DAY), aged(HOUR))
     with Daemon(tmp_path, "--max-age", "1d", "--keep", '{release="true"}', "--prune-interval", "10ms") as daemon:
+        wait_until(lambda: "retention removed 1 profile" in daemon.log.read_text())
         store(daemon, aged(9 * DAY), release="true")
         store(daemon, aged(8 * DAY))
         store_dump(daemon, 9 * DAY)
@@ -280,7 +281,7 @@ def test_the_daemon_keeps_to_its_limits_and_says_so(profdb, tmp_path):
         assert (state["max_age"], state["keep"], state["failures"]) == (DAY, ['{release="true"}'], 0)
         assert (state["removed"]["profiles"], state["removed"]["dumps"]) == (2, 1)
         assert "Retention: removed 2 profiles and 1 compiler dump;" in daemon.text("status")
-    assert "retention removed 1 profile" in daemon.log.read_text()
+    assert "retention removed 1 profile and 1 compiler dump" in daemon.log.read_text()
 
 
 def test_a_reload_starts_changes_and_ends_retention(profdb, tmp_path):
