@@ -42,7 +42,8 @@ static struct pdb_error *plan(void *argument, const struct pdb_extent *extent, s
     if (builder->aggregate == PDB_AGGREGATE_AUTO)
         builder->aggregate = extent->is_stored && extent->metric.is_level ? PDB_AGGREGATE_AVG : PDB_AGGREGATE_SUM;
     out->step = builder->aggregate == PDB_AGGREGATE_LAST ? PDB_EACH_PROFILE : builder->history->axis.step;
-    out->by_run = builder->aggregate != PDB_AGGREGATE_SUM;
+    /* Files count as one series, whatever their folders. */
+    out->by_run = extent->is_stored && builder->aggregate != PDB_AGGREGATE_SUM;
     return NULL;
 }
 

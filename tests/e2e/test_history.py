@@ -107,6 +107,14 @@ def test_negative_values_cancel_within_a_step_in_files_too(profdb, tmp_path):
         assert points(profdb, "b", source, "--step", "1h", keys=("cum", "total")) == [(10, 20), (5, 10)]
 
 
+def test_files_in_several_folders_are_averaged_as_one_series(profdb, tmp_path):
+    for number, value in enumerate((30, -20)):
+        profile = Profile(time=START + number * 60 * SECOND).add("a", value).add("b", 5)
+        profdb.run("ingest", profile.save(tmp_path / "runs" / str(number) / "cpu.pb.gz"), "--label", "service_name=s")
+    for source in ("s", tmp_path / "runs"):
+        assert points(profdb, "b", source, "--step", "1h", "--aggregate", "avg", keys=("cum", "total")) == [(5, 10)]
+
+
 @pytest.mark.parametrize("step", ["1h", "90m", "1d"])
 def test_rollups_stay_inside_their_steps(profdb, tmp_path, step):
     Fleet(tmp_path).release(1, hosts="a", profiles=200, step=HOUR // 40).store(profdb)
