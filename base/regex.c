@@ -56,8 +56,8 @@ struct pdb_error *pdb_regex_compile(struct pdb_arena *arena, struct pdb_str patt
     PCRE2_SIZE offset;
     regex->code = pcre2_compile((PCRE2_SPTR)regex->pattern.data, pattern.len, options, &code, &offset, NULL);
     if (!regex->code)
-        return pdb_error_prefix(describe(code, "; between \\Q and \\E, text stands for itself"),
-                                "bad pattern \"%s\" at position %zu", regex->pattern.data, offset);
+        return pdb_error_prefix(describe(code, "; " PDB_REGEX_QUOTING), "bad pattern \"%s\" at position %zu",
+                                regex->pattern.data, offset);
     pcre2_jit_compile(regex->code, PCRE2_JIT_COMPLETE); /* Where this fails, the interpreter serves. */
     /* Twenty bytes of a pattern can compile to a megabyte, so that counts against the arena's limit. */
     size_t code_size = 0, machine_code_size = 0;

@@ -5,6 +5,9 @@
 
 struct pdb_regex;
 
+/** Advice for a message about a pattern. */
+#define PDB_REGEX_QUOTING "between \\Q and \\E, text stands for itself"
+
 enum pdb_anchor { PDB_MATCH_ANYWHERE, PDB_MATCH_WHOLE };
 
 /** A bad pattern is PDB_USAGE, with the cause and its position. */

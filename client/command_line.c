@@ -233,6 +233,10 @@ static struct pdb_error *finish_request(struct pdb_command_line *line, const pdb
         if (given && strcmp(given, implied) != 0)
             return pdb_error_new(PDB_USAGE, "--json and --format %s exclude each other", given);
     }
+    const char *promised = is_translated ? NULL : pdb_media_binary_format_of_file(line->globals.output);
+    if (promised && !implied && !given)
+        return pdb_error_new(PDB_USAGE, "-o %s: %s cannot write %s; 'profdb help %s' lists what it can",
+                             line->globals.output.data, request->command->name, promised, request->command->name);
     PDB_TRY(pdb_request_add_words(request, arguments));
     PDB_TRY(pdb_request_parse(request));
     if (implied && !given)

@@ -171,7 +171,7 @@ void pdb_manual_write_page(struct pdb_out *out, const struct pdb_command *comman
     pdb_out_text(out, " [OPTION...]\n");
     if (command->description)
         write_description(out, pdb_str_of(command->description));
-    if (takes_sources(command))
+    if (takes_sources(command) && command->topic != PDB_TOPIC_COMPILER) /* Theirs are dumps. */
         write_description(out, PDB_STR(PDB_MANUAL_SOURCES));
     for (size_t i = 0; i < PDB_MAX_EXAMPLES && command->examples[i]; i++)
         pdb_out_printf(out, "%s  %s\n", i == 0 ? "\nExamples:\n" : "", command->examples[i]);

@@ -130,7 +130,8 @@ static struct pdb_error *collect_argument(struct pdb_request *request, size_t in
         if (request->parameters.items[i].argument == argument)
             PDB_TRY(PDB_VEC_PUSH(request->arena, values, request->parameters.items[i].value));
     if (values->len == 0 && !argument->is_optional)
-        return pdb_error_new(PDB_USAGE, "%s needs its %s argument", request->command->name, argument->name);
+        return pdb_error_new(PDB_USAGE, "%s needs its %s argument, as in: %s", request->command->name, argument->name,
+                             request->command->examples[0]);
     if (values->len > 1 && !argument->repeats)
         return pdb_error_new(PDB_USAGE, "%s takes one %s, not %zu", request->command->name, argument->name,
                              values->len);

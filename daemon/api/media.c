@@ -27,11 +27,26 @@ const struct pdb_media *pdb_media_find(const char *format)
     return &media[0];
 }
 
+static bool has_ending(const struct pdb_media *medium, struct pdb_str path)
+{
+    for (const char *const *ending = medium->endings; *ending; ending++)
+        if (pdb_str_ends_with(path, pdb_str_of(*ending)))
+            return true;
+    return false;
+}
+
 const char *pdb_media_format_of_file(const struct pdb_command *command, struct pdb_str path)
 {
     for (size_t i = 0; i < PDB_COUNT_OF(media); i++)
-        for (const char *const *ending = media[i].endings; *ending; ending++)
-            if (pdb_str_ends_with(path, pdb_str_of(*ending)) && pdb_command_has_format(command, media[i].format))
-                return media[i].format;
+        if (has_ending(&media[i], path) && pdb_command_has_format(command, media[i].format))
+            return media[i].format;
+    return NULL;
+}
+
+const char *pdb_media_binary_format_of_file(struct pdb_str path)
+{
+    for (size_t i = 0; i < PDB_COUNT_OF(media); i++)
+        if (has_ending(&media[i], path) && media[i].is_binary)
+            return media[i].format;
     return NULL;
 }

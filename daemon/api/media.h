@@ -14,3 +14,5 @@ struct pdb_media {
 const struct pdb_media *pdb_media_find(const char *format);
 /** The command's format that fits the ending of a file's name, or NULL. */
 const char *pdb_media_format_of_file(const struct pdb_command *command, struct pdb_str path);
+/** The binary format that the ending of a file's name stands for, or NULL. */
+const char *pdb_media_binary_format_of_file(struct pdb_str path);

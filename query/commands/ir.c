@@ -40,7 +40,8 @@ const struct pdb_command pdb_ir_search_command = {
     .name = "ir search",
     .topic = PDB_TOPIC_COMPILER,
     .summary = "Find nodes of compiler graphs by label, class or property",
-    .description = "RE is tried on a node's label, its class, and each property as VALUE and as KEY=VALUE.",
+    .description = "RE is tried on a node's label, its class, and each property as VALUE and as KEY=VALUE. A SOURCE is "
+                   "as in `ir ls`.",
     .examples = {"profdb ir search SignedDiv shop", "profdb ir search 'reason=BoundsCheck' ./dump.bgv"},
     .arguments = {{.name = "RE", .parameter = "re"}, {DUMPS_ARGUMENT, .is_optional = true}},
     .groups = {&pdb_ir_search_group, &pdb_window_group},

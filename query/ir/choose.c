@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "query/select/hints.h"
 #include "query/select/source.h"
 #include "store/ingest/bgv/source.h"
 
@@ -86,7 +87,8 @@ struct pdb_error *pdb_ir_choose(struct pdb_context *context, const pdb_strs *sou
         struct pdb_source source;
         PDB_TRY(pdb_source_parse(context->arena, origin, sources->items[i], &source));
         if (source.kind != PDB_SOURCE_PATH)
-            PDB_TRY(add_stored(context, &source, window, &out->stored));
+            PDB_TRY(pdb_source_hint(context, &(pdb_series_list){0}, &source,
+                                    add_stored(context, &source, window, &out->stored)));
         else if (source.selector.len)
             return pdb_error_new(PDB_USAGE, "%.*s: a dump in a file has no labels to select", PDB_STR_ARG(source.text));
         else

@@ -7,6 +7,7 @@
 #include "query/listing/listings.h"
 #include "query/listing/mute.h"
 #include "query/listing/objdump.h"
+#include "query/no_match.h"
 #include "query/symbols/module.h"
 #include "query/symbols/search.h"
 
@@ -231,6 +232,24 @@ static struct pdb_error *judge(void *argument, const struct pdb_loaded *part, en
     return NULL;
 }
 
+static struct pdb_error *explain_no_symbol(struct disassembly *disassembly, struct pdb_str pattern)
+{
+    const struct pdb_catalog *catalog = disassembly->catalog;
+    bool is_inlined = false;
+    for (pdb_id id = 1; id < catalog->locations.len && !is_inlined; id++) {
+        const struct pdb_location *location = &catalog->locations.items[id];
+        for (size_t i = 0; i + 1 < location->line_count && disassembly->ledger.is_used[id] && !is_inlined; i++) {
+            const struct pdb_function *function = &catalog->functions.items[location->lines[i].function];
+            PDB_TRY(names_match(disassembly, function->name, function->system_name, &is_inlined));
+        }
+    }
+    if (!is_inlined)
+        return pdb_no_function_matches(pattern);
+    return pdb_error_new(
+        PDB_NOT_FOUND, "no symbol matches %.*s: code that is inlined is shown with its caller, and by `profdb weblist`",
+        PDB_STR_ARG(pattern));
+}
+
 static struct pdb_error *find_routines(struct disassembly *disassembly, struct pdb_str pattern)
 {
     pdb_id *matches;
@@ -246,7 +265,7 @@ static struct pdb_error *find_routines(struct disassembly *disassembly, struct p
     if (disassembly->routines.len)
         return pdb_ledger_settle(&disassembly->ledger);
     return problems->len ? pdb_error_new(PDB_NOT_FOUND, "%.*s", PDB_STR_ARG(problems->items[0]))
-                         : pdb_listing_no_match(pattern);
+                         : explain_no_symbol(disassembly, pattern);
 }
 
 static void write_note(const struct disassembly *disassembly, struct pdb_line line)

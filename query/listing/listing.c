@@ -3,12 +3,8 @@
 #include "query/listing/listing.h"
 
 #include "query/listing/mute.h"
+#include "query/no_match.h"
 #include "schema/canonical.h"
-
-struct pdb_error *pdb_listing_no_match(struct pdb_str pattern)
-{
-    return pdb_error_new(PDB_NOT_FOUND, "no matches found for regexp: %.*s", PDB_STR_ARG(pattern));
-}
 
 bool pdb_listing_address(struct pdb_str pattern, uint64_t *out)
 {
@@ -130,7 +126,7 @@ struct pdb_error *pdb_listing_load(struct pdb_listing *listing, const pdb_strs *
     PDB_TRY(load(listing, sources, PDB_COUNT_BUILDS));
     const struct pdb_catalog *catalog = &listing->report.loaded.profile->catalog;
     if (!memchr(listing->is_listed, true, catalog->functions.len))
-        return listing->is_one_of_two ? NULL : pdb_listing_no_match(listing->pattern);
+        return listing->is_one_of_two ? NULL : pdb_no_function_matches(listing->pattern);
 
     bool may_differ;
     PDB_TRY(pdb_builds_may_differ(&listing->builds, catalog, listing->is_listed, &may_differ));

@@ -36,7 +36,6 @@ struct pdb_error *pdb_listing_load(struct pdb_listing *listing, const pdb_strs *
 struct pdb_error *pdb_listing_source(struct pdb_listing *listing, struct pdb_wanted_source wanted,
                                      const struct pdb_source_text **out);
 
-PDB_NEW_ERROR struct pdb_error *pdb_listing_no_match(struct pdb_str pattern);
 /** Tells whether a pattern is a number, and so may mean an address. */
 bool pdb_listing_address(struct pdb_str pattern, uint64_t *out);
 

@@ -6,6 +6,7 @@
 #include "query/compare/align.h"
 #include "query/listing/columns.h"
 #include "query/listing/routines.h"
+#include "query/no_match.h"
 #include "query/select/base_window.h"
 #include "query/select/selection.h"
 
@@ -198,7 +199,7 @@ struct pdb_error *pdb_paired_list(struct pdb_context *context, struct pdb_finder
         PDB_SORT(routines[s].items, routines[s].len, compare_routines, NULL);
     }
     if (routines[PDB_BEFORE].len + routines[PDB_AFTER].len == 0)
-        return pdb_listing_no_match(spec->pattern);
+        return pdb_no_function_matches(spec->pattern);
     if (!pdb_str_equal(base->metric->name, new->metric->name) || !pdb_str_equal(base->metric->unit, new->metric->unit))
         return pdb_error_new(PDB_USAGE, "the base has %.*s in %.*s, and the source has not; see --metric",
                              PDB_STR_ARG(base->metric->name), PDB_STR_ARG(base->metric->unit));

@@ -1,5 +1,7 @@
 #include "query/listing/routines.h"
 
+#include "query/no_match.h"
+
 enum { MARGIN = 5 };
 
 /* One frame of a listed function. Sorted, the frames of a routine and of a line are neighbours. */
@@ -145,5 +147,5 @@ struct pdb_error *pdb_routines_load(struct pdb_listing *listing, const pdb_strs 
         PDB_TRY(pdb_check_cancelled(listing->context));
         PDB_TRY(add_routine(listing, list.items + first, list.items + end, out));
     }
-    return out->len || listing->is_one_of_two ? NULL : pdb_listing_no_match(listing->pattern);
+    return out->len || listing->is_one_of_two ? NULL : pdb_no_function_matches(listing->pattern);
 }

@@ -1,6 +1,8 @@
 /* From a request's options to a trimmed call graph, and the lines that say what was trimmed. */
 #include "query/render/graph_report.h"
 
+#include "query/no_match.h"
+
 enum { DEFAULT_NODE_COUNT = 80 };
 
 struct trim_options {
@@ -127,5 +129,5 @@ struct pdb_error *pdb_graph_report_match(const struct pdb_graph_report *view, st
     }
     if (has_match)
         return NULL;
-    return pdb_error_new(PDB_NOT_FOUND, "no matches found for regexp: %.*s", PDB_STR_ARG(pdb_regex_pattern(pattern)));
+    return pdb_no_function_matches(pdb_regex_pattern(pattern));
 }

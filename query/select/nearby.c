@@ -1,7 +1,5 @@
 #include "query/select/nearby.h"
 
-#include <unistd.h>
-
 #include "base/escape.h"
 #include "store/graphs/dumps.h"
 
@@ -220,19 +218,4 @@ struct pdb_error *pdb_nothing_matches_samples(const struct pdb_selection *select
     struct survey survey = survey_new(selection);
     return conclude(&survey, selection, residue->source,
                     survey_samples(&survey, selection->store, piece, &residue->selector));
-}
-
-struct pdb_error *pdb_error_hint_path(const struct pdb_selection *selection, struct pdb_error *err)
-{
-    for (size_t i = 0; i < selection->sources.len && pdb_error_code(err) == PDB_NOT_FOUND; i++) {
-        const struct pdb_source *source = &selection->sources.items[i];
-        const char *text = source->text.data;
-        if (source->kind != PDB_SOURCE_SERIES || source->has_matched || strchr(text, '{'))
-            continue;
-        if (selection->context->may_read_disk && access(text, F_OK) == 0)
-            return pdb_error_prefix(err, "%s is taken for a service (for the path, write ./%s)", text, text);
-        if (strchr(text, '.'))
-            return pdb_error_prefix(err, "%s is taken for a service, as there is no such file", text);
-    }
-    return err;
 }

@@ -13,8 +13,5 @@ PDB_NEW_ERROR struct pdb_error *pdb_nothing_matches_samples(const struct pdb_sel
                                                             const struct pdb_piece *piece,
                                                             const struct pdb_residue *residue);
 
-/** Consumes a "not found" and adds a hint, if a service's name among the sources looks like a mistaken path. */
-struct pdb_error *pdb_error_hint_path(const struct pdb_selection *selection, struct pdb_error *err);
-
 /** Sorts the names, and lists the first few distinct ones with commas between them. */
 struct pdb_error *pdb_list_some(struct pdb_arena *arena, pdb_strs *names, struct pdb_str *out);

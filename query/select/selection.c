@@ -2,6 +2,7 @@
 
 #include "query/select/detail.h"
 #include "query/select/files.h"
+#include "query/select/hints.h"
 #include "query/select/nearby.h"
 
 static size_t count_sources(const struct pdb_selection *selection, enum pdb_source_kind kind)
@@ -169,6 +170,17 @@ static struct pdb_error *select_paths(struct pdb_selection *selection)
     return NULL;
 }
 
+/** Without a database no source has been tried, so the hint is for the first that names stored series. */
+static struct pdb_error *hint_unmatched(const struct pdb_selection *selection, struct pdb_error *err)
+{
+    for (size_t i = 0; i < selection->sources.len; i++) {
+        const struct pdb_source *source = &selection->sources.items[i];
+        if (source->kind == PDB_SOURCE_SERIES && !source->has_matched)
+            return pdb_source_hint(selection->context, &selection->series, source, err);
+    }
+    return err;
+}
+
 struct pdb_error *pdb_select(struct pdb_selection *selection, const pdb_strs *sources)
 {
     struct pdb_context *context = selection->context;
@@ -185,11 +197,11 @@ struct pdb_error *pdb_select(struct pdb_selection *selection, const pdb_strs *so
     size_t paths = count_sources(selection, PDB_SOURCE_PATH);
     selection->by_function &= paths == 0;
     if (paths < selection->sources.len)
-        PDB_TRY(pdb_error_hint_path(selection, select_stored_in_enough_detail(selection)));
+        PDB_TRY(hint_unmatched(selection, select_stored_in_enough_detail(selection)));
     for (size_t i = 0; i < sources->len; i++) {
         const struct pdb_source *source = &selection->sources.items[i];
         if (source->kind != PDB_SOURCE_PATH && !source->has_matched)
-            return pdb_error_hint_path(selection, pdb_nothing_matches_stored(selection, source));
+            return pdb_source_hint(context, &selection->series, source, pdb_nothing_matches_stored(selection, source));
     }
     return select_paths(selection);
 }

@@ -91,6 +91,9 @@ static struct pdb_error *refuse_foreign(struct pdb_reading *reading)
     for (size_t i = 0; i < PDB_COUNT_OF(archives); i++)
         if (pdb_str_starts_with(pdb_str_slice(bytes, archives[i].offset, bytes.len), pdb_str_of(archives[i].magic)))
             return pdb_error_new(PDB_MALFORMED, "this is %s, not a profile; unpack it first", archives[i].name);
+    if (pdb_str_starts_with(bytes, PDB_STR("\177ELF")))
+        return pdb_error_new(PDB_MALFORMED, "unrecognized profile format: this is an ELF file; give a program as "
+                                            "--binary FILE, or store it with `profdb binaries add FILE`");
     return pdb_error_new(PDB_MALFORMED, "unrecognized profile format%s",
                          pdb_text_is_binary(bytes) ? "" : " (for folded stacks without a \";\", use --format folded)");
 }

@@ -128,6 +128,23 @@ def test_without_build_ids_another_build_of_the_same_name_is_not_used(profdb, na
     assert "geo::Grid::sum" in names(profdb, native.profiles[0])
 
 
+def test_a_named_binary_of_another_build_is_used_with_a_warning(profdb, native):
+    for binary, warnings in ((native.edited, 1), (native.program, 0)):
+        done = profdb.run("disasm", ".", native.profiles[0], "--binary", binary)
+        assert b"ROUTINE" in done.stdout and done.stderr.count(b"grid may be another build") == warnings
+
+
+def test_a_stripped_binary_is_called_that(profdb, native, tmp_path):
+    run("objcopy", "--strip-all", native.program, tmp_path / "grid")
+    assert b"grid: it is stripped" in profdb.run("top", native.profiles[0], "--binary", "grid").stderr
+
+
+def test_disasm_of_inlined_code_says_where_it_is(profdb, native):
+    options = [native.profiles[0], "--binary-path", native.folder]
+    assert "inlined is shown with its caller" in profdb.error("disasm", "^geo::step$", *options)
+    assert "geo::step" in profdb.text("weblist", "^geo::step$", *options)
+
+
 @pytest.mark.parametrize("flags", [["-no-pie"], ["-gdwarf-4", "-gz", "-Wl,-z,noseparate-code"]], ids=" ".join)
 def test_other_ways_to_link(profdb, native, tmp_path, flags):
     program = compile_grid(native.folder, tmp_path / "grid", *flags)

@@ -253,6 +253,13 @@ def test_ls_ranks_compilations_by_cost(cart, tmp_path):
         "20ms", "90ms", "94.74%", "48", "6", "53", "50:depot.Depot.load(int[])"]
 
 
+def test_a_compilation_by_on_stack_replacement_has_its_methods_cost(profdb, tmp_path):
+    dump = Dump().group("1634%:shop.Cart.total(int)").graph("parsed", Graph([])).close().save(tmp_path / "osr.bgv")
+    profile = Profile().add("main;shop.Cart.total", 7).save(tmp_path / "cpu.pb.gz")
+    (graph,) = profdb.json("ir", "ls", dump, "--profile", profile, "--method", r"^shop\.Cart\.total$")["graphs"]
+    assert (graph["method"], graph["cum"]) == ("shop.Cart.total", 7)
+
+
 def test_the_daemon_gives_the_same_bytes(daemon, profdb, tmp_path):
     profile = depot_profile(tmp_path / "cpu.pb.gz")
     compilation().save(tmp_path / "cart.bgv")
