@@ -1,7 +1,6 @@
 #include "daemon/web/page.h"
 
 #include "daemon/web/viewing.h"
-#include "embedded.h"
 
 /* Nothing inline and nothing from elsewhere, so text from a profile could not run even if it became markup. */
 #define PAGE_POLICY                                                                                 \
@@ -12,11 +11,6 @@ static const struct page_file {
     const char *name, *text;
 } files[] = {
 #include "page_files.inc"
-    /* Shared with the files that `flame` and `weblist` write. */
-    {"flame.css", pdb_flame_css},
-    {"flame_model.js", pdb_flame_model_js},
-    {"flame_viewer.js", pdb_flame_viewer_js},
-    {"lines.css", pdb_lines_css},
 };
 
 static const struct {
