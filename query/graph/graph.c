@@ -52,20 +52,21 @@ static double entropy_term(pdb_sum part, pdb_sum whole)
     return part ? -share * log2(share) : 0;
 }
 
-/* How evenly the weight is spread over the edges and the vertex itself, in bits. */
+/* How evenly the weight is spread over the edges and the vertex itself, in bits. pprof leaves negative weights out of
+ * the whole, which gives shares above 1 and lets small savings crowd every growth out of a comparison. */
 static double entropy(struct pdb_edge_list edges, pdb_sum self)
 {
     if (edges.len == 0)
         return 1;
-    pdb_sum whole = self;
+    pdb_sum whole = pdb_sum_abs(self);
     for (size_t i = 0; i < edges.len; i++)
-        whole += PDB_MAX(edges.items[i]->weight.value, 0);
+        whole += pdb_sum_abs(edges.items[i]->weight.value);
     if (whole == 0)
         return 0;
     double bits = 0;
     for (size_t i = 0; i < edges.len; i++)
         bits += entropy_term(edges.items[i]->weight.value, whole);
-    return bits + entropy_term(PDB_MAX(self, 0), whole);
+    return bits + entropy_term(self, whole);
 }
 
 static pdb_sum score(const struct pdb_graph_spec *spec, const struct pdb_vertex *vertex)

@@ -34,6 +34,15 @@ def test_top_as_json(profdb, small):
                  {"name": "main", "flat": 18, "cum": 100}]}
 
 
+def test_a_comparison_keeps_a_large_growth_before_a_small_saving(profdb, tmp_path):
+    """The scores are 200 for slow and 13 for mixed, to which pprof gives 290."""
+    base = Profile().add("main;slow", 100).add("main;mixed;up", 20).add("main;mixed;down", 20)
+    new = Profile().add("main;slow", 200).add("main;mixed;up", 21).add("main;mixed;down", 10)
+    graph = profdb.json("graph", new.save(tmp_path / "new.pb.gz"), "--diff-base", base.save(tmp_path / "base.pb.gz"),
+                        "--nodecount", 2)
+    assert [(node["name"], node["cum"]) for node in graph["nodes"]] == [("slow", 100), ("main", 91)]
+
+
 def test_graph_as_json(profdb, small):
     assert edges_of(profdb.json("graph", small)) == {
         ("main", "a"): (80, False, False), ("a", "b"): (50, False, False), ("b", "a"): (50, False, False),
