@@ -46,8 +46,8 @@ static const struct {
     const char *sign, *fill, *color;
 } mark_styles[] = {
     [PDB_MARK_NONE] = {"", "#ffffff", "#999999"},     [PDB_MARK_CHOSEN] = {"", NULL, "#000000"},
-    [PDB_MARK_ADDED] = {"+", "#c9f0cf", "#1e8449"},   [PDB_MARK_REMOVED] = {"\xe2\x88\x92", "#f9cfcf", "#c0392b"},
-    [PDB_MARK_CHANGED] = {"~", "#fdeaa8", "#b9770e"},
+    [PDB_MARK_ADDED] = {"+", "#fbdfc2", "#c55a00"},   [PDB_MARK_REMOVED] = {"\xe2\x88\x92", "#cbe0f1", "#2b7bba"},
+    [PDB_MARK_CHANGED] = {"~", "#f3d1e6", "#8e2f6b"},
 };
 
 struct pen {
