@@ -51,6 +51,7 @@ class FlameViewer {
         this.matches = [];
         /** @type {Map<EventTarget | null, FlamePlace>} */
         this.places = new Map();
+        this.drawnWidth = 0;
 
         const root = flameAppend(container, "div", "flame");
         const bar = flameAppend(root, "div", "flame-bar");
@@ -106,7 +107,7 @@ class FlameViewer {
                 this.zoom(place.box, place.rest && (place.rest.count > 0 || this.host.load) ? place.rest : undefined);
             }
         });
-        new ResizeObserver(() => this.draw()).observe(this.scroll);
+        new ResizeObserver(() => this.boxes.clientWidth === this.drawnWidth || this.draw()).observe(this.scroll);
     }
 
     /**
@@ -233,7 +234,8 @@ class FlameViewer {
     }
 
     draw() {
-        const places = this.tree.layOut(this.focus, this.first, this.boxes.clientWidth);
+        this.drawnWidth = this.boxes.clientWidth;
+        const places = this.tree.layOut(this.focus, this.first, this.drawnWidth);
         const drawn = document.createDocumentFragment();
         this.places = new Map(places.map((place) => [this.drawPlace(drawn, place), place]));
         this.boxes.replaceChildren(drawn);
