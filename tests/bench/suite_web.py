@@ -56,15 +56,21 @@ def free_port() -> int:
     return int(importlib.import_module("harness").free_port())
 
 
+def leave(browser: Any) -> None:
+    """A page that outlives its server reports the requests that it still makes as errors."""
+    browser.call("goto", "about:blank")
+
+
 @contextlib.contextmanager
-def served(database: Path) -> Iterator[str]:
+def served(browser: Any, database: Path) -> Iterator[str]:
     address = f"127.0.0.1:{free_port()}"
     with daemon(database, "--listen", address):
         yield f"http://{address}/"
+        leave(browser)
 
 
 @contextlib.contextmanager
-def served_by_pprof(profile: Path) -> Iterator[str]:
+def served_by_pprof(browser: Any, profile: Path) -> Iterator[str]:
     port = free_port()
     program = subprocess.check_output(["go", "tool", "-n", "pprof"], text=True).strip()
     command = [program, "-no_browser", "-symbolize=none", f"-http=127.0.0.1:{port}", str(profile)]
@@ -77,6 +83,7 @@ def served_by_pprof(profile: Path) -> Iterator[str]:
                     raise RuntimeError("pprof did not start")
                 time.sleep(0.02)
             yield f"http://127.0.0.1:{port}/ui/flamegraph"
+            leave(browser)
         finally:
             process.terminate()
 
@@ -84,7 +91,7 @@ def served_by_pprof(profile: Path) -> Iterator[str]:
 def time_to_draw(browser: Any, url: str, selector: str) -> float:
     times = []
     for _ in range(RUNS):
-        browser.call("goto", "about:blank")
+        leave(browser)
         browser.call("goto", url, {"waitUntil": "commit"})
         times.append(float(browser.evaluate(DRAWN % json.dumps(selector))))
     return statistics.median(times)
@@ -98,9 +105,9 @@ def measure_flame_graph(bench: Bench, browser: Any) -> None:
     database, merged = bench.folder / "fleet.db", bench.folder / "merged.pb.gz"
     ingest(database, PROFILES, grown(PROFILES), "--label", "service_name=shop")
     measure([PROFDB, "--db", database, "export", "shop", "-o", merged], runs=1)
-    with served(database) as url:
+    with served(browser, database) as url:
         ours = time_to_draw(browser, f"{url}#source=shop", ".flame-box"), stall(browser, ZOOM % "'.flame-box'")
-    with served_by_pprof(merged) as url:
+    with served_by_pprof(browser, merged) as url:
         theirs = time_to_draw(browser, url, ".boxbg"), stall(browser, ZOOM % "'.boxbg'")
     bench.at_most(f"flame graph of {PROFILES:,} profiles: drawn after", ours[0], 1, "s",
                   f"{against(ours[0], theirs[0])} for pprof -http, on a profile merged beforehand")
@@ -110,7 +117,7 @@ def measure_flame_graph(bench: Bench, browser: Any) -> None:
 def measure_scopes(bench: Bench, browser: Any) -> None:
     database = bench.folder / "lulesh.db"
     ingest(database, 1, corpus("hpctoolkit/v4-lulesh"), "--label", "service_name=lulesh")
-    with served(database) as url:
+    with served(browser, database) as url:
         for tree in ("top-down", "flat", "bottom-up"):
             drawn = time_to_draw(browser, f"{url}#source=lulesh&view=scopes&tree={tree}", ".grid-body .grid-row")
             bench.at_most(f"scopes of LULESH, {tree}: drawn after", drawn, 1, "s")
