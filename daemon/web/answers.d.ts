@@ -61,7 +61,7 @@ interface HistoryPoint {
 }
 
 interface Instruction extends Cost {
-    address: number;
+    address: string; // A number in the answer; see loadInstructions.
     synthetic: boolean;
     text: string;
     inlined: { function: string; file: string; line: number }[];
@@ -144,7 +144,7 @@ interface Answers {
     "diff": Measured & { base_total: number; rows: Required<FunctionRow>[] };
     "findings": { findings: (Finding & Scale & { source: string; metric: string })[] };
     "flame": FlameData;
-    "graph": Measured & { nodes: { id: number; name: string }[] };
+    "graph": Measured & { nodes: { id: number; name: string; cum: number }[] };
     "history": Scale & { function: string; by?: string; step?: number; points: HistoryPoint[] };
     "labels": { labels: Label[] } & Label;
     "list": Listing;
@@ -173,5 +173,8 @@ interface IngestAnswer {
     stored: number;
     duplicates: number;
     ids: number[];
+    repeats: { id: number }[];
+    dumps: { id: number }[];
     errors: { message: string }[];
+    warnings: { message: string }[];
 }

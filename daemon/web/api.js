@@ -12,10 +12,11 @@ const REMEMBERED_MILLISECONDS = 60000;
 const remembered = new Map();
 
 export class ApiError extends Error {
-    /** @param {{code?: string, message?: string, errors?: {message: string}[]}} answer */
+    /** @param {{code?: string, message?: string} & Partial<IngestAnswer>} answer */
     constructor(answer) {
-        super(answer.message || (answer.errors || []).map(({ message }) => message).join("\n"));
+        super(answer.message);
         this.code = answer.code;
+        this.answer = answer;
     }
 }
 

@@ -75,6 +75,22 @@ export function onResize(element, callback) {
 }
 
 /**
+ * Brings an element to the middle of the frame that scrolls it, if it is out of sight. scrollIntoView would also move
+ * the window, which scrolls on a narrow screen.
+ * @param {Element} frame
+ * @param {Element} element
+ */
+export function revealIn(frame, element) {
+    const [outer, inner] = [frame.getBoundingClientRect(), element.getBoundingClientRect()];
+    if (inner.top < outer.top || inner.bottom > outer.bottom) {
+        frame.scrollTop += (inner.top + inner.bottom - outer.top - outer.bottom) / 2;
+    }
+    if (inner.left < outer.left || inner.right > outer.right) {
+        frame.scrollLeft += (inner.left + inner.right - outer.left - outer.right) / 2;
+    }
+}
+
+/**
  * Tells whether a key is meant for the page, and not for the browser or a control.
  * @param {KeyboardEvent} event
  */

@@ -1,12 +1,11 @@
 // Puts the page together: the header, the view that the state names, and the keys.
-import { forgetAnswers } from "./api.js";
 import { isCommand } from "./dom.js";
 import { loadMetrics, metricName } from "./parts/chooser.js";
 import { closeMenus } from "./parts/controls.js";
 import { showKeys } from "./parts/dialogs.js";
 import { functionBar } from "./parts/functions.js";
 import { header } from "./parts/header.js";
-import { Job } from "./parts/slot.js";
+import { Job, askAgain } from "./parts/slot.js";
 import { applyTheme } from "./parts/theme.js";
 import { NEW, profileSources, viewHref } from "./selection.js";
 import { adjust, get, keyWithout, visit } from "./state.js";
@@ -47,7 +46,6 @@ const VIEWS = [
 
 /** @type {{start?: string, read_only?: boolean}} What `profdb web` was given. A daemon has no settings. */
 let settings = {};
-let page = new AbortController();
 
 function currentView() {
     const view = VIEWS.find(({ name }) => name === get("view")) || flameView;
@@ -66,11 +64,8 @@ async function renderView(job) {
     return view.render(job);
 }
 
-function refresh() {
-    forgetAnswers();
-    page.abort();
-    page = new AbortController();
-    const job = new Job(page.signal);
+function build() {
+    const job = new Job(new AbortController().signal);
     job.watch(() => location.hash || !settings.start || visit(`#${settings.start}`, { replace: true }));
     const main = job.slot(
         "main.fill",
@@ -78,7 +73,7 @@ function refresh() {
         renderView,
     );
     document.body.replaceChildren(
-        header(job, VIEWS, () => currentView().name, refresh),
+        header(job, VIEWS, () => currentView().name),
         main,
         functionBar(job),
     );
@@ -94,7 +89,9 @@ function focusOn(selector) {
 
 /** @param {number} index */
 function openView(index) {
-    visit(viewHref(VIEWS[(index + VIEWS.length) % VIEWS.length].name));
+    if (VIEWS.includes(currentView())) {
+        visit(viewHref(VIEWS[(index + VIEWS.length) % VIEWS.length].name));
+    }
 }
 
 /** @type {Record<string, () => void>} */
@@ -105,7 +102,7 @@ const KEYS = {
         document.querySelectorAll(".filter-menu details").forEach((menu) => menu.setAttribute("open", ""));
         focusOn(".filters input");
     },
-    "r": refresh,
+    "r": askAgain,
     "?": showKeys,
     "[": () => openView(VIEWS.indexOf(currentView()) - 1),
     "]": () => openView(VIEWS.indexOf(currentView()) + 1),
@@ -118,9 +115,9 @@ function press(event) {
         event.preventDefault();
     } else if (event.key.startsWith("Arrow") && isCommand(event) && !document.querySelector("main :focus")) {
         focusOn("main .grid, main .drawing > svg");
-    } else if (event.key in KEYS && isCommand(event)) {
+    } else if (event.key.toLowerCase() in KEYS && isCommand(event)) {
         event.preventDefault();
-        KEYS[event.key]();
+        KEYS[event.key.toLowerCase()]();
     }
 }
 
@@ -129,7 +126,7 @@ async function start() {
     settings = await (await fetch("web/settings.json")).json();
     document.addEventListener("keydown", press);
     document.addEventListener("pointerdown", (event) => closeMenus(event.target));
-    refresh();
+    build();
     document.body.removeAttribute("aria-busy");
 }
 

@@ -52,7 +52,7 @@ export function against({ normalize = !get("absolute") } = {}) {
 
 /** The two sides as `diff` and `regress` take them. */
 export function bothSides() {
-    return { ...selection(), base: get("base"), ...baseRange() };
+    return { ...selection(), base: getAll("base"), ...baseRange() };
 }
 
 /**
@@ -70,9 +70,17 @@ export function viewHref(view, changes = {}) {
  */
 export function patternOf(name) {
     const granularity = get("granularity");
-    const bare = granularity === "lines" ? name.replace(/ \S+$/, "") : name;
+    const bare = granularity === "lines" ? name.replace(/ \S+(?::\d+|\.\w+)$/, "") : name;
     const quoted = bare.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&");
     return granularity === "classes" || granularity === "packages" ? `^${quoted}` : `^${quoted}$`;
+}
+
+/**
+ * The same for a filter, which does not see a Java method's descriptor.
+ * @param {string} name
+ */
+export function filterPatternOf(name) {
+    return patternOf(get("granularity") === "methods" ? name.replace(/\([^ ()]*\)[^ ()]+$/, "") : name);
 }
 
 /**

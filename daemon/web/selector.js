@@ -1,11 +1,40 @@
 // Edits a SOURCE such as shop{version="1.2.0"}. The daemon does the real parsing; what is not understood here is kept.
 
 const MATCHER = /(?:"(?:[^"\\]|\\.)*"|`[^`]*`|'(?:[^'\\]|\\.)*'|[^,"'`])+/g;
+const SOURCE = /(?:\\ |[^\s{])*(?:\s*\{(?:"(?:[^"\\]|\\.)*"|`[^`]*`|'(?:[^'\\]|\\.)*'|[^}])*\}?)?/g;
 
-/** @param {string} source */
+/**
+ * Sources as one line of text. A space in a path gets a backslash, as in a shell.
+ * @param {string[]} sources
+ */
+export function joinSources(sources) {
+    return sources.map((source) => source.replace(/^[^{]*/, (head) => head.replace(/ /g, "\\ "))).join(" ");
+}
+
+/** @param {string} text */
+export function splitSources(text) {
+    return (text.match(SOURCE) || [])
+        .map((source) => source.replace(/^[^{]*/, (head) => head.trim().replace(/\\ /g, " ")))
+        .filter(Boolean);
+}
+
+/**
+ * The source that is being typed at the end of a text, as it is spelled there.
+ * @param {string} text
+ */
+export function lastSource(text) {
+    const last = (text.match(SOURCE) || []).filter(Boolean).pop() || "";
+    return text.endsWith(last) ? last : "";
+}
+
+/**
+ * The matchers come without spaces around their operators.
+ * @param {string} source
+ */
 function split(source) {
     const [, head, body] = /^([^{]*)\{([^]*)\}\s*$/.exec(source) || ["", source, ""];
-    return { head, matchers: (body.match(MATCHER) || []).map((matcher) => matcher.trim()).filter(Boolean) };
+    const matchers = (body.match(MATCHER) || []).map((each) => each.trim().replace(/^(\w+)\s*([=!~]+)\s*/, "$1$2"));
+    return { head, matchers: matchers.filter(Boolean) };
 }
 
 /**

@@ -55,7 +55,8 @@ export function href(changes, kept) {
     return `#${toParameters(changes, kept ? toParameters(kept) : new URLSearchParams(current))}`;
 }
 
-function announce() {
+/** Tells all who watch. */
+export function announce() {
     current = new URLSearchParams(location.hash.slice(1));
     events.dispatchEvent(new Event("change"));
 }

@@ -30,6 +30,8 @@ PICTURES = {
     "source-diff": ({"source": NEW, "base": OLD, "view": "source", "fn": "main.auditDigest", "line": 125},),
     "scopes": ({"source": "solver", "view": "scopes", "stats": "rank"}, "text=Hot path"),
     "scopes-diff": ({"source": NEW, "base": OLD, "view": "scopes", "tree": "bottom-up", "open": "1"},),
+    "graph-diff": ({"source": NEW, "base": OLD, "view": "graph"},),
+    "source-missing": ({"source": "solver", "view": "source", "fn": "main"},),
     "labels": ({"source": "shop", "view": "labels", "label": "version", "then": "endpoint"},),
     "history": ({"source": "shop", "view": "history", "fn": "main.auditDigest"},),
     "regressions": ({"source": "shop", "view": "regressions"},),

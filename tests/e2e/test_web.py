@@ -119,6 +119,38 @@ def test_the_page_loads_only_its_own_files(served):
     assert served.request("POST", "/")[0] == 405
 
 
+def test_a_flame_graph_takes_few_requests(page, served):
+    show(page, served, source="shop")
+    paths = page.evaluate("performance.getEntriesByType('resource').map(entry => new URL(entry.name).pathname)")
+    assert sorted(path for path in paths if not path.endswith(".svg")) == [
+        "/api/v1/flame", "/api/v1/history", "/api/v1/labels", "/api/v1/metrics",
+        "/web/joined.css", "/web/joined.js", "/web/settings.json"]
+
+
+def test_late_answers_change_nothing(page, served):
+    show(page, served, source="shop", view="labels")
+    page.evaluate("""{
+        const fetchNow = fetch, released = new Promise(resolve => window.release = resolve);
+        window.fetch = async (url, request) => {
+            const response = await fetchNow(url, {...request, signal: null});
+            return /top|history/.test(url) ? released.then(() => response) : response;
+        };
+    } null""")
+    for selector in ("button:text-is('Compare')", "text=Top", "text=Profiles"):
+        page.call("click", selector)
+    page.call("waitForSelector", "[aria-label=Profiles]")
+    page.do("evaluate", "release()")
+    assert state(page) == {"source": "shop", "view": "profiles"} and page.elements(".grid[aria-label=Profiles]")
+
+
+def test_trying_again_fills_the_whole_page(page, served):
+    show(page, served, source="late")
+    expect_refusals(page, 404)
+    served.run("ingest", FIXTURES / "pprof" / "shop-cpu-a.pb.gz", "--label", "service_name=late")
+    page.click("text=Try again")
+    assert frame(page, "all") and page.texts("[aria-label=Metric] option") == ["cpu", "samples"]
+
+
 @pytest.mark.parametrize("service", ["planted", "recorded"])
 def test_three_clicks_lead_to_the_changed_line(page, served, service):
     if service == "recorded":
@@ -213,6 +245,27 @@ def test_top_sorts_searches_and_keeps_filters_across_views(page, served):
     assert state(page)["source"] == 'shop{endpoint="/cart"}' and frame(page, "main.cart")
 
 
+def test_filters_and_nodes_are_applied_together(page, served):
+    show(page, served, source="shop", view="top", fn="main.cart")
+    page.press("f", *"cart")
+    page.do("selectOption", "[aria-label=nodes]", "files")
+    page.click(".filters button")
+    assert state(page) == {"source": "shop", "view": "top", "focus": "cart", "granularity": "files"}
+
+
+@pytest.mark.parametrize("granularity", ["methods", "lines"])
+def test_any_node_can_be_focused_on(page, served, tmp_path, granularity):
+    profile = Profile()
+    java = profile.function("app.Cart.add", "Cart.java", 1, system_name="app.Cart.add(Lapp/Item;I)V")
+    profile.add([profile.location([(java, 2)])], 7).add([profile.location([(profile.function("<idle loop>"), 0)])], 5)
+    served.run("ingest", profile.save(tmp_path / "a.pb.gz"), "--label", f"service_name={granularity}")
+    for index, value in enumerate(("7ns", "5ns")):
+        show(page, served, source=granularity, view="top", granularity=granularity)
+        page.click(page.elements(".grid-body .grid-row")[index])
+        page.click(".function-bar >> text=Focus")
+        assert [cells[0] for cells in rows(page)] == [value]
+
+
 def test_callers_and_callees(page, served):
     show(page, served, source=NEW, view="callers", fn="main.catalog")
     (peeked,) = served.json("peek", r"^main\.catalog$", NEW)["rows"]
@@ -238,6 +291,11 @@ def test_the_call_graph_pans_zooms_and_selects(page, served):
     page.press("+")
     assert page.elements(".node")[0]["width"] > 1.2 * before["width"]
 
+    show(page, served, source=NEW, base=OLD, absolute="true", view="graph", nodes=20)
+    nodes = served.json("graph", NEW, "--diff-base", OLD, "--nodecount", 20, "--taghide", ".")["nodes"]
+    falls = {title.rpartition(" (")[0] for title in page.texts(".compared .node.fall title")}
+    assert falls == {node["name"] for node in nodes if node["cum"] < 0} and 0 < len(falls) < len(nodes)
+
 
 def test_source_lines_open_to_instructions(page, served, tmp_path):
     show(page, served, source=NEW, view="source", fn="main.checkout")
@@ -247,18 +305,30 @@ def test_source_lines_open_to_instructions(page, served, tmp_path):
 
     program, address = compile_program(tmp_path)
     profile = Profile()
-    location = profile.location([], address, profile.mapping(str(program), 0x401000, 0x402000, 0x1000))
+    location = profile.location([], address, profile.mapping(str(program), address, address + 0x1000, 0x1000))
     served.run("ingest", profile.add([location], 7 * MS).save(tmp_path / "a.pb.gz"), "--label", "service_name=native")
     served.run("binaries", "add", program)
     served.run("sources", "add", tmp_path, "native")
     show(page, served, source="native", view="source")
     page.click("summary.row:has(.cost)")
-    assert [f"{address:x}", "7ms", "7ms"] in [cells[:3] for cells in rows(page, "details[open] .asm .row")]
+    first, second = (cells[:3] for cells in rows(page, "details[open] .asm .row")[:2])
+    assert first == [f"{address:x}", "7ms", "7ms"] and 0 < int(second[0], 16) - address < 8
+
+
+def test_the_parts_of_a_long_function_share_a_card(page, served, tmp_path):
+    profile = Profile().add("long:10", 1, file="long.c").add("long:500", 4, file="long.c")
+    served.run("ingest", profile.save(tmp_path / "long.pb.gz"), "--label", "service_name=long")
+    show(page, served, source="long", view="source")
+    assert page.texts(".card h2") == ["long"] and page.texts(".part .number") == ["line", "10", "line", "500"]
+    assert page.evaluate("[...document.querySelectorAll('.cost')].map(cell => cell.style.cssText)") == \
+        ["--share: 0.25;"] * 2 + ["--share: 1;"] * 2
 
 
 def compile_program(folder):
+    """Its addresses, like a kernel's, have more digits than a number of JavaScript."""
     (folder / "twice.c").write_text("int main(int count, char **words)\n{\n    return 2 * count + !words;\n}\n")
-    subprocess.run([tool("gcc"), "-g", "-no-pie", "twice.c", "-o", "twice"], cwd=folder, check=True)
+    subprocess.run([tool("gcc"), "-g", "-no-pie", "-nostdlib", "-Wl,-emain,-Ttext-segment=0x100000000400000", "twice.c",
+                    "-o", "twice"], cwd=folder, check=True)
     symbols = subprocess.check_output([tool("nm"), folder / "twice"], text=True)
     return folder / "twice", int(re.search(r"(\w+) T main$", symbols, re.M)[1], 16)
 
@@ -286,6 +356,24 @@ def test_scopes_open_on_demand(page, served, tmp_path):
     page.click("button.twist")
     page.click("[aria-label='Sort by Excl. TIME']")
     assert expected("--view", "flat", "--flat", "--depth", 1) == shown()
+
+
+def test_deep_scopes_can_be_read_and_walked(page, served, tmp_path):
+    (tmp_path / "deep.folded").write_text(";".join(f"f{depth}" for depth in range(2000)) + " 1\n")
+    served.run("ingest", tmp_path / "deep.folded")
+    show(page, served, source="deep", view="scopes")
+    page.press("h")
+    page.press("ArrowLeft", "ArrowLeft")
+    assert state(page)["fn"] == page.texts("[aria-selected=true] .label")[0] != "f1999"
+    above, last = page.elements(".scope .label")[-2:]
+    assert above["x"] < last["x"] < page.elements(".grid-body .numeric")[0]["x"] - last["width"] and last["width"] > 20
+
+
+def test_a_sorted_column_of_scopes_goes_with_its_metric(page, served):
+    show(page, served, source="shop", view="scopes")
+    page.click("[aria-label='Sort by Excl. cpu']")
+    page.do("selectOption", "[aria-label=Metric]", {"label": "samples"})
+    assert page.texts("[aria-sort]") == ["Excl. samples"]
 
 
 def test_the_spread_over_ranks(page, served, tmp_path):
@@ -347,9 +435,34 @@ def test_completion_and_single_profiles(page, served):
     assert state(page)["source"] == OLD
     page.do("selectOption", "[aria-label='host of the source']", "host-b")
     profiles = served.json("ls", 'shop{version="1.1.0",host="host-b"}')["profiles"][::-1]
-    assert [profile["metrics"][1]["total"] for profile in profiles] == [printed(cells[3]) for cells in rows(page)]
+    assert [profile["metrics"][1]["total"] for profile in profiles] == [printed(cells[2]) for cells in rows(page)]
     page.click(".grid-body a")
     assert state(page)["source"] == f"@{profiles[0]['id']}" and "1 profile" in page.texts(".flame-summary")[0]
+
+
+def test_the_source_field_takes_several_and_another_service(page, served):
+    show(page, served, source="@1", view="top")
+    page.press("s", "End", *" @2", "Enter")
+    assert served.json("top", "@1", "@2")["total"] == printed(page.texts(".summary b")[0])
+    page.click("button:text-is('Compare')")
+    assert (state(page)["base"], state(page)["source"]) == ("@1", "@2")
+
+    show(page, served, source="shop", view="history", fn="main.search", split="endpoint")
+    page.call("fill", "[aria-label=Source]", 'planted{ version = "1.1.0" }')
+    page.press("Enter")
+    page.do("selectOption", "[aria-label='version of the source']", "1.2.0")
+    assert state(page) == {"source": 'planted{version="1.2.0"}', "view": "history"}
+
+
+def test_a_narrow_page_stays_where_it_was_scrolled_to(page, served):
+    page.resize(420, 700)
+    try:
+        show(page, served, source="shop", view="top")
+        page.do("evaluate", "scrollTo(0, 70)")
+        page.click(page.elements(".grid-body .grid-row")[3])
+        assert "fn" in state(page) and page.evaluate("scrollY") == 70
+    finally:
+        page.resize(1280, 800)
 
 
 def test_compiler_graphs(page, served, tmp_path):
@@ -425,6 +538,21 @@ def test_a_token_and_the_first_profile(page, tmp_path):
         expect_refusals(page, 400)
         page.do("setInputFiles", "[type=file]", FIXTURES / "pprof" / "shop-cpu-a.pb.gz")
         assert state(page) == {"source": "@1"} and frame(page, "all")
+
+        page.click(".brand")
+        (tmp_path / "odd.folded").write_text("main;f 1\nmain;g 2\nno count\nmain;h 3\n")
+        page.do("setInputFiles", "[type=file]", [FIXTURES / "pprof" / "shop-cpu-a.pb.gz", tmp_path / "odd.folded"])
+        assert "odd.folded: skipped 1 line" in page.texts(".drop-zone .warning")[0]
+        assert page.evaluate("document.querySelector('.drop-zone a').hash") == "#source=%401&source=%402"
+        page.open("about:blank")
+
+
+def test_a_path_with_a_space_can_be_edited(page, profdb, tmp_path):
+    Profile().add("main", 3, thread="a").add("main", 4, thread="b").save(tmp_path / "a run.pb.gz")
+    with web(profdb, "./a run.pb.gz") as url:
+        page.open(url)
+        page.press("s", "End", *'{thread="b"}', "Enter")
+        assert state(page)["source"] == './a run.pb.gz{thread="b"}' and tooltip(page, frame(page, "all"))[1] == "4ns"
         page.open("about:blank")
 
 

@@ -1,9 +1,9 @@
 // Chooses the profiles of one side: by source, by the values of labels, and by time.
 import { ApiError } from "../api.js";
 import { box, html, input } from "../dom.js";
-import { BASE, NEW, isComparing, profileSources, releaseLabel } from "../selection.js";
-import { labelValue, widened, withLabel } from "../selector.js";
-import { get, getAll, go, pick } from "../state.js";
+import { BASE, NEW, isComparing, profileSources, releaseLabel, viewHref } from "../selection.js";
+import { joinSources, labelValue, splitSources, widened, withLabel } from "../selector.js";
+import { get, getAll, go, pick, visit } from "../state.js";
 import { SourceField } from "./completion.js";
 import { closeMenus, dropdown, menu, plain } from "./controls.js";
 import { timeline } from "./timeline.js";
@@ -128,6 +128,19 @@ async function sideTimeline(job, side) {
 }
 
 /**
+ * A view's own state and the selected function mean nothing in another service.
+ * @param {Side} side
+ * @param {string[]} sources
+ */
+function chooseSources(side, sources) {
+    if (side === NEW && widened(sources[0] || "") !== widened(get("source"))) {
+        visit(viewHref(get("view"), { source: sources, fn: "", search: "" }));
+    } else if (joinSources(sources) !== joinSources(getAll(side.source))) {
+        go({ [side.source]: sources, zoom: [], skip: "" });
+    }
+}
+
+/**
  * @param {Job} job
  * @param {Side} side
  * @param {Element[]} extras More controls for its row.
@@ -138,10 +151,7 @@ export function chooser(job, side, ...extras) {
         (...names) =>
             () =>
                 JSON.stringify([profileSources(side), pick(names)]);
-    const field = new SourceField(
-        side === NEW ? "Source" : "Base",
-        (source) => source === getAll(side.source).join(" ") || go({ [side.source]: source, zoom: [], skip: "" }),
-    );
+    const field = new SourceField(side === NEW ? "Source" : "Base", (text) => chooseSources(side, splitSources(text)));
     const tag = box("span.tag", side === NEW ? "New" : "Base");
     const element = box(
         `div.chooser.${side.source}`,
@@ -156,7 +166,7 @@ export function chooser(job, side, ...extras) {
         job.slot("div", keyOf(side.from, side.to, "metric"), (inner) => sideTimeline(inner, side)),
     );
     job.watch(() => {
-        field.input.value = getAll(side.source).join(" ");
+        field.follow(joinSources(getAll(side.source)));
         tag.hidden = !isComparing();
         element.hidden = side === BASE && !isComparing();
     });
@@ -164,11 +174,15 @@ export function chooser(job, side, ...extras) {
 }
 
 /**
- * Starts a comparison with the likeliest base: the release before, if there is one.
+ * The state that starts a comparison: with the release before, if there is one.
  * @param {Job} job
+ * @returns {Promise<import("../state.js").Values>}
  */
-export async function startComparing(job) {
-    const source = get("source");
+export async function likeliestSides(job) {
+    const [source, ...others] = getAll("source");
+    if (others.length > 0) {
+        return { base: source, source: others };
+    }
     const by = releaseLabel(await serviceLabels(job, source));
     const values = { function: ".", source: withLabel(source, by, null), metric: get("metric"), by };
     const history = by && (await job.ask("history", values, { quiet: true }).catch(nullIfRefused));
@@ -176,8 +190,7 @@ export async function startComparing(job) {
     const named = releases.indexOf(labelValue(source, by));
     const newer = Math.max(named < 0 ? releases.length - 1 : named, 1);
     if (releases.length < 2 || get("from") || get("to")) {
-        go({ "base": source, "base-to": get("from") });
-    } else {
-        go({ source: withLabel(source, by, releases[newer]), base: withLabel(source, by, releases[newer - 1]) });
+        return { "base": source, "base-to": get("from") };
     }
+    return { source: withLabel(source, by, releases[newer]), base: withLabel(source, by, releases[newer - 1]) };
 }

@@ -1,9 +1,9 @@
 // The field for a source, which completes services, labels and their values.
 import { ApiError, read } from "../api.js";
 import { box, html, input } from "../dom.js";
-import { matcherStart, serviceSource, widened } from "../selector.js";
+import { lastSource, matcherStart, serviceSource, splitSources, widened } from "../selector.js";
 
-/** @typedef {{text: string, before: string}} Proposal `before` is the source up to the cursor, once it is taken. */
+/** @typedef {{text: string, before: string}} Proposal `before` is the text up to the cursor, once it is taken. */
 
 const MOST_PROPOSALS = 50;
 
@@ -16,22 +16,24 @@ async function askLabels(values) {
 }
 
 /**
- * @param {string} typed The source up to the cursor.
+ * @param {string} line The text up to the cursor.
  * @returns {Promise<Proposal[]>}
  */
-async function propose(typed) {
+async function propose(line) {
+    const typed = lastSource(line);
+    const earlier = line.slice(0, line.length - typed.length);
     /** @type {(texts: string[], part: string, complete: (text: string) => string) => Proposal[]} */
     const among = (texts, part, complete) =>
         texts
             .filter((text) => text.toLowerCase().includes(part.toLowerCase()))
             .slice(0, MOST_PROPOSALS)
-            .map((text) => ({ text, before: complete(text) }));
+            .map((text) => ({ text, before: earlier + complete(text) }));
     const brace = typed.indexOf("{");
     if (brace < 0) {
         const services = (await askLabels({})).labels.find(({ name }) => name === "service_name");
         return among(services ? services.values : [], typed, serviceSource);
     }
-    const source = widened(`${typed.slice(0, brace)}{}`);
+    const source = widened(splitSources(`${typed.slice(0, brace)}{}`)[0]);
     const value = /^(.*[{,]\s*([\w.]+)\s*(?:=~?|![=~])\s*)"?([^",}]*)$/.exec(typed);
     if (value) {
         const { values } = await askLabels({ label: value[2], source });
@@ -52,6 +54,7 @@ export class SourceField {
         /** @type {Proposal[]} */
         this.proposals = [];
         this.active = -1;
+        this.source = "";
         this.input = input(label, {
             role: "combobox",
             placeholder: "A service, a {selector} or an @id",
@@ -63,6 +66,16 @@ export class SourceField {
         this.list = html("div.panel", { role: "listbox", mousedown: (event) => event.preventDefault() });
         this.element = box("div.source-field", this.input, this.list);
         this.show([]);
+    }
+
+    /**
+     * Shows the source of the state. What is being typed stays unless that has changed.
+     * @param {string} source
+     */
+    follow(source) {
+        if (source !== this.source || document.activeElement !== this.input) {
+            this.input.value = this.source = source;
+        }
     }
 
     get typed() {
@@ -104,7 +117,7 @@ export class SourceField {
      * @param {Proposal} proposal
      */
     take({ before }) {
-        const isInside = this.typed.includes("{");
+        const isInside = lastSource(this.typed).includes("{");
         const after = this.input.value.slice(this.typed.length).replace(isInside ? /^[^,}]*/ : /^[^]*/, "");
         this.input.value = before + (isInside && !after.includes("}") ? `${after}}` : after);
         this.input.setSelectionRange(before.length, before.length);
@@ -131,7 +144,9 @@ export class SourceField {
         } else if (event.key === "Enter" || event.key === "Escape") {
             this.input.blur();
             if (event.key === "Enter") {
-                this.submit(this.input.value.trim());
+                this.submit(this.input.value);
+            } else {
+                this.follow(this.source);
             }
         } else {
             return;

@@ -23,7 +23,7 @@ export function dropdown(label, choices, chosen, change) {
     const all = choices.some(([value]) => value === chosen) ? choices : [...choices, [chosen, chosen]];
     return html(
         "select",
-        { "aria-label": label, "change": (event) => change(event.target.value) },
+        { "aria-label": label, "title": label, "change": (event) => change(event.target.value) },
         ...all.map(([value, text]) => html("option", { value, selected: value === chosen }, text)),
     );
 }

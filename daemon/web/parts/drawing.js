@@ -167,6 +167,9 @@ export class Drawing {
 
     /** @param {PointerEvent} start */
     drag(start) {
+        if (start.button !== 0) {
+            return;
+        }
         const node = /** @type {Element} */ (start.target).closest(".node");
         let last = start;
         this.canvas.setPointerCapture(start.pointerId);
@@ -175,7 +178,7 @@ export class Drawing {
             last = event;
         };
         this.canvas.onpointerup = this.canvas.onpointercancel = () => {
-            this.canvas.onpointermove = null;
+            this.canvas.onpointermove = this.canvas.onpointerup = null;
             if (node instanceof SVGElement && Math.hypot(last.x - start.x, last.y - start.y) < CLICK_SLACK) {
                 this.pick(node);
             }
@@ -191,6 +194,7 @@ export class Drawing {
             "ArrowUp": () => this.pan(0, PAN_STEP),
             "ArrowDown": () => this.pan(0, -PAN_STEP),
             "+": () => this.zoom(ZOOM_STEP),
+            "=": () => this.zoom(ZOOM_STEP),
             "-": () => this.zoom(1 / ZOOM_STEP),
             "0": () => this.fit(),
         };

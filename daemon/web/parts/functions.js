@@ -2,7 +2,7 @@
 /* global flameMatcher */
 import { box, html } from "../dom.js";
 import { valueText } from "../format.js";
-import { patternOf, selection, viewHref } from "../selection.js";
+import { filterPatternOf, selection, viewHref } from "../selection.js";
 import { adjust, get, href } from "../state.js";
 import { searchField, toolbar } from "./controls.js";
 import { Grid, nameCell, shareCell } from "./grid.js";
@@ -65,7 +65,7 @@ export function functionBar(job) {
         const fn = get("fn");
         /** @type {(text: string, filter: string) => Element} */
         const filterLink = (text, filter) => {
-            const pattern = filter !== "focus" && get(filter) ? `${get(filter)}|${patternOf(fn)}` : patternOf(fn);
+            const pattern = [filter !== "focus" && get(filter), filterPatternOf(fn)].filter(Boolean).join("|");
             return html(
                 "a",
                 { href: href({ [filter]: pattern, zoom: [], skip: "", fn: filter === "focus" && fn }) },

@@ -21,6 +21,7 @@ import { get, go } from "../state.js";
  * @property {(row: Row) => void} [select] After a click or an arrow key.
  * @property {(row: Row) => void} [open] After a double click or Enter.
  * @property {(row: Row, key: string) => boolean} [press] Tells whether it has used another key.
+ * @property {(rows: Row[]) => void} [see] Hears which rows are in sight.
  */
 
 const ROW_HEIGHT = 26;
@@ -118,6 +119,9 @@ export class Grid {
             next = this.drawn.get(index) || this.body.insertBefore(this.drawRow(index), next);
             next.setAttribute("aria-selected", String(index === this.selected));
             this.drawn.set(index, next);
+        }
+        if (this.actions.see) {
+            this.actions.see(this.rows.slice(scrollTop / ROW_HEIGHT, (scrollTop + clientHeight) / ROW_HEIGHT));
         }
     }
 
@@ -218,9 +222,10 @@ export function shareCell(text, share, { detail = briefPercent(share), bar = sha
 }
 
 /**
- * A name that loses its start when room is short, as the end says most.
+ * When room is short a name loses its parameters, and then its start, since the end of a qualified name says most.
  * @param {string} name
  */
 export function nameCell(name) {
-    return html("div.name", { title: name }, box("bdi", name));
+    const [, head, tail] = /^([^]*?[\w>])(\([^]*| \[[^]*)$/.exec(name) || ["", name, ""];
+    return html("div.name", { title: name }, box("span.head", box("bdi", head)), tail && box("span.tail", tail));
 }

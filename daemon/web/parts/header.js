@@ -1,15 +1,18 @@
 // All that is above a view: the tabs, the choice of profiles and metric, the filters and the downloads.
 import { send } from "../api.js";
-import { box, html, input, onResize } from "../dom.js";
+import { box, html, input, onResize, revealIn } from "../dom.js";
 import { BASE, FILTERS, NEW, against, isComparing, profileSources, selection, viewHref } from "../selection.js";
 import { get, go, pick } from "../state.js";
-import { chooser, loadMetrics, metricName, startComparing } from "./chooser.js";
-import { choice, closeMenus, dropdown, menu, plain, segments } from "./controls.js";
+import { chooser, likeliestSides, loadMetrics, metricName } from "./chooser.js";
+import { closeMenus, dropdown, menu, plain, segments } from "./controls.js";
 import { showKeys } from "./dialogs.js";
+import { askAgain } from "./slot.js";
 import { themeButton } from "./theme.js";
 
 /** @typedef {import("./slot.js").Job} Job */
 
+/** Frames have other names, or are gone, under other filters. */
+const UNZOOMED = { zoom: [], skip: "" };
 const DOWNLOADS = [
     { text: "Profile for pprof", name: "profile.pb.gz", route: "export", format: "pprof", values: selection },
     { text: "Flame graph as SVG", name: "flame.svg", route: "flame", format: "svg", values: against },
@@ -58,10 +61,12 @@ async function metricDropdown(job) {
     /** @type {(metric: Metric) => [string, string]} */
     const toChoice = (metric) => [
         metricName(metric),
-        metrics.some(({ kind }) => kind !== metric.kind) ? `${metric.name} (${metric.kind})` : metric.name,
+        metric.kind !== metric.name && metrics.some(({ kind }) => kind !== metric.kind)
+            ? `${metric.name} (${metric.kind})`
+            : metric.name,
     ];
     return chosen
-        ? dropdown("Metric", metrics.map(toChoice), metricName(chosen), (metric) => go({ metric }))
+        ? dropdown("Metric", metrics.map(toChoice), metricName(chosen), (metric) => go({ metric, column: "" }))
         : box("div");
 }
 
@@ -69,18 +74,24 @@ function filterMenu() {
     const fields = Object.entries(FILTERS).map(([name, does]) =>
         input(name, { name, value: get(name), placeholder: does }),
     );
+    let granularity = get("granularity");
     const apply = () => {
         closeMenus();
-        go({ ...Object.fromEntries(fields.map(({ name, value }) => [name, value])), zoom: [], skip: "" });
+        const filters = Object.fromEntries(fields.map(({ name, value }) => [name, value]));
+        go({ ...filters, granularity, fn: granularity === get("granularity") && get("fn"), ...UNZOOMED });
     };
-    const nodes = ["lines", "files", "methods", "classes", "packages"];
+    const nodes = plain(["lines", "files", "methods", "classes", "packages"]);
     return menu(
         "Filters",
         html(
             "form.filters",
             { method: "dialog", submit: apply },
             ...fields.map((field) => box("label", field.name, field)),
-            choice("nodes", "granularity", [["", "functions"], ...plain(nodes)]),
+            box(
+                "label",
+                "nodes",
+                dropdown("nodes", [["", "functions"], ...nodes], granularity, (value) => (granularity = value)),
+            ),
             box("button.primary", "Apply"),
         ),
     );
@@ -88,6 +99,8 @@ function filterMenu() {
 
 /** Each filter that is on, with a way to take it off. */
 function filterChips() {
+    /** @type {(name: string) => void} */
+    const remove = (name) => go({ [name]: "", fn: name !== "granularity" && get("fn"), ...UNZOOMED });
     return box(
         "div.chips",
         ...[...Object.keys(FILTERS), "granularity"]
@@ -95,7 +108,7 @@ function filterChips() {
             .map((name) =>
                 html(
                     "button.chip",
-                    { title: "Remove this filter", click: () => go({ [name]: "", zoom: [], skip: "" }) },
+                    { title: "Remove this filter", click: () => remove(name) },
                     box("b", name),
                     box("span", get(name)),
                     "×",
@@ -106,8 +119,15 @@ function filterChips() {
 
 /** @param {Job} job */
 function compareButton(job) {
-    const stop = () => go({ "base": "", "base-from": "", "base-to": "", "absolute": "" });
-    const button = html("button", { click: () => (isComparing() ? stop() : startComparing(job)) }, "Compare");
+    const stop = () => go({ "base": "", "base-from": "", "base-to": "", "absolute": "", "column": "" });
+    const start = async () => {
+        const { hash } = location;
+        const sides = await job.extend(button, likeliestSides(job));
+        if (sides && location.hash === hash) {
+            go({ ...sides, column: "" });
+        }
+    };
+    const button = html("button", { click: () => (isComparing() ? stop() : start()) }, "Compare");
     job.watch(() => button.setAttribute("aria-pressed", String(isComparing())));
     return button;
 }
@@ -125,7 +145,7 @@ function tabs(job, views, current) {
             links[index].setAttribute("href", viewHref(name));
             links[index].setAttribute("aria-current", name === current() ? "page" : "false");
             if (name === current()) {
-                links[index].scrollIntoView({ block: "nearest", inline: "nearest" });
+                revealIn(nav, links[index]);
             }
         });
     job.watch(update);
@@ -137,9 +157,8 @@ function tabs(job, views, current) {
  * @param {Job} job
  * @param {{name: string, title: string}[]} views
  * @param {() => string} current The name of the view that is shown.
- * @param {() => void} refresh
  */
-export function header(job, views, current, refresh) {
+export function header(job, views, current) {
     const filtersKey = () => JSON.stringify(pick([...Object.keys(FILTERS), "granularity"]));
     const scaling = async () =>
         segments(
@@ -183,7 +202,7 @@ export function header(job, views, current, refresh) {
             nav,
             box(
                 "div.tools",
-                html("button", { "aria-label": "Refresh", "title": "Refresh", "click": refresh }, "↻"),
+                html("button", { "aria-label": "Refresh", "title": "Refresh", "click": askAgain }, "↻"),
                 themeButton(),
                 html("button", { "aria-label": "Keys", "title": "Keys", "click": showKeys }, "?"),
             ),

@@ -1,10 +1,20 @@
 // A part of the page that is filled from the daemon. It shows that it is busy, what went wrong and the daemon's notes,
 // and drops a question whose answer is no longer wanted.
-import { ApiError, read } from "../api.js";
+import { ApiError, forgetAnswers, read } from "../api.js";
 import { box, html } from "../dom.js";
-import { watch } from "../state.js";
+import { announce, watch } from "../state.js";
 
 /** @typedef {import("../state.js").Values} Values */
+
+/** Part of every slot's key. */
+let attempt = 0;
+
+/** Fills all slots anew: what made one fail, such as a missing token, has left others empty. */
+export function askAgain() {
+    attempt++;
+    forgetAnswers();
+    announce();
+}
 
 /** One filling of a slot. It lasts until the next. */
 export class Job {
@@ -21,6 +31,7 @@ export class Job {
      * @param {Values} values
      */
     async text(route, values, { quiet = false } = {}) {
+        this.signal.throwIfAborted();
         const { text, notes } = await read(route, values, this.signal);
         this.signal.throwIfAborted();
         notes.forEach((note) => quiet || this.notes.add(note));
@@ -74,7 +85,7 @@ export class Job {
     slot(spec, key, render) {
         const slot = new Slot(spec);
         this.signal.addEventListener("abort", () => slot.controller.abort());
-        this.watch(() => slot.fill(key(), render));
+        this.watch(() => slot.fill(`${attempt} ${key()}`, render));
         return slot.element;
     }
 }
@@ -97,6 +108,21 @@ export function nullIfNotFound(error) {
         return null;
     }
     throw error;
+}
+
+/** @param {Error} error */
+function failure(error) {
+    if (!(error instanceof ApiError)) {
+        console.error(error);
+    }
+    const isEmpty = error instanceof ApiError && error.code === "not_found";
+    const content = message(
+        isEmpty ? "Nothing to show" : "That did not work",
+        error.message,
+        html("button", { click: askAgain }, "Try again"),
+    );
+    content.setAttribute("role", "alert");
+    return content;
 }
 
 class Slot {
@@ -122,33 +148,10 @@ class Slot {
         this.controller = new AbortController();
         const job = new Job(this.controller.signal);
         this.element.setAttribute("aria-busy", "true");
-        const content = await render(job).catch((error) => (job.signal.aborted ? null : this.failure(error, render)));
+        const content = await render(job).catch((error) => (job.signal.aborted ? null : failure(error)));
         if (content && !job.signal.aborted) {
             this.show(content, ...[...job.notes].map((note) => html("p.note", { title: note }, note)));
         }
-    }
-
-    /**
-     * @param {Error} error
-     * @param {(job: Job) => Promise<Node>} render
-     */
-    failure(error, render) {
-        if (!(error instanceof ApiError)) {
-            console.error(error);
-        }
-        const retry = () => {
-            const key = this.key || "";
-            this.key = null;
-            this.fill(key, render);
-        };
-        const isEmpty = error instanceof ApiError && error.code === "not_found";
-        const content = message(
-            isEmpty ? "Nothing matches" : "That did not work",
-            error.message,
-            html("button", { click: retry }, "Try again"),
-        );
-        content.setAttribute("role", "alert");
-        return content;
     }
 
     /**

@@ -1,5 +1,5 @@
 // The total of a source over time, as bars. Dragging over them chooses a range.
-import { box, html, onResize, svg } from "../dom.js";
+import { box, onResize, svg } from "../dom.js";
 import { countText, timeText, valueText } from "../format.js";
 import { get, go } from "../state.js";
 import { parseTime, roundStep, timeTicks } from "./time_axis.js";
@@ -73,13 +73,17 @@ export async function timeline(job, side, metric) {
     /** @type {(time: number) => string} */
     const place = (time) => `${100 * Math.max(0, Math.min((time - from) / (to - from), 1))}%`;
 
-    const brush = html("div.brush", { hidden: !get(side.from) && !get(side.to) });
+    const brush = box("div.brush");
     /** @type {(span: Span) => void} */
     const showBrush = (span) => {
         brush.style.left = place(span.from);
         brush.style.right = `calc(100% - ${place(span.to)})`;
     };
-    showBrush({ from: get(side.from) ? chosen.from : from, to: get(side.to) ? chosen.to : to });
+    const showChosen = () => {
+        brush.hidden = !get(side.from) && !get(side.to);
+        showBrush({ from: get(side.from) ? chosen.from : from, to: get(side.to) ? chosen.to : to });
+    };
+    showChosen();
 
     const ticks = box("div.ticks");
     const element = box("div.timeline", bars, brush, ticks);
@@ -103,7 +107,14 @@ export async function timeline(job, side, metric) {
             Math.floor((Math.max(0, Math.min((event.clientX - left) / width, 0.9999)) * (to - from)) / step) * step
         );
     };
+    element.onpointercancel = () => {
+        element.onpointermove = element.onpointerup = null;
+        showChosen();
+    };
     element.onpointerdown = (start) => {
+        if (start.button !== 0) {
+            return;
+        }
         /** @type {(event: PointerEvent) => Span} */
         const dragged = (event) => ({
             from: Math.min(barAt(start), barAt(event)),

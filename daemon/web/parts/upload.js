@@ -4,53 +4,69 @@ import { box, html, input } from "../dom.js";
 import { countText } from "../format.js";
 import { href, visit } from "../state.js";
 
+/** @type {IngestAnswer} */
+const NOTHING = { stored: 0, duplicates: 0, ids: [], repeats: [], dumps: [], errors: [], warnings: [] };
+
 /**
+ * A refusal becomes an answer too: the good files of an archive are stored even if others are bad.
+ * @param {File} file
+ * @param {string} service
+ * @returns {Promise<IngestAnswer>}
+ */
+async function store(file, service) {
+    // An archive names its own files.
+    const values = {
+        path: !/\.(tar|tgz|tar\.gz)$/.test(file.name) && file.name,
+        label: service && `service_name=${service}`,
+    };
+    try {
+        return await (await send("profiles", values, { body: file })).json();
+    } catch (error) {
+        if (!(error instanceof ApiError)) {
+            throw error;
+        }
+        return { ...NOTHING, errors: [{ message: `${file.name}: ${error.message}` }], ...error.answer };
+    }
+}
+
+/**
+ * Leads on to what was sent, unless there is something to say about it or the user has left.
  * @param {File[]} files
  * @param {string} service
  * @param {HTMLElement} status
  */
 async function upload(files, service, status) {
-    const total = {
-        stored: 0,
-        duplicates: 0,
-        ids: /** @type {number[]} */ ([]),
-        problems: /** @type {string[]} */ ([]),
-    };
+    /** @type {IngestAnswer[]} */
+    const answers = [];
     for (const file of files) {
         status.replaceChildren(`Sending ${file.name}…`);
-        // An archive names its own files.
-        const values = {
-            path: !/\.(tar|tgz|tar\.gz)$/.test(file.name) && file.name,
-            label: service && `service_name=${service}`,
-        };
-        try {
-            /** @type {IngestAnswer} */
-            const answer = await (await send("profiles", values, { body: file })).json();
-            total.stored += answer.stored;
-            total.duplicates += answer.duplicates;
-            total.ids.push(...answer.ids);
-        } catch (error) {
-            if (!(error instanceof ApiError)) {
-                throw error;
-            }
-            total.problems.push(error.message);
-        }
+        answers.push(await store(file, service));
     }
     forgetAnswers();
-    const source = total.ids.map((id) => `@${id}`);
-    const shown = href(source.length > 0 ? { source } : { view: "compiler" }, {});
-    if (total.stored > 0 && total.problems.length === 0) {
+    const profiles = answers.flatMap(({ ids, repeats }) => [...ids, ...repeats.map(({ id }) => id)]);
+    const ids = profiles.length > 0 ? profiles : answers.flatMap(({ dumps }) => dumps.map(({ id }) => id));
+    const shown = href({ source: ids.map((id) => `@${id}`), view: profiles.length === 0 && "compiler" }, {});
+    const problems = answers.flatMap(({ errors, warnings }) => [...errors, ...warnings]);
+    if (ids.length > 0 && problems.length === 0 && status.isConnected) {
         visit(shown);
         return;
     }
+    /** @type {(key: "stored" | "duplicates") => number} */
+    const sum = (key) => answers.reduce((count, answer) => count + answer[key], 0);
     status.replaceChildren(
         box(
             "p",
-            `${countText(total.stored, "input")} stored, ${total.duplicates} there already. `,
-            total.stored > 0 && html("a", { href: shown }, "Show"),
+            `${countText(sum("stored"), "input")} stored, ${sum("duplicates")} there already. `,
+            ids.length > 0 && html("a", { href: shown }, "Show"),
         ),
-        ...total.problems.map((text) => box("p.warning", text)),
+        ...problems.map(({ message }) => box("p.warning", message)),
     );
+}
+
+/** @param {DataTransferItem} item */
+function isFolder(item) {
+    const entry = item.webkitGetAsEntry();
+    return entry !== null && entry.isDirectory;
 }
 
 export function dropZone() {
@@ -60,13 +76,19 @@ export function dropZone() {
     const take = async (files) => {
         zone.setAttribute("aria-busy", "true");
         await upload([...(files || [])], service.value.trim(), status).finally(() => zone.removeAttribute("aria-busy"));
+        picker.value = ""; // Or choosing the same file again would be no change.
     };
     const picker = input("Files", { type: "file", multiple: true, hidden: true, change: () => take(picker.files) });
     /** @type {(event: DragEvent) => void} */
     const hover = (event) => {
         event.preventDefault();
         zone.classList.toggle("hovered", event.type === "dragover");
-        if (event.type === "drop" && event.dataTransfer) {
+        if (event.type !== "drop" || !event.dataTransfer) {
+            return;
+        }
+        if ([...event.dataTransfer.items].some(isFolder)) {
+            status.replaceChildren(box("p.warning", "A folder has to come as an archive: tar -cf run.tar FOLDER"));
+        } else {
             take(event.dataTransfer.files);
         }
     };

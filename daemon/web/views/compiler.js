@@ -1,5 +1,5 @@
 // Compiler graphs: the tree of their groups, a search through their nodes, and one graph beside them.
-import { box, html, input } from "../dom.js";
+import { box, html, input, onResize, revealIn } from "../dom.js";
 import { numberText } from "../format.js";
 import { toolbar } from "../parts/controls.js";
 import { message, nullIfNotFound } from "../parts/slot.js";
@@ -44,7 +44,9 @@ function groupTree(job, graphs, selected) {
         for (let group = link.parentElement; group && group !== root; group = group.parentElement) {
             group.setAttribute("open", "");
         }
+        revealIn(root, link);
     });
+    onResize(root, () => revealIn(root, links[graphs.indexOf(selected())]));
     return root;
 }
 
@@ -65,7 +67,7 @@ async function searchResults(job) {
             ...nodes.map((node) =>
                 html(
                     "a.item.match",
-                    { href: href({ graph: node.graph, node: node.id, mode: "" }), title: node.name },
+                    { href: href({ graph: node.graph, node: node.id, mode: "", against: "" }), title: node.name },
                     box("span", `${node.id} ${node.label}`),
                     box("small", shortName(node)),
                 ),

@@ -29,7 +29,7 @@ export function groupOf({ id, dump, labels, name }) {
  * @param {{name: string}} graph
  */
 export function shortName({ name }) {
-    return ((name.match(NAME_PART) || []).pop() || name).replace(/^After phase |\b(?:[a-z]\w*\.){2,}/g, "");
+    return ((name.match(NAME_PART) || []).pop() || name).replace(/^After (?:sub)?phase |\b(?:[a-z]\w*\.){2,}/g, "");
 }
 
 /**

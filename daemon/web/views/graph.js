@@ -4,8 +4,25 @@ import { box } from "../dom.js";
 import { countText, valueText } from "../format.js";
 import { choice, plain, searchField, toggle, toolbar } from "../parts/controls.js";
 import { Drawing } from "../parts/drawing.js";
-import { against } from "../selection.js";
+import { hottest } from "../parts/listing.js";
+import { against, isComparing } from "../selection.js";
 import { adjust, get } from "../state.js";
+
+/**
+ * pprof's colours will not do for a comparison: they are red against green, and grey for all but a huge change.
+ * @param {Drawing} drawing
+ * @param {Answers["graph"]["nodes"]} nodes
+ */
+function colorByChange(drawing, nodes) {
+    const largest = hottest(nodes.map(({ cum }) => cum)) || 1;
+    const changes = new Map(nodes.map(({ id, cum }) => [`N${id}`, cum / largest]));
+    drawing.element.classList.add("compared");
+    for (const node of drawing.nodes) {
+        const change = changes.get(node.dataset.name || "") || 0;
+        node.classList.toggle("fall", change < 0);
+        node.style.setProperty("--share", String(Math.abs(change)));
+    }
+}
 
 /** @param {import("../parts/slot.js").Job} job */
 async function render(job) {
@@ -19,6 +36,9 @@ async function render(job) {
     /** @type {(node: SVGElement) => string} */
     const nameOf = (node) => names.get(node.dataset.name || "") || "";
     const drawing = new Drawing(text, (node) => adjust({ fn: nameOf(node) }));
+    if (isComparing()) {
+        colorByChange(drawing, nodes);
+    }
     // The header says what the legend would.
     [...drawing.layer.querySelectorAll(".cluster"), ...drawing.nodes.filter((node) => !nameOf(node))].forEach((part) =>
         part.remove(),
@@ -33,8 +53,9 @@ async function render(job) {
         toolbar(
             box(
                 "span.summary",
+                isComparing() && "Changes against ",
                 box("b", valueText(total, unit)),
-                ` · the ${countText(nodes.length, "costliest node")}`,
+                ` · ${countText(nodes.length, "node")}`,
             ),
             choice("Nodes", "nodes", plain(["20", "40", "80", "160"]), nodecount),
             toggle("Call tree", "call-tree"),

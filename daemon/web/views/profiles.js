@@ -33,7 +33,7 @@ async function render(job) {
     const largest = hottest(profiles.map(total));
     const first = profiles.length > 1 ? profiles[0].labels : {};
     const common = Object.keys(first).filter((name) => profiles.every(({ labels }) => labels[name] === first[name]));
-    const asBase = { "base": get("source"), "base-from": get("from"), "base-to": get("to") };
+    const asBase = { "base": getAll("source"), "base-from": get("from"), "base-to": get("to") };
     /** @type {import("../parts/grid.js").Column<Profile>[]} */
     const columns = [
         {
@@ -49,12 +49,6 @@ async function render(job) {
         },
         { title: "Time (UTC)", width: 170, order: ({ time }) => Date.parse(time), cell: ({ time }) => timeText(time) },
         {
-            title: "Duration",
-            width: 100,
-            order: ({ duration }) => duration,
-            cell: ({ duration }) => duration > 0 && valueText(duration, "ns"),
-        },
-        {
             title: chosen ? chosen.name : "Total",
             width: 170,
             narrow: 90,
@@ -65,6 +59,12 @@ async function render(job) {
                     metric && shareCell(valueText(metric.total, metric.unit), metric.total / largest, { detail: "" })
                 );
             },
+        },
+        {
+            title: "Duration",
+            width: 100,
+            order: ({ duration }) => duration,
+            cell: ({ duration }) => duration > 0 && valueText(duration, "ns"),
         },
         {
             title: "",

@@ -9,8 +9,7 @@ import { adjust, get, getAll, go, visit } from "../state.js";
 /** @typedef {ScopeRow & {path: string, isLoaded: boolean, isOpen?: boolean}} Scope */
 /** @typedef {(more: import("../state.js").Values) => Promise<Answers["scopes"]>} AskScopes */
 
-const INDENT = 14;
-const DEEPEST_INDENT = 30;
+const ROOMY_LEVELS = 20;
 
 /** @param {ScopeRow[]} rows */
 function withPaths(rows) {
@@ -68,7 +67,7 @@ function nameCell(scope) {
         ),
         place && box("small", place),
     );
-    cell.style.paddingLeft = `${Math.min(depth, DEEPEST_INDENT) * INDENT + Math.max(depth - DEEPEST_INDENT, 0)}px`;
+    cell.style.setProperty("--depth", String(depth));
     return cell;
 }
 
@@ -91,13 +90,26 @@ export class ScopeTree {
                 functionOf(scope) &&
                 visit(viewHref("source", { fn: functionOf(scope), line: scope.kind !== "call" && scope.line })),
             press: (scope, key) => this.press(scope, key),
+            see: (scopes) => this.outdent(scopes.map(({ depth }) => depth)),
         });
+    }
+
+    /**
+     * Deep in a tree, the rows in sight give up indentation that they all share.
+     * @param {number[]} depths
+     */
+    outdent(depths) {
+        const levels = Math.max(0, Math.min(...depths, Math.max(...depths) - ROOMY_LEVELS));
+        this.grid.element.style.setProperty("--outdent", String(levels));
     }
 
     /** @param {import("../state.js").Values} more */
     async load(more) {
         const open = (this.asked = String(getAll("open")));
-        const { rows } = await this.ask(more);
+        const { rows } = await this.ask(more).catch((error) => {
+            this.asked = open === this.asked ? "" : this.asked; // The next change asks again.
+            throw error;
+        });
         if (open === this.asked) {
             this.scopes = withPaths(rows);
             this.drawn = null;
@@ -141,12 +153,17 @@ export class ScopeTree {
      * @param {string} key
      */
     press({ path, isOpen, has_children }, key) {
-        const parent = path.split(".").slice(0, -1).join(".");
-        if (key === "ArrowRight" && has_children) {
-            adjust(isOpen ? { at: `${path}.1` } : { open: openPaths(path, true) });
-        } else if (key === "ArrowLeft") {
-            adjust(isOpen && has_children ? { open: openPaths(path, false) } : { at: parent || path });
+        if (key !== "ArrowRight" && key !== "ArrowLeft") {
+            return false;
         }
-        return key === "ArrowRight" || key === "ArrowLeft";
+        const opens = key === "ArrowRight";
+        const target = opens ? `${path}.1` : path.split(".").slice(0, -1).join(".");
+        const index = this.grid.rows.findIndex((scope) => scope.path === target);
+        if (has_children && opens !== isOpen) {
+            adjust({ open: openPaths(path, opens) });
+        } else if (index >= 0) {
+            this.grid.select(index);
+        }
+        return true;
     }
 }

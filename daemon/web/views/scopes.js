@@ -27,13 +27,13 @@ function costColumn(metrics, index, side) {
     // A change is a share of its base.
     const base = metrics.find((other) => other.name === `${name}:base`);
     const { total } = base || metrics[index];
-    const isSorted = (get("sort") || metrics[0].name) === name && sortedSide() === side;
+    const isSorted = (get("column") || metrics[0].name) === name && sortedSide() === side;
     return {
-        title: `${side === "inclusive" ? "Incl." : "Excl."} ${name}`,
+        title: `${side === "inclusive" ? "Incl." : "Excl."} ${name}${base ? ":change" : ""}`,
         width: 168,
         narrow: 100,
         sorted: isSorted ? "descending" : undefined,
-        sort: () => go({ sort: name, side, ...CLOSED }),
+        sort: () => go({ column: name, side, ...CLOSED }),
         cell: (row) => {
             const value = row[side][index];
             return value ? shareCell(signed(base ? value : 0, valueText(value, unit)), value / total) : "";
@@ -67,8 +67,8 @@ function spreadColumns(metrics, first) {
         return {
             title,
             width: 88,
-            sorted: get("sort") === name ? "descending" : undefined,
-            sort: () => go({ sort: name, ...CLOSED }),
+            sorted: get("column") === name ? "descending" : undefined,
+            sort: () => go({ column: name, ...CLOSED }),
             cell: (row) =>
                 !row[side][first + 2]
                     ? ""
@@ -99,12 +99,13 @@ function columnsOf({ metrics, stats_count }) {
 /** @param {import("../parts/slot.js").Job} job */
 async function render(job) {
     const view = get("tree") || "top-down";
+    const stats = isComparing() ? "" : get("stats");
     const values = {
         ...against(),
         view,
         "all-metrics": get("all-metrics"),
-        "stats": get("stats"),
-        "sort": get("sort"),
+        stats,
+        "sort": get("column"),
         "cum": get("side") === "inclusive",
         "flat": get("side") === "exclusive",
         "nodecount": ROWS_AHEAD,
@@ -117,13 +118,13 @@ async function render(job) {
     const status = html(
         "span.summary",
         { role: "status" },
-        answer.stats_count !== undefined && `over ${countText(answer.stats_count, "value")} of ${get("stats")}`,
+        answer.stats_count !== undefined && `over ${countText(answer.stats_count, "value")} of ${stats}`,
     );
     const tree = new ScopeTree(answer.rows, columnsOf(answer), (more) => job.ask("scopes", { ...values, ...more }));
 
     const followHotPath = () => job.extend(status, tree.followHotPath());
     const varying = varyingLabels(labels);
-    document.addEventListener("keydown", (event) => event.key === "h" && isCommand(event) && followHotPath(), {
+    document.addEventListener("keydown", (event) => /^h$/i.test(event.key) && isCommand(event) && followHotPath(), {
         signal: job.signal,
     });
     const element = box(
@@ -141,10 +142,10 @@ async function render(job) {
             html("button", { click: followHotPath }, "Hot path"),
             html("button", { click: () => go(CLOSED) }, "Collapse"),
             status,
-            metrics.length > 1 && toggle("All metrics", "all-metrics", { sort: "", ...CLOSED }),
+            metrics.length > 1 && toggle("All metrics", "all-metrics", { column: "", ...CLOSED }),
             varying.length > 0 &&
                 !isComparing() &&
-                choice("Spread over", "stats", [["", "nothing"], ...plain(varying)], get("stats"), { sort: "" }),
+                choice("Spread over", "stats", [["", "nothing"], ...plain(varying)], stats, { column: "" }),
         ),
         tree.grid.element,
     );

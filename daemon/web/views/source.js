@@ -1,5 +1,6 @@
 // A function's source with the cost of each line, opening to instructions; in a comparison, both texts lined up.
-import { box, html, onResize } from "../dom.js";
+/* global BigInt */
+import { box, html, onResize, revealIn } from "../dom.js";
 import { baseName, growthText, percentText, valueText } from "../format.js";
 import { besideFunctions } from "../parts/functions.js";
 import { heatCell, hottest, lines, pairedLines, routineCard } from "../parts/listing.js";
@@ -9,7 +10,7 @@ import { get } from "../state.js";
 
 /** @typedef {(cost: Cost) => Element[]} CostCells */
 
-const MOST_ROUTINES = 50;
+const MOST_FUNCTIONS = 50;
 
 /**
  * Each instruction under the calls that were inlined on the way to it.
@@ -34,7 +35,7 @@ function instructionRows(instructions, costCells) {
                 ...rows,
                 box(
                     "div.row",
-                    box("span.number", instruction.address.toString(16)),
+                    box("span.number", BigInt(instruction.address).toString(16)),
                     ...costCells(instruction),
                     code(calls.length, instruction.text),
                 ),
@@ -45,13 +46,13 @@ function instructionRows(instructions, costCells) {
 /**
  * @param {Routine} routine
  * @param {Listing} listing
+ * @param {number} most The cost of the function's hottest line.
  */
-function plainCard(routine, { unit, total }) {
-    const most = hottest(routine.lines.flatMap(({ flat, cum }) => [flat, cum]));
+function plainPart(routine, { unit, total }, most) {
     /** @type {CostCells} */
     const costCells = ({ flat, cum }) => [flat, cum].map((value) => heatCell(valueText(value, unit), value / most));
     const rows = routine.lines.map((row) => {
-        const spec = `row.${row.line === Number(get("line")) ? "marked" : ""}`;
+        const spec = `row.${String(row.line) === get("line") ? "marked" : ""}`;
         const cells = [box("span.number", String(row.line)), ...costCells(row), box("span.code", row.text)];
         const inside = instructionRows(row.instructions || [], costCells);
         return inside.length === 0
@@ -66,14 +67,14 @@ function plainCard(routine, { unit, total }) {
         box("b", valueText(routine.cum, unit)),
         ` · ${percentText(routine.cum / total)}`,
     );
-    return routineCard(routine, sums, lines(["line", "flat", "cum"], rows));
+    return { sums, body: lines(["line", "flat", "cum"], rows) };
 }
 
 /**
  * @param {Routine} routine
  * @param {Listing} listing
  */
-function pairedCard(routine, { unit, total, base_total }) {
+function pairedPart(routine, { unit, total, base_total }) {
     const isAbsolute = Boolean(get("absolute"));
     /** @type {(cost: Cost) => {base_value: number, value: number}} */
     const sides = ({ base_cum = 0, cum }) =>
@@ -84,15 +85,35 @@ function pairedCard(routine, { unit, total, base_total }) {
     const toText = (value) => (isAbsolute ? valueText(value, unit) : percentText(value));
     const { base_value, value } = sides(routine);
     const sums = box("span", `cum ${toText(base_value)} → ${toText(value)} `, box("b", growthText(base_value, value)));
-    return routineCard(
-        routine,
-        sums,
-        pairedLines(
-            routine.lines.map((row) => ({ ...row, ...sides(row) })),
-            toText,
-            Number(get("line")),
-        ),
+    const rows = routine.lines.map((row) => ({ ...row, ...sides(row) }));
+    return { sums, body: pairedLines(rows, toText, Number(get("line"))) };
+}
+
+/**
+ * The parts keep their own sums, which do not add up where the function calls itself.
+ * @param {Routine[]} routines The parts of one function.
+ * @param {Listing} listing
+ */
+function functionCard(routines, listing) {
+    const most = hottest(routines.flatMap((routine) => routine.lines.flatMap(({ flat, cum }) => [flat, cum])));
+    const parts = routines.map((routine) =>
+        listing.base_total === undefined ? plainPart(routine, listing, most) : pairedPart(routine, listing),
     );
+    if (parts.length === 1) {
+        return routineCard(routines[0], parts[0].sums, parts[0].body);
+    }
+    const content = box("div", ...parts.map(({ sums, body }) => box("div.part", box("p", sums), body)));
+    return routineCard(routines[0], "", content);
+}
+
+/**
+ * Addresses are read as text, since a kernel's have more digits than a number holds.
+ * @param {import("../parts/slot.js").Job} job
+ * @param {import("../state.js").Values} values
+ * @returns {Promise<Listing>}
+ */
+async function loadInstructions(job, values) {
+    return JSON.parse((await job.text("weblist", values)).replace(/("address":)(\d+)/g, "$1\"$2\""));
 }
 
 /**
@@ -105,7 +126,24 @@ async function loadListing(job, re) {
     if (paired && paired.base_total !== undefined) {
         return paired;
     }
-    return job.ask(isComparing() ? "list" : "weblist", { ...against(), granularity: "", re });
+    const values = { ...against(), granularity: "", re };
+    return isComparing() ? job.ask("list", values) : loadInstructions(job, values);
+}
+
+/**
+ * `weblist` gives a long function in several parts. The costliest function comes first.
+ * @param {Routine[]} routines
+ */
+function byFunction(routines) {
+    /** @type {Map<string, Routine[]>} */
+    const functions = new Map();
+    for (const routine of routines) {
+        const key = JSON.stringify([routine.name, routine.file]);
+        functions.set(key, [...(functions.get(key) || []), routine]);
+    }
+    /** @type {(parts: Routine[]) => number} */
+    const cost = (parts) => hottest(parts.map(({ cum }) => cum));
+    return [...functions.values()].sort((a, b) => cost(b) - cost(a));
 }
 
 /**
@@ -117,14 +155,14 @@ async function renderFunction(job, name) {
         return message("No samples");
     }
     const listing = await loadListing(job, patternOf(name));
-    const routines = listing.routines.sort((a, b) => Math.abs(b.cum) - Math.abs(a.cum)).slice(0, MOST_ROUTINES);
-    if (listing.routines.length > MOST_ROUTINES) {
-        job.notes.add(`These are the ${MOST_ROUTINES} costliest of ${listing.routines.length} functions.`);
+    const functions = byFunction(listing.routines);
+    if (functions.length > MOST_FUNCTIONS) {
+        job.notes.add(`These are the ${MOST_FUNCTIONS} costliest of ${functions.length} functions.`);
     }
-    const toCard = listing.base_total === undefined ? plainCard : pairedCard;
-    const element = box("div.cards", ...routines.map((routine) => toCard(routine, listing)));
+    const cards = functions.slice(0, MOST_FUNCTIONS).map((parts) => functionCard(parts, listing));
+    const element = box("div.cards", ...cards);
     const marked = element.querySelector(".marked");
-    onResize(element, () => marked && marked.scrollIntoView({ block: "center" }));
+    onResize(element, () => marked && revealIn(element, marked));
     return element;
 }
 
