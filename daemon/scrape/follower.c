@@ -11,7 +11,7 @@
 
 #define DEFAULT_GRACE (3 * PDB_SECOND)
 
-enum { MAX_QUOTED = 200, MAX_SUBJECT = 256 };
+enum { MAX_QUOTED = 200, MAX_SUBJECT = 256, SHARING_PAUSE_MS = 10 };
 
 static void drop_reference(struct pdb_follower *follower)
 {
@@ -197,8 +197,14 @@ static void on_due(uv_timer_t *timer)
 {
     struct pdb_feed *feed = timer->data;
     feed->is_overdue = feed->state != PDB_FEED_IDLE;
-    if (feed->is_overdue || !is_our_turn(feed))
+    if (feed->is_overdue)
         return;
+    bool is_settled = pdb_duties_are_settled(feed->follower->scraper->duties);
+    if (!is_our_turn(feed)) {
+        if (!is_settled) /* A new target would otherwise wait for a whole interval. */
+            uv_timer_start(timer, on_due, SHARING_PAUSE_MS, uv_timer_get_repeat(timer));
+        return;
+    }
     feed->follower->references++;
     feed->state = PDB_FEED_FETCHING;
     feed->started = pdb_time_monotonic();

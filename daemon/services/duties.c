@@ -232,6 +232,14 @@ uint64_t pdb_duty_tenure(struct pdb_duties *duties, struct pdb_str name)
     return tenure;
 }
 
+bool pdb_duties_are_settled(struct pdb_duties *duties)
+{
+    pthread_mutex_lock(&duties->mutex);
+    bool is_settled = duties->settled_version == duties->version;
+    pthread_mutex_unlock(&duties->mutex);
+    return is_settled;
+}
+
 bool pdb_duty_is_ours(struct pdb_duties *duties, struct pdb_str name)
 {
     pthread_mutex_lock(&duties->mutex);

@@ -17,5 +17,7 @@ struct pdb_error *pdb_duties_set(struct pdb_duties *duties, const struct pdb_str
 
 /** 0 if the duty is not ours. Otherwise a number that stays the same for as long as nobody else can have had it. */
 uint64_t pdb_duty_tenure(struct pdb_duties *duties, struct pdb_str name);
-/** For workers: first waits until the present list has been shared out once, or that has failed. */
+/** Whether the present list has been shared out once, or that has failed. */
+bool pdb_duties_are_settled(struct pdb_duties *duties);
+/** For workers: first waits for that. */
 bool pdb_duty_is_ours(struct pdb_duties *duties, struct pdb_str name);
