@@ -218,7 +218,7 @@ static struct pdb_error *add_keys(const struct pdb_request *command_line, struct
     pdb_settings settings;
     PDB_TRY(pdb_config_file_parse(command_line->arena, command_line->command, text, &settings));
     for (const struct pdb_setting *setting = settings.items; setting < settings.items + settings.len; setting++) {
-        if (pdb_str_is(setting->name, PDB_DATABASE_KEY))
+        if (pdb_str_is(setting->name, PDB_DATABASE_SETTING))
             config->database = config->named_database = setting->value.len > 0 ? setting->value.data : NULL;
         else if (!pdb_request_has(command_line, setting->name.data))
             PDB_TRY(pdb_request_add(&config->request, setting->name, setting->value));
@@ -319,7 +319,7 @@ struct pdb_error *pdb_config_reload(struct pdb_arena *arena, const struct pdb_co
     struct pdb_config wanted;
     PDB_TRY(pdb_config_load(&command_line, &wanted));
     if (!pdb_str_equal(pdb_str_of(wanted.named_database), pdb_str_of(old->named_database)))
-        PDB_TRY(PDB_VEC_PUSH(arena, deferred, PDB_STR(PDB_DATABASE_KEY)));
+        PDB_TRY(PDB_VEC_PUSH(arena, deferred, PDB_STR(PDB_DATABASE_SETTING)));
 
     const struct pdb_command *command = command_line.command;
     *out = *old;

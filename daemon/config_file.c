@@ -40,7 +40,7 @@ static int on_value(PDB_UNUSED cfg_t *file, cfg_opt_t *key, const char *value, v
 static struct pdb_error *list_keys(struct pdb_arena *arena, const struct pdb_command *command, cfg_opt_t **out)
 {
     PDB_VEC(cfg_opt_t) keys = {0};
-    PDB_TRY(PDB_VEC_PUSH(arena, &keys, (cfg_opt_t)CFG_STR_CB(PDB_DATABASE_KEY, NULL, CFGF_NODEFAULT, on_value)));
+    PDB_TRY(PDB_VEC_PUSH(arena, &keys, (cfg_opt_t)CFG_STR_CB(PDB_DATABASE_SETTING, NULL, CFGF_NODEFAULT, on_value)));
     for (size_t i = 0; i < PDB_MAX_GROUPS && command->groups[i]; i++) {
         const struct pdb_option_group *group = command->groups[i];
         for (const struct pdb_option *option = group->options; option < group->options + group->count; option++) {
@@ -80,7 +80,7 @@ static struct pdb_error *check_end(cfg_opt_t *keys, struct pdb_str text, size_t 
 {
     PDB_SCOPED(pdb_arena_release) struct pdb_arena scratch = {0};
     struct reading reading = {.arena = &scratch};
-    PDB_TRY(pdb_str_format(&scratch, &text, "%.*s\n" PDB_DATABASE_KEY " = last", PDB_STR_ARG(text)));
+    PDB_TRY(pdb_str_format(&scratch, &text, "%.*s\n" PDB_DATABASE_SETTING " = last", PDB_STR_ARG(text)));
     PDB_TRY(read_text(keys, text, &reading));
     return reading.settings.len > setting_count ? NULL : left_open();
 }

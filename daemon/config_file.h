@@ -4,7 +4,7 @@
 #include "query/command.h"
 
 /** The one key that is no option of the command. */
-#define PDB_DATABASE_KEY "db"
+#define PDB_DATABASE_SETTING "db"
 
 /** Both are followed by a NUL. */
 struct pdb_setting {

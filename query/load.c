@@ -152,7 +152,7 @@ static struct pdb_profile *unmerged_file(const struct pdb_loader *loader)
         return NULL;
     struct pdb_profile *profile = piece->file->profile;
     bool is_whole = piece->file->catalog == &profile->catalog;
-    return is_whole && (loader->needs.as_pprof_does || pdb_merge_is_idle(&profile->header)) ? profile : NULL;
+    return is_whole && (loader->needs.as_pprof_does || pdb_merge_changes_nothing(&profile->header)) ? profile : NULL;
 }
 
 /** Keeps the pieces of the profile type, and names its metric as --metric would. */

@@ -10,9 +10,9 @@ const struct pdb_term *pdb_node_origin(const struct pdb_terms *terms, const stru
     return value->kind == PDB_TERM_POSITION || value->kind == PDB_TERM_STRING ? value : pdb_term_at(terms, 0);
 }
 
-struct pdb_inlining pdb_inlining_of(const struct pdb_terms *terms, const struct pdb_term *origin)
+struct pdb_inlining_walk pdb_inlining_of(const struct pdb_terms *terms, const struct pdb_term *origin)
 {
-    return (struct pdb_inlining){.terms = terms, .position = origin, .text = origin->text};
+    return (struct pdb_inlining_walk){.terms = terms, .position = origin, .text = origin->text};
 }
 
 bool pdb_location_is_java(const struct pdb_terms *terms, const struct pdb_term *location)
@@ -73,7 +73,7 @@ static bool parse_frame(struct pdb_str line, struct pdb_ir_frame *out)
     return true;
 }
 
-bool pdb_inlining_next(struct pdb_inlining *stack, struct pdb_ir_frame *out)
+bool pdb_inlining_next(struct pdb_inlining_walk *stack, struct pdb_ir_frame *out)
 {
     if (stack->position->kind == PDB_TERM_POSITION) {
         *out = frame_of_position(stack->terms, stack->position);

@@ -11,7 +11,7 @@ struct pdb_ir_frame {
     int64_t line, bci;             /* Negative if unknown. */
 };
 
-struct pdb_inlining {
+struct pdb_inlining_walk {
     const struct pdb_terms *terms;
     const struct pdb_term *position;
     struct pdb_str text;
@@ -20,8 +20,8 @@ struct pdb_inlining {
 /** The value that says where a node came from: a position, a string or null. */
 const struct pdb_term *pdb_node_origin(const struct pdb_terms *terms, const struct pdb_term *node);
 /** The frames of such a value. */
-struct pdb_inlining pdb_inlining_of(const struct pdb_terms *terms, const struct pdb_term *origin);
-bool pdb_inlining_next(struct pdb_inlining *stack, struct pdb_ir_frame *out);
+struct pdb_inlining_walk pdb_inlining_of(const struct pdb_terms *terms, const struct pdb_term *origin);
+bool pdb_inlining_next(struct pdb_inlining_walk *stack, struct pdb_ir_frame *out);
 
 /** False for a location in the program that an interpreter runs. */
 bool pdb_location_is_java(const struct pdb_terms *terms, const struct pdb_term *location);

@@ -99,7 +99,7 @@ static void write_list(struct pdb_out *out, const struct pdb_terms *terms, const
 }
 
 static void write_member(struct pdb_out *out, const struct pdb_terms *terms, const struct pdb_term *member,
-                         enum pdb_detail detail)
+                         enum pdb_term_detail detail)
 {
     struct pdb_str holder = pdb_term_part(terms, member, PDB_MEMBER_CLASS)->text;
     bool is_enum = member->kind == PDB_TERM_ENUM, is_short = detail == PDB_DETAIL_SHORT;
@@ -116,14 +116,14 @@ static void write_member(struct pdb_out *out, const struct pdb_terms *terms, con
 
 static void write_innermost_frame(struct pdb_out *out, const struct pdb_terms *terms, const struct pdb_term *position)
 {
-    struct pdb_inlining stack = pdb_inlining_of(terms, position);
+    struct pdb_inlining_walk stack = pdb_inlining_of(terms, position);
     struct pdb_ir_frame frame;
     if (pdb_inlining_next(&stack, &frame))
         pdb_ir_frame_write(out, &frame);
 }
 
 void pdb_term_write(struct pdb_out *out, const struct pdb_terms *terms, const struct pdb_term *value,
-                    enum pdb_detail detail)
+                    enum pdb_term_detail detail)
 {
     switch (value->kind) {
     case PDB_TERM_STRING:
@@ -176,7 +176,7 @@ void pdb_term_write(struct pdb_out *out, const struct pdb_terms *terms, const st
 struct placeholder {
     bool is_input;
     struct pdb_str name;
-    enum pdb_detail detail;
+    enum pdb_term_detail detail;
 };
 
 /** Takes {p#NAME} or {i#NAME}, with an optional /l, /m or /s, off the front of a template. */

@@ -8,10 +8,10 @@
 #include "schema/terms.h"
 
 /** How much of a class, a field, a method or an enum value to name. */
-enum pdb_detail { PDB_DETAIL_LONG, PDB_DETAIL_MEDIUM, PDB_DETAIL_SHORT };
+enum pdb_term_detail { PDB_DETAIL_LONG, PDB_DETAIL_MEDIUM, PDB_DETAIL_SHORT };
 
 void pdb_term_write(struct pdb_out *out, const struct pdb_terms *terms, const struct pdb_term *value,
-                    enum pdb_detail detail);
+                    enum pdb_term_detail detail);
 /** The template of a node's class, filled in. */
 void pdb_term_write_label(struct pdb_out *out, const struct pdb_terms *terms, const struct pdb_term *node);
 /** The format of a phase, filled in. */

@@ -26,7 +26,7 @@ struct pdb_error *pdb_store_header(struct pdb_store *store, struct pdb_arena *ar
 struct pdb_error *pdb_part_error(struct pdb_error *err, const struct pdb_part *part);
 
 /** What a part's checksum starts from. */
-static inline struct pdb_place pdb_part_place(const struct pdb_part *part)
+static inline struct pdb_block_place pdb_part_place(const struct pdb_part *part)
 {
-    return (struct pdb_place){part->space, part->is_rollup ? part->first_time ^ part->last_time >> 1 : part->id};
+    return (struct pdb_block_place){part->space, part->is_rollup ? part->first_time ^ part->last_time >> 1 : part->id};
 }

@@ -115,7 +115,7 @@ static struct pdb_error *read_header(struct pdb_store *store, struct pdb_arena *
     struct pdb_str content;
     PDB_SCOPED(pdb_rows_close) struct pdb_rows rows = {0};
     PDB_TRY(pdb_db_query_row(store->db, PDB_SQL_GET_HEADER, PDB_PARAMS(PDB_INT(id)), &rows));
-    PDB_TRY(pdb_block_open(&store->codec, (struct pdb_place){0}, pdb_rows_bytes(&rows, 0), &content));
+    PDB_TRY(pdb_block_open(&store->codec, (struct pdb_block_place){0}, pdb_rows_bytes(&rows, 0), &content));
     PDB_TRY(pdb_str_copy(arena, content, &content));
     return pdb_header_unpack(arena, content, out);
 }
@@ -176,7 +176,7 @@ void pdb_store_expect_totals(struct pdb_store *store, const struct pdb_part *pro
 }
 
 static struct pdb_error *read_samples(struct pdb_store *store, struct pdb_arena *arena, const struct pdb_part *part,
-                                      struct pdb_columns columns, struct pdb_samples *samples)
+                                      struct pdb_block_columns columns, struct pdb_samples *samples)
 {
     struct pdb_dictionary *dictionary;
     struct pdb_str content;
@@ -191,7 +191,7 @@ static struct pdb_error *read_samples(struct pdb_store *store, struct pdb_arena 
 struct pdb_error *pdb_store_samples(struct pdb_store *store, struct pdb_arena *arena, const struct pdb_part *part,
                                     const size_t *metrics, size_t metric_count, struct pdb_samples *samples)
 {
-    struct pdb_columns columns = {part->header->metrics.len, metrics, metric_count};
+    struct pdb_block_columns columns = {part->header->metrics.len, metrics, metric_count};
     return pdb_part_error(read_samples(store, arena, part, columns, samples), part);
 }
 

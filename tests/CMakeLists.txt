@@ -35,6 +35,15 @@ target_link_libraries(faults_test PRIVATE test_support)
 target_link_options(faults_test PRIVATE ${WRAPPED})
 add_test(NAME faults_test COMMAND faults_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
+# Any headers can be used together: this compiles all of them at once, so no name may be defined in two.
+file(GLOB_RECURSE HEADERS CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+     ../base/*.h ../schema/*.h ../store/*.h ../query/*.h ../daemon/*.h ../client/*.h)
+list(TRANSFORM HEADERS REPLACE "(.+)" "#include \"\\1\"\n")
+list(JOIN HEADERS "" INCLUDES)
+file(CONFIGURE OUTPUT all_headers.c CONTENT "${INCLUDES}" @ONLY)
+add_library(all_headers OBJECT ${CMAKE_CURRENT_BINARY_DIR}/all_headers.c)
+target_link_libraries(all_headers PRIVATE pdb PkgConfig::LIBPQ)
+
 # Each bench/*.c is a tool of the benchmark.
 file(GLOB BENCH_TOOLS CONFIGURE_DEPENDS bench/*.c)
 foreach(path ${BENCH_TOOLS})

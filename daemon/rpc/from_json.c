@@ -1,3 +1,4 @@
+/* A protobuf message from its JSON form. */
 #include <math.h>
 
 #include "daemon/routes/digits.h"

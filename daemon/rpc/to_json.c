@@ -1,3 +1,4 @@
+/* A protobuf message in its JSON form. */
 #include <ctype.h>
 
 #include "daemon/rpc/transcode.h"

@@ -14,9 +14,9 @@ struct listing {
     size_t count;
 };
 
-static struct pdb_error *list(struct pdb_view *view, struct listing *listing)
+static struct pdb_error *list(struct pdb_viewer *view, struct listing *listing)
 {
-    PDB_TRY(pdb_view_read_texts(view, listing->matchers, listing->matcher_count, &listing->search.matchers));
+    PDB_TRY(pdb_viewer_read_texts(view, listing->matchers, listing->matcher_count, &listing->search.matchers));
     PDB_TRY(pdb_question_range(listing->start, listing->end, &listing->search.range));
     return pdb_label_sets_search(&view->context, &listing->search, &listing->sets, &listing->count);
 }
@@ -27,7 +27,7 @@ static int compare_ids(const void *a, const void *b, PDB_UNUSED void *context)
                            pdb_str_of_bytes((*(Querier__ProfileType *const *)b)->id));
 }
 
-struct pdb_error *pdb_querier_profile_types(struct pdb_view *view, const void *request, void *response)
+struct pdb_error *pdb_querier_profile_types(struct pdb_viewer *view, const void *request, void *response)
 {
     const Querier__ProfileTypesRequest *asked = request;
     Querier__ProfileTypesResponse *answer = response;
@@ -71,7 +71,7 @@ static bool takes_any_name(const struct pdb_exchange *exchange)
     return false;
 }
 
-struct pdb_error *pdb_querier_label_names(struct pdb_view *view, const void *request, void *response)
+struct pdb_error *pdb_querier_label_names(struct pdb_viewer *view, const void *request, void *response)
 {
     const Querier__LabelNamesRequest *asked = request;
     Querier__NamesResponse *answer = response;
@@ -85,30 +85,30 @@ struct pdb_error *pdb_querier_label_names(struct pdb_view *view, const void *req
             if (takes_any || is_plain(set->items[i].key))
                 PDB_TRY(PDB_VEC_PUSH(view->context.arena, &names, set->items[i].key));
     pdb_strs_sort_unique(&names);
-    return pdb_view_write_texts(view, &names, &answer->n_names, &answer->names);
+    return pdb_viewer_write_texts(view, &names, &answer->n_names, &answer->names);
 }
 
-struct pdb_error *pdb_querier_label_values(struct pdb_view *view, const void *request, void *response)
+struct pdb_error *pdb_querier_label_values(struct pdb_viewer *view, const void *request, void *response)
 {
     const Querier__LabelValuesRequest *asked = request;
     Querier__NamesResponse *answer = response;
     if (asked->name.len == 0)
         return pdb_error_new(PDB_USAGE, "the name of a label is required");
     pdb_strs keys = {0}, values = {0};
-    PDB_TRY(pdb_view_read_texts(view, &asked->name, 1, &keys));
+    PDB_TRY(pdb_viewer_read_texts(view, &asked->name, 1, &keys));
     struct listing listing = {asked->matchers, asked->n_matchers, asked->start, asked->end, .search.keys = &keys};
     PDB_TRY(list(view, &listing));
     for (size_t i = 0; i < listing.count; i++)
         PDB_TRY(PDB_VEC_PUSH(view->context.arena, &values, listing.sets[i].items->text));
-    return pdb_view_write_texts(view, &values, &answer->n_names, &answer->names);
+    return pdb_viewer_write_texts(view, &values, &answer->n_names, &answer->names);
 }
 
-struct pdb_error *pdb_querier_series(struct pdb_view *view, const void *request, void *response)
+struct pdb_error *pdb_querier_series(struct pdb_viewer *view, const void *request, void *response)
 {
     const Querier__SeriesRequest *asked = request;
     Querier__SeriesResponse *answer = response;
     pdb_strs keys = {0};
-    PDB_TRY(pdb_view_read_texts(view, asked->label_names, asked->n_label_names, &keys));
+    PDB_TRY(pdb_viewer_read_texts(view, asked->label_names, asked->n_label_names, &keys));
     struct listing listing = {asked->matchers, asked->n_matchers, asked->start, asked->end,
                               .search.keys = keys.len ? &keys : NULL};
     PDB_TRY(list(view, &listing));
@@ -116,12 +116,12 @@ struct pdb_error *pdb_querier_series(struct pdb_view *view, const void *request,
     PDB_TRY(
         pdb_protobuf_new_array(view->context.arena, &querier__labels__descriptor, listing.count, &answer->labels_set));
     for (size_t i = 0; i < listing.count; i++)
-        PDB_TRY(pdb_view_write_labels(view, listing.sets[i], &answer->labels_set[i]->n_labels,
-                                      &answer->labels_set[i]->labels));
+        PDB_TRY(pdb_viewer_write_labels(view, listing.sets[i], &answer->labels_set[i]->n_labels,
+                                        &answer->labels_set[i]->labels));
     return NULL;
 }
 
-struct pdb_error *pdb_querier_stats(struct pdb_view *view, PDB_UNUSED const void *request, void *response)
+struct pdb_error *pdb_querier_stats(struct pdb_viewer *view, PDB_UNUSED const void *request, void *response)
 {
     Querier__StatsResponse *answer = response;
     struct pdb_selection selection = {.context = &view->context, .allow_rollups = true};

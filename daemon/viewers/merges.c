@@ -14,26 +14,26 @@
                                     .selector = pdb_str_of_bytes((asked)->label_selector)}, \
      pdb_question_range((asked)->start, (asked)->end, &(out)->range))
 
-static struct pdb_error *read_call_site(struct pdb_view *view, const Querier__StackTraceSelector *selector,
+static struct pdb_error *read_call_site(struct pdb_viewer *view, const Querier__StackTraceSelector *selector,
                                         struct pdb_question *question)
 {
     for (size_t i = 0; selector && i < selector->n_call_site; i++)
-        PDB_TRY(pdb_view_read_texts(view, &selector->call_site[i]->name, 1, &question->call_site));
+        PDB_TRY(pdb_viewer_read_texts(view, &selector->call_site[i]->name, 1, &question->call_site));
     return NULL;
 }
 
-static struct pdb_error *read_stacks_request(struct pdb_view *view, const Querier__StacksRequest *asked,
+static struct pdb_error *read_stacks_request(struct pdb_viewer *view, const Querier__StacksRequest *asked,
                                              struct pdb_question *out)
 {
     if (asked->n_profile_id_selector)
         return pdb_error_new(PDB_UNSUPPORTED, "profile_id_selector is not supported: the ids of uploads are not kept");
     PDB_TRY(READ_QUESTION(asked, out));
-    PDB_TRY(pdb_view_read_texts(view, asked->span_selector, asked->n_span_selector, &out->span_ids));
-    PDB_TRY(pdb_view_read_texts(view, asked->trace_id_selector, asked->n_trace_id_selector, &out->trace_ids));
+    PDB_TRY(pdb_viewer_read_texts(view, asked->span_selector, asked->n_span_selector, &out->span_ids));
+    PDB_TRY(pdb_viewer_read_texts(view, asked->trace_id_selector, asked->n_trace_id_selector, &out->trace_ids));
     return read_call_site(view, asked->stack_trace_selector, out);
 }
 
-static struct pdb_error *write_levels(struct pdb_view *view, const struct pdb_flame_levels *flame, size_t *count,
+static struct pdb_error *write_levels(struct pdb_viewer *view, const struct pdb_flame_levels *flame, size_t *count,
                                       Querier__Level ***out)
 {
     *count = flame->levels.len;
@@ -45,7 +45,7 @@ static struct pdb_error *write_levels(struct pdb_view *view, const struct pdb_fl
     return NULL;
 }
 
-static struct pdb_error *write_flame(struct pdb_view *view, const struct pdb_question *question, int64_t max_nodes,
+static struct pdb_error *write_flame(struct pdb_viewer *view, const struct pdb_question *question, int64_t max_nodes,
                                      Querier__StacksResponse *answer)
 {
     struct pdb_flame_levels flame;
@@ -54,7 +54,7 @@ static struct pdb_error *write_flame(struct pdb_view *view, const struct pdb_que
     Querier__FlameGraph *graph = answer->flamegraph;
     graph->total = flame.totals[0];
     graph->max_self = flame.max_self;
-    PDB_TRY(pdb_view_write_texts(view, &flame.names.keys, &graph->n_names, &graph->names));
+    PDB_TRY(pdb_viewer_write_texts(view, &flame.names.keys, &graph->n_names, &graph->names));
     return write_levels(view, &flame, &graph->n_levels, &graph->levels);
 }
 
@@ -66,7 +66,7 @@ static struct pdb_error *export_dot(struct pdb_context *context, const pdb_strs 
 }
 
 /* Gives what a report of the command line writes; nothing if there is no data. */
-static struct pdb_error *capture(struct pdb_view *view, const struct pdb_question *question, int64_t node_count,
+static struct pdb_error *capture(struct pdb_viewer *view, const struct pdb_question *question, int64_t node_count,
                                  struct pdb_error *(*report)(struct pdb_context *, const pdb_strs *),
                                  struct pdb_str *bytes)
 {
@@ -78,7 +78,7 @@ static struct pdb_error *capture(struct pdb_view *view, const struct pdb_questio
     return pdb_error_first(err, pdb_out_take(&out, bytes));
 }
 
-static struct pdb_error *write_pprof(struct pdb_view *view, const struct pdb_question *question, Pprof__Profile **out)
+static struct pdb_error *write_pprof(struct pdb_viewer *view, const struct pdb_question *question, Pprof__Profile **out)
 {
     struct pdb_arena *arena = view->context.arena;
     struct pdb_str bytes;
@@ -87,13 +87,13 @@ static struct pdb_error *write_pprof(struct pdb_view *view, const struct pdb_que
         PDB_TRY(pdb_gunzip(arena, bytes, arena->limit, &bytes));
     PDB_TRY(pdb_protobuf_unpack(arena, &pprof__profile__descriptor, bytes, out));
     pdb_strs strings = {0};
-    PDB_TRY(pdb_view_read_texts(view, (*out)->string_table, (*out)->n_string_table, &strings));
+    PDB_TRY(pdb_viewer_read_texts(view, (*out)->string_table, (*out)->n_string_table, &strings));
     /* Even an empty profile has the empty string. */
     PDB_TRY(PDB_VEC_RESIZE(arena, &strings, PDB_MAX(strings.len, 1)));
-    return pdb_view_write_texts(view, &strings, &(*out)->n_string_table, &(*out)->string_table);
+    return pdb_viewer_write_texts(view, &strings, &(*out)->n_string_table, &(*out)->string_table);
 }
 
-struct pdb_error *pdb_querier_stacks(struct pdb_view *view, const void *request, void *response)
+struct pdb_error *pdb_querier_stacks(struct pdb_viewer *view, const void *request, void *response)
 {
     const Querier__StacksRequest *asked = request;
     Querier__StacksResponse *answer = response;
@@ -116,16 +116,16 @@ struct pdb_error *pdb_querier_stacks(struct pdb_view *view, const void *request,
     }
 }
 
-struct pdb_error *pdb_querier_span(struct pdb_view *view, const void *request, void *response)
+struct pdb_error *pdb_querier_span(struct pdb_viewer *view, const void *request, void *response)
 {
     const Querier__SpanRequest *asked = request;
     struct pdb_question question;
     PDB_TRY(READ_QUESTION(asked, &question));
-    PDB_TRY(pdb_view_read_texts(view, asked->span_selector, asked->n_span_selector, &question.span_ids));
+    PDB_TRY(pdb_viewer_read_texts(view, asked->span_selector, asked->n_span_selector, &question.span_ids));
     return write_flame(view, &question, asked->max_nodes, response);
 }
 
-struct pdb_error *pdb_querier_profile(struct pdb_view *view, const void *request, void *response)
+struct pdb_error *pdb_querier_profile(struct pdb_viewer *view, const void *request, void *response)
 {
     const Querier__ProfileRequest *asked = request;
     struct pdb_question question;
@@ -137,7 +137,7 @@ struct pdb_error *pdb_querier_profile(struct pdb_view *view, const void *request
     return NULL;
 }
 
-struct pdb_error *pdb_querier_diff(struct pdb_view *view, const void *request, void *response)
+struct pdb_error *pdb_querier_diff(struct pdb_viewer *view, const void *request, void *response)
 {
     const Querier__DiffRequest *asked = request;
     Querier__DiffResponse *answer = response;
@@ -155,7 +155,7 @@ struct pdb_error *pdb_querier_diff(struct pdb_view *view, const void *request, v
     graph->rightticks = flame.totals[1];
     graph->total = flame.totals[0] + flame.totals[1];
     graph->max_self = flame.max_self;
-    PDB_TRY(pdb_view_write_texts(view, &flame.names.keys, &graph->n_names, &graph->names));
+    PDB_TRY(pdb_viewer_write_texts(view, &flame.names.keys, &graph->n_names, &graph->names));
     return write_levels(view, &flame, &graph->n_levels, &graph->levels);
 }
 
@@ -196,7 +196,7 @@ static struct pdb_error *cover_points(const Querier__TimelineRequest *asked, int
     return NULL;
 }
 
-struct pdb_error *pdb_querier_timeline(struct pdb_view *view, const void *request, void *response)
+struct pdb_error *pdb_querier_timeline(struct pdb_viewer *view, const void *request, void *response)
 {
     const Querier__TimelineRequest *asked = request;
     Querier__TimelineResponse *answer = response;
@@ -208,7 +208,7 @@ struct pdb_error *pdb_querier_timeline(struct pdb_view *view, const void *reques
     PDB_TRY(READ_QUESTION(asked, &question));
     PDB_TRY(cover_points(asked, &step, &question.range));
     PDB_TRY(read_call_site(view, asked->stack_trace_selector, &question));
-    PDB_TRY(pdb_view_read_texts(view, asked->group_by, asked->n_group_by, &group_by));
+    PDB_TRY(pdb_viewer_read_texts(view, asked->group_by, asked->n_group_by, &group_by));
     PDB_TRY(pdb_timelines_load(&view->context, &question, step * PDB_MILLISECOND, &group_by, &timelines));
     PDB_SORT(timelines.items, timelines.len, asked->limit > 0 ? compare_largest_first : compare_labels, asked);
 
@@ -217,7 +217,7 @@ struct pdb_error *pdb_querier_timeline(struct pdb_view *view, const void *reques
     for (size_t s = 0; s < answer->n_series; s++) {
         const struct pdb_timeline *from = &timelines.items[s];
         Querier__Timeline *to = answer->series[s];
-        PDB_TRY(pdb_view_write_labels(view, from->labels, &to->n_labels, &to->labels));
+        PDB_TRY(pdb_viewer_write_labels(view, from->labels, &to->n_labels, &to->labels));
         to->n_points = from->points.len;
         PDB_TRY(pdb_protobuf_new_array(arena, &querier__point__descriptor, to->n_points, &to->points));
         for (size_t i = 0; i < to->n_points; i++) {

@@ -37,7 +37,7 @@ static struct pdb_error *admit(struct pdb_exchange *exchange)
     return find_method(exchange) ? NULL : pdb_error_new(PDB_UNSUPPORTED, "the querier has no such method");
 }
 
-static struct pdb_error *call_method(struct pdb_view *view)
+static struct pdb_error *call_method(struct pdb_viewer *view)
 {
     struct pdb_arena *arena = view->context.arena;
     const struct method *method = find_method(view->exchange);
@@ -52,7 +52,7 @@ static struct pdb_error *call_method(struct pdb_view *view)
 
 static struct pdb_error *answer(struct pdb_exchange *exchange, struct pdb_worker *worker)
 {
-    return pdb_view_run(exchange, worker, call_method);
+    return pdb_viewer_run(exchange, worker, call_method);
 }
 
 const struct pdb_route pdb_querier_route = {

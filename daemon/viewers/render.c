@@ -9,7 +9,7 @@
 enum { MAX_STEPS = 1500, OTHER_SAMPLE_RATE = 100 };
 #define SHORTEST_STEP (15 * PDB_SECOND)
 
-static struct pdb_error *read_range(struct pdb_view *view, struct pdb_range *out)
+static struct pdb_error *read_range(struct pdb_viewer *view, struct pdb_range *out)
 {
     struct pdb_time_option from, until;
     PDB_TRY(pdb_parameter_time(view->exchange, "from", view->context.request->now, &from));
@@ -20,7 +20,7 @@ static struct pdb_error *read_range(struct pdb_view *view, struct pdb_range *out
     return pdb_question_range(start / PDB_MILLISECOND, until.time / PDB_MILLISECOND, out);
 }
 
-static struct pdb_error *read_question(struct pdb_view *view, struct pdb_question *question, int64_t *max_nodes)
+static struct pdb_error *read_question(struct pdb_viewer *view, struct pdb_question *question, int64_t *max_nodes)
 {
     struct pdb_str query, nodes;
     PDB_TRY(pdb_parameter_text(view->exchange, "query", &query));
@@ -90,7 +90,7 @@ static void write_timeline(struct pdb_json *json, const pdb_timelines *timelines
     pdb_json_end_object(json);
 }
 
-static struct pdb_error *render(struct pdb_view *view)
+static struct pdb_error *render(struct pdb_viewer *view)
 {
     struct pdb_question question;
     int64_t max_nodes;
@@ -122,7 +122,7 @@ static struct pdb_error *admit(struct pdb_exchange *exchange)
 
 static struct pdb_error *answer(struct pdb_exchange *exchange, struct pdb_worker *worker)
 {
-    return pdb_view_run(exchange, worker, render);
+    return pdb_viewer_run(exchange, worker, render);
 }
 
 const struct pdb_route pdb_render_route = {

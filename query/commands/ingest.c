@@ -1,3 +1,4 @@
+/* profdb ingest */
 #include "query/ingest/ingest.h"
 #include "query/upload.h"
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "query/compare/per.h"
+#include "query/compare/side_index.h"
 #include "query/load.h"
 #include "query/select/base_window.h"
 
@@ -12,8 +13,6 @@
     {                                                                                        \
         .name = "NEW", .parameter = "source", .kind = PDB_ARGUMENT_SOURCE                    \
     }
-
-enum pdb_side_index { PDB_BEFORE, PDB_AFTER, PDB_SIDES };
 
 struct pdb_side {
     struct pdb_str source;

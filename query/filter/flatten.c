@@ -19,7 +19,7 @@ static struct pdb_error *parse_classes(const struct pdb_option_value *value, voi
 static struct pdb_error *parse_mark(const struct pdb_option_value *value, void *field)
 {
     struct pdb_flatten_options *options = field;
-    struct pdb_mark mark;
+    struct pdb_category_mark mark;
     struct pdb_str pattern = value->text;
     if (!pdb_str_split(&pattern, '=', &mark.name) || !mark.name.len || !pattern.len)
         return pdb_error_new(PDB_USAGE, "expected NAME=RE, such as database=^java.sql");

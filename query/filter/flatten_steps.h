@@ -4,7 +4,7 @@
 #include "query/load.h"
 
 /** A category that holds from a matching frame down, until another starts. */
-struct pdb_mark {
+struct pdb_category_mark {
     struct pdb_str name;
     struct pdb_regex *pattern;
 };
@@ -17,7 +17,7 @@ struct pdb_calibration {
 
 struct pdb_flatten_options {
     pdb_strs keep_classes, drop_classes, accepted_marks;
-    PDB_VEC(struct pdb_mark) marks;
+    PDB_VEC(struct pdb_category_mark) marks;
     PDB_VEC(struct pdb_calibration) calibrations;
 };
 

@@ -103,7 +103,7 @@ static struct pdb_error *store_dump(struct ingest *ingest, const struct pdb_foun
     if (!ingest->writer)
         return add_plan(outcome, found, reading, receipt.time, entry.labels);
     return PDB_VEC_PUSH(outcome->arena, &outcome->dumps,
-                        (struct pdb_stored_dump){found->path, receipt.id, receipt.graphs, receipt.is_duplicate});
+                        (struct pdb_ingested_dump){found->path, receipt.id, receipt.graphs, receipt.is_duplicate});
 }
 
 static struct pdb_error *store(struct ingest *ingest, const struct pdb_found *found, struct pdb_reading *reading)

@@ -16,7 +16,7 @@ struct pdb_repeat {
     int64_t id; /* Of the profile that it repeats. */
 };
 
-struct pdb_stored_dump {
+struct pdb_ingested_dump {
     struct pdb_str path;
     int64_t id, graphs;
     bool is_duplicate;
@@ -36,7 +36,7 @@ struct pdb_outcome {
     int64_t skipped;
     PDB_VEC(int64_t) ids;
     PDB_VEC(struct pdb_repeat) repeats;
-    PDB_VEC(struct pdb_stored_dump) dumps;
+    PDB_VEC(struct pdb_ingested_dump) dumps;
     PDB_VEC(struct pdb_plan) plans;
     pdb_remarks errors, warnings;
 };

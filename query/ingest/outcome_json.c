@@ -32,7 +32,7 @@ static void write_dumps(struct pdb_json *json, const struct pdb_outcome *outcome
 {
     pdb_json_array(json, "dumps");
     for (size_t i = 0; i < outcome->dumps.len; i++) {
-        const struct pdb_stored_dump *dump = &outcome->dumps.items[i];
+        const struct pdb_ingested_dump *dump = &outcome->dumps.items[i];
         pdb_json_object(json, NULL);
         pdb_json_str(json, "path", dump->path);
         pdb_json_int(json, "id", dump->id);
@@ -131,7 +131,7 @@ static struct pdb_error *add_lists(struct pdb_outcome *outcome, const cJSON *roo
         PDB_TRY(PDB_VEC_PUSH(arena, &outcome->repeats, repeat));
     }
     for (const cJSON *item = pdb_cjson_first(pdb_cjson_get(root, "dumps")); item; item = item->next) {
-        struct pdb_stored_dump dump = {
+        struct pdb_ingested_dump dump = {
             .id = pdb_cjson_int(pdb_cjson_get(item, "id"), 0),
             .graphs = pdb_cjson_int(pdb_cjson_get(item, "graphs"), 0),
             .is_duplicate = cJSON_IsTrue(pdb_cjson_get(item, "duplicate")),

@@ -63,7 +63,7 @@ uint64_t pdb_ir_value_digest(struct pdb_ir_texts *texts, const struct pdb_term *
         return pdb_ir_text_digest(0, pdb_ir_value(texts, value));
     /* Not the lines, which an edit further up the file moves. */
     uint64_t digest = 0;
-    struct pdb_inlining stack = pdb_inlining_of(texts->terms, value);
+    struct pdb_inlining_walk stack = pdb_inlining_of(texts->terms, value);
     for (struct pdb_ir_frame frame; pdb_inlining_next(&stack, &frame);)
         digest = pdb_ir_digest(pdb_ir_text_digest(digest + (uint64_t)frame.bci, frame.holder), frame.method);
     return digest;

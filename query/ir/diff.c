@@ -49,12 +49,13 @@ struct pdb_error *pdb_ir_difference_changes(struct pdb_ir_difference *difference
                                pdb_ir_node(pairing->graphs[PDB_AFTER], node), out);
 }
 
-static enum pdb_mark mark_of_unpaired(enum pdb_side side)
+static enum pdb_mark mark_of_unpaired(enum pdb_side_index side)
 {
     return side == PDB_BEFORE ? PDB_MARK_REMOVED : PDB_MARK_ADDED;
 }
 
-static struct pdb_error *mark_nodes(struct pdb_arena *arena, struct pdb_ir_difference *difference, enum pdb_side side)
+static struct pdb_error *mark_nodes(struct pdb_arena *arena, struct pdb_ir_difference *difference,
+                                    enum pdb_side_index side)
 {
     size_t count = difference->pairing.graphs[side]->node_count;
     pdb_ir_changes changes = {0};
@@ -92,8 +93,8 @@ static int order_edges(const void *left, const void *right, PDB_UNUSED void *con
     return order ? order : PDB_COMPARE(a->index, b->index);
 }
 
-static struct pdb_error *list_edges(struct pdb_arena *arena, struct pdb_ir_difference *difference, enum pdb_side side,
-                                    edge_keys *keys)
+static struct pdb_error *list_edges(struct pdb_arena *arena, struct pdb_ir_difference *difference,
+                                    enum pdb_side_index side, edge_keys *keys)
 {
     const struct pdb_ir_graph *graph = difference->pairing.graphs[side];
     const pdb_id *partners = difference->pairing.partners[side];
@@ -135,7 +136,7 @@ static struct pdb_error *choose_drawn(struct pdb_arena *arena, const struct pdb_
     PDB_TRY(PDB_NEW(arena, after->node_count, out));
     for (size_t i = 0; i < after->node_count; i++)
         (*out)[i] = difference->node_marks[PDB_AFTER][i] == PDB_MARK_NONE ? PDB_HIDDEN : PDB_CHOSEN;
-    for (enum pdb_side side = 0; side < PDB_SIDES && options->depth > 0; side++) {
+    for (enum pdb_side_index side = 0; side < PDB_SIDES && options->depth > 0; side++) {
         const struct pdb_ir_graph *graph = difference->pairing.graphs[side];
         for (size_t i = 0; i < graph->edges.len; i++) {
             pdb_id ends[] = {graph->edges.items[i].from, graph->edges.items[i].to};
@@ -155,7 +156,7 @@ static struct pdb_error *choose_drawn(struct pdb_arena *arena, const struct pdb_
 
 /** The later graph goes first, so that a node of the earlier one can stand as its partner. */
 static struct pdb_error *draw_side(struct pdb_context *context, const struct pdb_ir_difference *difference,
-                                   enum pdb_side side, pdb_id **drawn, struct pdb_drawing *drawing)
+                                   enum pdb_side_index side, pdb_id **drawn, struct pdb_drawing *drawing)
 {
     const struct pdb_ir_view_options *options = pdb_request_options(context->request, &pdb_ir_view_group);
     const struct pdb_ir_graph *graph = difference->pairing.graphs[side];

@@ -9,7 +9,7 @@ static const struct section {
     const char *name;
     char sign;
     enum pdb_mark mark;
-    enum pdb_side side;
+    enum pdb_side_index side;
 } sections[] = {
     {"added", '+', PDB_MARK_ADDED, PDB_AFTER},
     {"removed", '-', PDB_MARK_REMOVED, PDB_BEFORE},
@@ -32,7 +32,7 @@ static int64_t earlier_id(const struct pdb_ir_difference *difference, size_t nod
 
 static void write_heading(const struct pdb_ir_difference *difference, struct pdb_out *out)
 {
-    for (enum pdb_side side = 0; side < PDB_SIDES; side++) {
+    for (enum pdb_side_index side = 0; side < PDB_SIDES; side++) {
         pdb_out_text(out, side == PDB_BEFORE ? "--- " : "+++ ");
         pdb_escape_text(out, difference->phases[side].heading.id);
         pdb_out_text(out, "  ");
@@ -74,7 +74,7 @@ static struct pdb_error *write_nodes(struct pdb_ir_difference *difference, const
         write_node_name(texts, node, out);
         if (section->mark == PDB_MARK_CHANGED && earlier_id(difference, i) != pdb_ir_node_id(graph, i))
             pdb_out_printf(out, " (was node %" PRId64 ")", earlier_id(difference, i));
-        struct pdb_inlining stack = pdb_inlining_of(graph->terms, pdb_node_origin(graph->terms, node));
+        struct pdb_inlining_walk stack = pdb_inlining_of(graph->terms, pdb_node_origin(graph->terms, node));
         struct pdb_ir_frame frame;
         if (pdb_inlining_next(&stack, &frame)) {
             pdb_ir_frame_write(&texts->buffer, &frame);
@@ -169,7 +169,7 @@ struct pdb_error *pdb_ir_difference_write_json(struct pdb_ir_difference *differe
 {
     struct pdb_json json = {.out = out};
     pdb_json_object(&json, NULL);
-    for (enum pdb_side side = 0; side < PDB_SIDES; side++) {
+    for (enum pdb_side_index side = 0; side < PDB_SIDES; side++) {
         pdb_json_object(&json, side == PDB_BEFORE ? "base" : "graph");
         pdb_ir_json_heading(&json, &difference->phases[side].heading);
         pdb_json_end_object(&json);

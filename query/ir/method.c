@@ -26,7 +26,7 @@ static struct pdb_error *match_node(struct matcher *matcher, const struct pdb_te
     if (origin->kind == PDB_TERM_NULL)
         return pdb_ir_place_of_state(matcher->terms, node, &place) ? match_frame(matcher, &place.frame, out) : NULL;
     uint32_t *answer = &matcher->answers[pdb_term_id(matcher->terms, origin)];
-    struct pdb_inlining stack = pdb_inlining_of(matcher->terms, origin);
+    struct pdb_inlining_walk stack = pdb_inlining_of(matcher->terms, origin);
     *out = *answer == YES;
     while (*answer == UNKNOWN && !*out && pdb_inlining_next(&stack, &place.frame))
         PDB_TRY(match_frame(matcher, &place.frame, out));

@@ -17,7 +17,7 @@ enum key {
 
 struct candidate {
     uint64_t key;
-    enum pdb_side side;
+    enum pdb_side_index side;
     pdb_id node;
 };
 typedef PDB_VEC(struct candidate) candidates;
@@ -48,7 +48,7 @@ static uint64_t value_digest(struct matcher *matcher, const struct pdb_term *val
     return *digest;
 }
 
-static void set_own_keys(struct matcher *matcher, enum pdb_side side, size_t index)
+static void set_own_keys(struct matcher *matcher, enum pdb_side_index side, size_t index)
 {
     const struct pdb_terms *terms = matcher->texts->terms;
     const struct pdb_term *node = pdb_ir_node(matcher->pairing->graphs[side], index);
@@ -78,7 +78,7 @@ static uint64_t neighbour_key(const struct pdb_ir_graph *graph, const struct pdb
     return pdb_ir_digest(mix(keys[neighbour], way), pdb_edge_name(graph->terms, edge));
 }
 
-static struct pdb_error *set_keys(struct matcher *matcher, enum pdb_side side)
+static struct pdb_error *set_keys(struct matcher *matcher, enum pdb_side_index side)
 {
     const struct pdb_ir_graph *graph = matcher->pairing->graphs[side];
     uint64_t **keys = matcher->keys[side];
@@ -144,7 +144,7 @@ static void pair_unique(struct matcher *matcher, const candidates *list)
     }
 }
 
-static struct pdb_error *add_neighbours(struct matcher *matcher, enum pdb_side side, pdb_id node, enum key key,
+static struct pdb_error *add_neighbours(struct matcher *matcher, enum pdb_side_index side, pdb_id node, enum key key,
                                         candidates *list)
 {
     const struct pdb_ir_graph *graph = matcher->pairing->graphs[side];
@@ -209,7 +209,7 @@ static struct pdb_error *take_step(struct matcher *matcher, struct step step, ca
         return spread(matcher, step.key);
     }
     list->len = 0;
-    for (enum pdb_side side = 0; side < PDB_SIDES; side++) {
+    for (enum pdb_side_index side = 0; side < PDB_SIDES; side++) {
         for (pdb_id i = 0; i < matcher->pairing->graphs[side]->node_count; i++) {
             struct candidate candidate = {matcher->keys[side][step.key][i], side, i};
             if (is_free(matcher, &candidate))
@@ -234,7 +234,7 @@ static struct pdb_error *pair_by_content(struct matcher *matcher)
 
 struct pdb_error *pdb_ir_pair(struct pdb_ir_texts *texts, struct pdb_ir_rules rules, struct pdb_ir_pairing *pairing)
 {
-    for (enum pdb_side side = 0; side < PDB_SIDES; side++) {
+    for (enum pdb_side_index side = 0; side < PDB_SIDES; side++) {
         const struct pdb_ir_graph *graph = pairing->graphs[side];
         PDB_TRY(PDB_NEW(texts->buffer.arena, graph->node_count, &pairing->partners[side]));
         for (size_t i = 0; i < graph->node_count; i++)

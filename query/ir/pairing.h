@@ -1,9 +1,8 @@
 /* Decides which node of one graph is which node of another. */
 #pragma once
 
+#include "query/compare/side_index.h"
 #include "query/ir/changes.h"
-
-enum pdb_side { PDB_BEFORE, PDB_AFTER, PDB_SIDES };
 
 struct pdb_ir_pairing {
     const struct pdb_ir_graph *graphs[PDB_SIDES]; /* Their terms are in one table. */

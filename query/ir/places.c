@@ -28,7 +28,7 @@ struct pdb_error *pdb_ir_places_of_node(struct pdb_arena *arena, const struct pd
         PDB_TRY(add_guest_places(arena, graph->terms, origin, out));
     if (out->len)
         return NULL;
-    struct pdb_inlining stack = pdb_inlining_of(graph->terms, origin);
+    struct pdb_inlining_walk stack = pdb_inlining_of(graph->terms, origin);
     struct pdb_ir_place place = {0};
     while (pdb_inlining_next(&stack, &place.frame))
         PDB_TRY(PDB_VEC_PUSH(arena, out, place));

@@ -93,7 +93,7 @@ static void write_frame(struct pdb_ir_texts *texts, const struct pdb_ir_frame *f
 
 static struct pdb_error *write_stack(struct writer *writer, const struct pdb_term *origin)
 {
-    struct pdb_inlining stack = pdb_inlining_of(writer->texts.terms, origin);
+    struct pdb_inlining_walk stack = pdb_inlining_of(writer->texts.terms, origin);
     struct pdb_ir_frame frame;
     pdb_json_array(&writer->json, "position");
     while (origin->kind == PDB_TERM_STRING && pdb_inlining_next(&stack, &frame))

@@ -50,7 +50,7 @@ static struct pdb_error *draft_stack(struct writer *writer, size_t node, const s
         pdb_escape_text(out, writer->places.items[i].frame.file);
         pdb_out_printf(out, ":%" PRId64 "\n", writer->places.items[i].frame.line);
     }
-    struct pdb_inlining stack = pdb_inlining_of(writer->texts.terms, origin);
+    struct pdb_inlining_walk stack = pdb_inlining_of(writer->texts.terms, origin);
     struct pdb_ir_frame frame;
     while (pdb_inlining_next(&stack, &frame) && !pdb_out_failed(out)) {
         pdb_ir_frame_write(&writer->texts.buffer, &frame);

@@ -58,19 +58,19 @@ static bool would_move(const struct pdb_mapping *mapping, const struct pdb_mappi
            (mapping->start != earlier->start || !pdb_str_equal(mapping->file, earlier->file));
 }
 
-bool pdb_merge_is_idle(const struct pdb_header *header)
+bool pdb_merge_changes_nothing(const struct pdb_header *header)
 {
     enum { MAX_COMPARED = 256 };
     /* Equal samples of opposite sign would cancel, and equal comments and mappings of one class would become one. */
-    bool is_idle = header->mappings.len <= MAX_COMPARED && header->comments.len <= MAX_COMPARED;
-    for (size_t i = 0; i < header->metrics.len && is_idle; i++)
-        is_idle = !header->metrics.items[i].has_negative;
-    for (size_t i = 0; i < header->comments.len && is_idle; i++)
-        is_idle = pdb_strs_find(&header->comments, header->comments.items[i]) == i;
+    bool stays = header->mappings.len <= MAX_COMPARED && header->comments.len <= MAX_COMPARED;
+    for (size_t i = 0; i < header->metrics.len && stays; i++)
+        stays = !header->metrics.items[i].has_negative;
+    for (size_t i = 0; i < header->comments.len && stays; i++)
+        stays = pdb_strs_find(&header->comments, header->comments.items[i]) == i;
     for (size_t i = 0; i < header->mappings.len; i++)
-        for (size_t j = 0; j < i && is_idle; j++)
-            is_idle = !would_move(&header->mappings.items[i], &header->mappings.items[j]);
-    return is_idle;
+        for (size_t j = 0; j < i && stays; j++)
+            stays = !would_move(&header->mappings.items[i], &header->mappings.items[j]);
+    return stays;
 }
 
 static bool is_averaged(const struct merger *merger, size_t column)

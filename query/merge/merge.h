@@ -25,4 +25,4 @@ struct pdb_error *pdb_merge_order(struct pdb_arena *arena, const pdb_pieces *pie
 bool pdb_merge_averages(const struct pdb_selection *selection, enum pdb_aggregate aggregate,
                         const struct pdb_metric *metric);
 /** Whether a profile gives the same reports by itself as it would after a merge with nothing. */
-bool pdb_merge_is_idle(const struct pdb_header *header);
+bool pdb_merge_changes_nothing(const struct pdb_header *header);

@@ -170,7 +170,7 @@ static int compare_related(const void *left, const void *right, void *context)
 }
 
 /** Once the cause has been taken out: rescores the functions that shared its stacks, and lists those that followed. */
-static struct pdb_error *find_related(struct search *search, struct pdb_cause *cause)
+static struct pdb_error *find_related(struct search *search, struct pdb_regress_cause *cause)
 {
     struct pdb_workings *workings = search->workings;
     double change = shared_change(search, cause->function);
@@ -196,7 +196,7 @@ static struct pdb_error *explain(struct search *search, pdb_id witness, bool *is
 {
     struct pdb_workings *workings = search->workings;
     pdb_id function = find_start(search, witness);
-    struct pdb_cause cause = {
+    struct pdb_regress_cause cause = {
         .verdict = search->direction > 0 ? PDB_SLOWER : PDB_FASTER,
         .function = function,
         .witness = witness,

@@ -25,7 +25,7 @@ struct scan {
     struct pdb_evidence evidence;
     struct pdb_gathered source;
     PDB_VEC(struct point) points;
-    struct pdb_timeline timeline;
+    struct pdb_regress_timeline timeline;
     pdb_shifts shifts; /* The clearest first. A settled one has the function 0. */
     PDB_VEC(struct dated_finding) findings;
 };
@@ -96,7 +96,7 @@ static struct pdb_error *lay_timeline(struct scan *scan)
         int64_t phase = step && span >= period ? (points[i].time % period + period) % period / step : 0;
         PDB_TRY(pdb_intern_int(arena, &seen, (uint64_t)phase, &phases[i]));
     }
-    scan->timeline = (struct pdb_timeline){
+    scan->timeline = (struct pdb_regress_timeline){
         count, denominators, phases, seen.keys.len, step != 0, scan->evidence.quantum, scan->report->rules.min_change};
     return NULL;
 }
@@ -164,7 +164,7 @@ static struct pdb_error *open_trial(const struct scan *scan, const struct pdb_sh
     return NULL;
 }
 
-static bool involves(const struct pdb_cause *cause, pdb_id function)
+static bool involves(const struct pdb_regress_cause *cause, pdb_id function)
 {
     bool is_related = false;
     for (size_t i = 0; i < cause->related.len; i++)
@@ -172,13 +172,13 @@ static bool involves(const struct pdb_cause *cause, pdb_id function)
     return is_related || function == cause->function || function == cause->witness;
 }
 
-static bool goes_with(const struct pdb_cause *cause, const struct pdb_shift *shift)
+static bool goes_with(const struct pdb_regress_cause *cause, const struct pdb_shift *shift)
 {
     return cause->verdict == PDB_MOVED || (cause->verdict == PDB_SLOWER) == (shift->score > 0);
 }
 
 /** A cause belongs to this point only if its own history shifts here, clearly enough. */
-static bool starts_at(const struct scan *scan, const struct pdb_cause *cause, size_t point)
+static bool starts_at(const struct scan *scan, const struct pdb_regress_cause *cause, size_t point)
 {
     /* Hosts share the ups and downs of time, which a comparison takes for independent; the history does not. */
     double tests = (double)scan->report->tested * (double)scan->points.len;
@@ -191,7 +191,7 @@ static bool starts_at(const struct scan *scan, const struct pdb_cause *cause, si
 }
 
 /** Followers may have placed the same shift a little to either side. */
-static void settle_followers(struct scan *scan, const struct pdb_cause *cause, const struct pdb_shift *tried)
+static void settle_followers(struct scan *scan, const struct pdb_regress_cause *cause, const struct pdb_shift *tried)
 {
     for (struct pdb_shift *shift = scan->shifts.items; shift < scan->shifts.items + scan->shifts.len; shift++) {
         bool is_near = shift->after.first > tried->before.first && shift->after.first < tried->after.end &&
@@ -213,7 +213,7 @@ static struct pdb_error *try_shift(struct scan *scan, struct pdb_shift tried)
     PDB_TRY(open_trial(scan, &tried, &trial));
     PDB_TRY(pdb_trial_run(&trial, rules));
     for (size_t i = 0; i < trial.detection.causes.len; i++) {
-        const struct pdb_cause *cause = &trial.detection.causes.items[i];
+        const struct pdb_regress_cause *cause = &trial.detection.causes.items[i];
         if (!starts_at(scan, cause, point))
             continue;
         struct dated_finding found = {.point = point, .order = scan->findings.len};

@@ -78,16 +78,16 @@ static struct pdb_error *settle_shares(struct pdb_workings *workings, double by_
 
 static int compare_causes(const void *left, const void *right, void *workings)
 {
-    const struct pdb_cause *a = left, *b = right;
+    const struct pdb_regress_cause *a = left, *b = right;
     int order = PDB_COMPARE(a->verdict, b->verdict);
     order = order ? order : PDB_COMPARE(fabs(pdb_growth(b->cost)), fabs(pdb_growth(a->cost)));
     return order ? order : pdb_workings_compare(workings, a->function, b->function);
 }
 
 /** A function that was renamed and has changed too is one finding, with its old name among the related. */
-static struct pdb_error *add_move(struct pdb_arena *arena, const struct pdb_cause *move, pdb_causes *causes)
+static struct pdb_error *add_move(struct pdb_arena *arena, const struct pdb_regress_cause *move, pdb_causes *causes)
 {
-    for (struct pdb_cause *cause = causes->items; cause < causes->items + causes->len; cause++) {
+    for (struct pdb_regress_cause *cause = causes->items; cause < causes->items + causes->len; cause++) {
         if (cause->function != move->function)
             continue;
         for (size_t i = 0; i < move->related.len; i++)
@@ -100,7 +100,7 @@ static struct pdb_error *add_move(struct pdb_arena *arena, const struct pdb_caus
 static struct pdb_error *conclude(const struct pdb_workings *workings, struct pdb_arena *arena, pdb_causes *causes)
 {
     PDB_TRY(PDB_VEC_CLONE(arena, causes));
-    for (struct pdb_cause *cause = causes->items; cause < causes->items + causes->len; cause++) {
+    for (struct pdb_regress_cause *cause = causes->items; cause < causes->items + causes->len; cause++) {
         PDB_TRY(PDB_VEC_CLONE(arena, &cause->related));
         double freedom = workings->noise.functions[cause->witness].freedom;
         double bound = pdb_student_bound(workings->rules.alpha / (double)workings->noise.testable, freedom);

@@ -7,7 +7,7 @@
 enum pdb_verdict { PDB_SLOWER, PDB_FASTER, PDB_MOVED };
 extern const char *const pdb_verdict_names[];
 
-struct pdb_cause {
+struct pdb_regress_cause {
     enum pdb_verdict verdict;
     pdb_id function;
     pdb_id witness; /* Where the change shows most clearly: the function itself, or one that follows it. */
@@ -18,7 +18,7 @@ struct pdb_cause {
     struct pdb_noise noise; /* Of the function. */
     pdb_ids related;
 };
-typedef PDB_VEC(struct pdb_cause) pdb_causes;
+typedef PDB_VEC(struct pdb_regress_cause) pdb_causes;
 
 struct pdb_detection {
     const char *doubt; /* Why there can be no verdict; NULL if there is one. */

@@ -30,7 +30,7 @@ struct side {
 
 struct describer {
     const struct pdb_trial *trial;
-    const struct pdb_cause *cause;
+    const struct pdb_regress_cause *cause;
     struct pdb_arena *scratch;
     struct side sides[PDB_SIDES];
     pdb_alignment alignment; /* Empty without both texts. */
@@ -266,7 +266,7 @@ static struct pdb_error *add_excerpt(const struct describer *describer, size_t s
     return NULL;
 }
 
-struct pdb_error *pdb_finding_describe(const struct pdb_trial *trial, const struct pdb_cause *cause,
+struct pdb_error *pdb_finding_describe(const struct pdb_trial *trial, const struct pdb_regress_cause *cause,
                                        struct pdb_finding *out)
 {
     struct pdb_arena *arena = trial->context->arena;

@@ -42,9 +42,9 @@ struct pdb_trial {
 
 /** Sets the detection. */
 struct pdb_error *pdb_trial_run(struct pdb_trial *trial, struct pdb_rules rules);
-struct pdb_error *pdb_finding_describe(const struct pdb_trial *trial, const struct pdb_cause *cause,
+struct pdb_error *pdb_finding_describe(const struct pdb_trial *trial, const struct pdb_regress_cause *cause,
                                        struct pdb_finding *out);
 
 /** Adds the label values that hold the change, given the function's cost on each side by label set. */
-struct pdb_error *pdb_finding_place(const struct pdb_trial *trial, const struct pdb_cause *cause,
+struct pdb_error *pdb_finding_place(const struct pdb_trial *trial, const struct pdb_regress_cause *cause,
                                     double *const costs[PDB_SIDES], struct pdb_finding *finding);

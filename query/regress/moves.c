@@ -49,7 +49,7 @@ static struct pdb_error *note_move(struct mover *mover, pdb_id to, const pdb_ids
         struct pdb_pair cost = workings->cost[to];
         double score = fabs(score_of(mover, workings->cost[mover->function]));
         PDB_TRY(PDB_VEC_PUSH(workings->arena, mover->moves,
-                             (struct pdb_cause){PDB_MOVED, to, mover->function, .cost = cost, .score = score}));
+                             (struct pdb_regress_cause){PDB_MOVED, to, mover->function, .cost = cost, .score = score}));
         index = (pdb_id)mover->moves->len;
         mover->move_of[to] = index;
     }

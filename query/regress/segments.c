@@ -22,7 +22,7 @@ struct segment {
 
 struct series {
     struct pdb_arena *arena;
-    const struct pdb_timeline *timeline;
+    const struct pdb_regress_timeline *timeline;
     double mean;
     double *values, *weights; /* A weight is one over a variance. */
     bool is_cyclic;
@@ -55,7 +55,7 @@ static double misfit_of(struct moments moments)
 /** Sets the weights by sampling noise, or by how much neighbours differ if that is more. */
 static struct pdb_error *weigh(struct series *series, double inflation)
 {
-    const struct pdb_timeline *timeline = series->timeline;
+    const struct pdb_regress_timeline *timeline = series->timeline;
     const double *denominators = timeline->denominators;
     double *steps, spread = 0;
     PDB_TRY(PDB_NEW(series->arena, timeline->points, &steps));
@@ -89,7 +89,7 @@ static struct moments contrast_of(struct moments before, struct moments all)
 
 static struct pdb_error *fit_step(const struct series *series, size_t phase_count, struct step_fit *out)
 {
-    const struct pdb_timeline *timeline = series->timeline;
+    const struct pdb_regress_timeline *timeline = series->timeline;
     struct moments *before, contrast = {0};
     *out = (struct step_fit){0};
     PDB_TRY(PDB_NEW(series->arena, phase_count, &before));
@@ -125,7 +125,7 @@ static double widening_at(const struct series *series, const struct step_fit *fi
 /** A step may widen the cycle in proportion, or leave it alone. Subtracts as much of that widening as fits best. */
 static void remove_widening(struct series *series, const struct step_fit *fit, double level)
 {
-    const struct pdb_timeline *timeline = series->timeline;
+    const struct pdb_regress_timeline *timeline = series->timeline;
     double *values = series->values, products = 0, squares = 0;
     for (size_t i = 0; i < timeline->points; i++) {
         double widening = widening_at(series, fit, level, i);
@@ -139,7 +139,7 @@ static void remove_widening(struct series *series, const struct step_fit *fit, d
 /** Subtracts the cycle if it explains far more than so many levels would by chance. */
 static struct pdb_error *remove_cycle(struct series *series)
 {
-    const struct pdb_timeline *timeline = series->timeline;
+    const struct pdb_regress_timeline *timeline = series->timeline;
     struct step_fit plain, cyclic;
     PDB_TRY(fit_step(series, 1, &plain));
     PDB_TRY(fit_step(series, timeline->phase_count, &cyclic));
@@ -233,7 +233,7 @@ static void simplify(struct series *series)
     series->segments.len = kept;
 }
 
-struct pdb_error *pdb_shifts_find(struct pdb_arena *arena, const struct pdb_timeline *timeline, pdb_id function,
+struct pdb_error *pdb_shifts_find(struct pdb_arena *arena, const struct pdb_regress_timeline *timeline, pdb_id function,
                                   const double *costs, pdb_shifts *out)
 {
     PDB_SCOPED(pdb_arena_release) struct pdb_arena scratch = {0};

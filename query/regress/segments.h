@@ -5,7 +5,7 @@
 #include "base/hash.h"
 
 /** What the histories of all functions share. */
-struct pdb_timeline {
+struct pdb_regress_timeline {
     size_t points;
     const double *denominators; /* By point, above 0. */
     const pdb_id *phases;       /* By point: its place in the day or the week. */
@@ -29,5 +29,5 @@ typedef PDB_VEC(struct pdb_shift) pdb_shifts;
 
 /** Appends the shifts of one function, given its cost at each point, not yet divided. Quadratic in the points, but only
  * for a function that varies more than its noise. */
-struct pdb_error *pdb_shifts_find(struct pdb_arena *arena, const struct pdb_timeline *timeline, pdb_id function,
+struct pdb_error *pdb_shifts_find(struct pdb_arena *arena, const struct pdb_regress_timeline *timeline, pdb_id function,
                                   const double *costs, pdb_shifts *out);

@@ -12,7 +12,7 @@ struct share {
 
 struct placer {
     const struct pdb_trial *trial;
-    const struct pdb_cause *cause;
+    const struct pdb_regress_cause *cause;
     double *const *costs;
     struct pdb_arena *scratch;
 
@@ -133,7 +133,7 @@ static struct pdb_error *judge_label(const struct placer *placer, struct pdb_fin
     return is_confined && is_telling ? PDB_VEC_PUSH(arena, &finding->where, where) : NULL;
 }
 
-struct pdb_error *pdb_finding_place(const struct pdb_trial *trial, const struct pdb_cause *cause,
+struct pdb_error *pdb_finding_place(const struct pdb_trial *trial, const struct pdb_regress_cause *cause,
                                     double *const costs[PDB_SIDES], struct pdb_finding *finding)
 {
     PDB_SCOPED(pdb_arena_release) struct pdb_arena scratch = {0};

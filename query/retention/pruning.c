@@ -52,7 +52,7 @@ struct choice {
 static struct pdb_error *choose(struct pdb_pruning *pruning, struct pdb_store *store, struct pdb_arena *arena,
                                 struct choice *choice)
 {
-    struct pdb_scale scale = {.store = store, .arena = arena};
+    struct pdb_item_scale scale = {.store = store, .arena = arena};
     bool is_too_large = pdb_pruning_is_too_large(pruning);
     pdb_items line = {0};
     if (is_too_large || pruning->policy->max_age)
@@ -129,7 +129,7 @@ static struct pdb_error *sweep(struct pdb_pruning *pruning, struct pdb_store *st
 
 static struct pdb_error *pretend_sweep(struct pdb_pruning *pruning, struct pdb_store *store)
 {
-    struct pdb_scale scale = {.store = store, .arena = &pruning->arena};
+    struct pdb_item_scale scale = {.store = store, .arena = &pruning->arena};
     size_t left = 0;
     for (size_t i = 0; i < pruning->census.dependants.len; i++) {
         const struct pdb_dependant *dependant = &pruning->census.dependants.items[i];

@@ -31,7 +31,7 @@ struct pdb_error *pdb_measure_init_detail(struct pdb_sheet *sheet, size_t metric
 
 struct pdb_error *pdb_measure_make_real(struct pdb_sheet *sheet, struct pdb_measure *measure)
 {
-    for (enum pdb_side side = 0; side < PDB_SIDES; side++) {
+    for (enum pdb_cost_side side = 0; side < PDB_COST_SIDES; side++) {
         if (measure->real[side])
             continue;
         double *values;
@@ -50,7 +50,7 @@ static struct pdb_error *measure_run(struct pdb_sheet *sheet, size_t index, size
     *out = (struct pdb_measure){.name = metric->name, .unit = metric->unit, .exponent = metric->exponent};
     PDB_TRY(pdb_check_cancelled(sheet->context));
     pdb_meter_read(&sheet->meter, index, &sheet->runs, run);
-    for (enum pdb_side side = 0; side < PDB_SIDES; side++) {
+    for (enum pdb_cost_side side = 0; side < PDB_COST_SIDES; side++) {
         PDB_TRY(PDB_COPY(sheet->arena, sheet->meter.values[side], sheet->view.rows.len, &out->exact[side]));
         for (size_t row = 0; row < sheet->view.rows.len && run == BASE_SAMPLES; row++)
             out->exact[side][row] = -out->exact[side][row];
@@ -64,7 +64,7 @@ static struct pdb_error *blend(struct pdb_sheet *sheet, struct pdb_measure *colu
                                const struct pdb_measure *other, double other_weight)
 {
     long double unit = (long double)pdb_power_of_ten(-column->exponent);
-    for (enum pdb_side side = 0; side < PDB_SIDES; side++) {
+    for (enum pdb_cost_side side = 0; side < PDB_COST_SIDES; side++) {
         PDB_TRY(PDB_NEW(sheet->arena, sheet->view.rows.len, &column->real[side]));
         for (size_t row = 0; row < sheet->view.rows.len; row++) {
             /* Each part is rounded to a double first, so that a run that scales exactly leaves exactly 0. */
@@ -89,7 +89,7 @@ struct pdb_error *pdb_sheet_measure(struct pdb_sheet *sheet, size_t metric, stru
     PDB_TRY(measure_run(sheet, metric, BASE_SAMPLES, &base));
     if (scale != 1)
         return blend(sheet, out, 1, &base, -scale);
-    for (enum pdb_side side = 0; side < PDB_SIDES; side++)
+    for (enum pdb_cost_side side = 0; side < PDB_COST_SIDES; side++)
         for (size_t row = 0; row < sheet->view.rows.len; row++)
             out->exact[side][row] -= base.exact[side][row];
     out->whole = out->exact[PDB_INCLUSIVE][0];
@@ -122,7 +122,7 @@ size_t pdb_sheet_find_column(const struct pdb_sheet *sheet, struct pdb_str name)
 }
 
 /** Column k is $2k on its inclusive side and $2k+1 on its exclusive one. A name stands for the side being computed. */
-static struct pdb_error *bind(struct pdb_sheet *sheet, const struct pdb_formula *formula, enum pdb_side side,
+static struct pdb_error *bind(struct pdb_sheet *sheet, const struct pdb_formula *formula, enum pdb_cost_side side,
                               struct pdb_reference *reference)
 {
     size_t column = reference->name.len ? pdb_sheet_find_column(sheet, reference->name) : (size_t)reference->number / 2;
@@ -146,7 +146,7 @@ static struct pdb_error *add_derived(struct pdb_sheet *sheet, const struct pdb_d
     for (size_t i = 0; i < sheet->columns.len; i++)
         if (pdb_str_equal(sheet->columns.items[i].name, column.name))
             return pdb_error_new(PDB_USAGE, "there is already a column named %.*s", PDB_STR_ARG(column.name));
-    for (enum pdb_side side = 0; side < PDB_SIDES; side++) {
+    for (enum pdb_cost_side side = 0; side < PDB_COST_SIDES; side++) {
         for (size_t i = 0; i < formula->references.len; i++) {
             PDB_TRY(bind(sheet, formula, side, &formula->references.items[i]));
             column.is_single &= !formula->references.items[i].name.len;

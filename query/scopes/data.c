@@ -5,7 +5,7 @@
 #include "base/escape.h"
 #include "query/scopes/sheet.h"
 
-static const char *const side_names[PDB_SIDES] = {"inclusive", "exclusive"};
+static const char *const side_names[PDB_COST_SIDES] = {"inclusive", "exclusive"};
 
 /** A row's place, in which a loop, a line or a block is named by its label. The name is valid until the next call. */
 static struct pdb_error *describe(const struct pdb_sheet *sheet, pdb_id row, struct pdb_out *label,
@@ -18,7 +18,7 @@ static struct pdb_error *describe(const struct pdb_sheet *sheet, pdb_id row, str
     return pdb_out_borrow(label, &out->name);
 }
 
-static void write_value(struct pdb_json *json, const struct pdb_measure *column, enum pdb_side side, pdb_id row)
+static void write_value(struct pdb_json *json, const struct pdb_measure *column, enum pdb_cost_side side, pdb_id row)
 {
     if (column->exact[side])
         pdb_json_decimal(json, NULL, column->exact[side][row], column->exponent);
@@ -45,7 +45,7 @@ static void write_json_row(struct pdb_json *json, const struct pdb_sheet *sheet,
     pdb_json_bool(json, "has_children", row->has_children);
     if (id == sheet->hot_row)
         pdb_json_bool(json, "ends_hot_path", true);
-    for (enum pdb_side side = PDB_SIDES; side-- > 0;) {
+    for (enum pdb_cost_side side = PDB_COST_SIDES; side-- > 0;) {
         pdb_json_array(json, side_names[side]);
         for (size_t i = 0; i < sheet->columns.len; i++)
             write_value(json, &sheet->columns.items[i], side, id);
@@ -97,7 +97,7 @@ static struct pdb_error *write_csv_heading(struct pdb_out *out, const struct pdb
     pdb_out_text(out, "depth,kind,name,module,file,line,last_line,procedure,call_file,call_line,inlined");
     for (size_t i = 0; i < sheet->columns.len; i++) {
         const struct pdb_measure *column = &sheet->columns.items[i];
-        for (enum pdb_side side = 0; side < PDB_SIDES; side++) {
+        for (enum pdb_cost_side side = 0; side < PDB_COST_SIDES; side++) {
             for (int is_percent = 0; is_percent <= (column->hundred_percent != 0); is_percent++) {
                 struct pdb_str title;
                 PDB_TRY(pdb_str_format(sheet->arena, &title, "%.*s (%c)%s", PDB_STR_ARG(column->name), "IE"[side],
@@ -117,7 +117,7 @@ static void write_csv_text(struct pdb_out *out, struct pdb_str text)
     pdb_escape_csv(out, text);
 }
 
-static void write_csv_values(struct pdb_out *out, const struct pdb_measure *column, enum pdb_side side, pdb_id row)
+static void write_csv_values(struct pdb_out *out, const struct pdb_measure *column, enum pdb_cost_side side, pdb_id row)
 {
     double value = pdb_measure_value(column, side, row);
     pdb_out_char(out, ',');
@@ -149,7 +149,7 @@ struct pdb_error *pdb_sheet_write_csv(const struct pdb_sheet *sheet)
         pdb_out_printf(out, ",%" PRId64 ",%s", pdb_sheet_place(sheet, row->site)->line,
                        row->is_inlined ? "true" : "false");
         for (size_t k = 0; k < sheet->columns.len; k++)
-            for (enum pdb_side side = 0; side < PDB_SIDES; side++)
+            for (enum pdb_cost_side side = 0; side < PDB_COST_SIDES; side++)
                 write_csv_values(out, &sheet->columns.items[k], side, id);
         pdb_out_char(out, '\n');
     }

@@ -5,12 +5,12 @@
 #include "query/scopes/view.h"
 #include "schema/profile.h"
 
-enum pdb_side { PDB_INCLUSIVE, PDB_EXCLUSIVE, PDB_SIDES };
+enum pdb_cost_side { PDB_INCLUSIVE, PDB_EXCLUSIVE, PDB_COST_SIDES };
 
 struct pdb_meter {
     /* The result of the last reading. Rows that it did not touch have 0. */
     pdb_ids touched_rows;
-    pdb_sum *values[PDB_SIDES]; /* By row. */
+    pdb_sum *values[PDB_COST_SIDES]; /* By row. */
 
     const struct pdb_view *view;
     const struct pdb_samples *samples;

@@ -9,7 +9,7 @@ struct sorter {
     struct pdb_sheet *sheet;
     struct pdb_arena *scratch;
     enum { BY_VALUE, BY_NAME, BY_SOURCE } key;
-    double *sizes[PDB_SIDES]; /* Of the sort column, by row. */
+    double *sizes[PDB_COST_SIDES]; /* Of the sort column, by row. */
     struct pdb_groups children;
     double *reach; /* While trimming, by row: the largest size at or below it. */
 };
@@ -36,7 +36,7 @@ static int compare_rows(const void *left, const void *right, void *context)
 
     /* Callers are sorted by inclusive values unless the user says otherwise: most have no exclusive one. */
     bool is_caller = sheet->view.kind == PDB_BOTTOM_UP && rows[a].parent && !sheet->options->kinds;
-    enum pdb_side side = is_caller && !sheet->options->flat ? PDB_INCLUSIVE : sheet->sort_side;
+    enum pdb_cost_side side = is_caller && !sheet->options->flat ? PDB_INCLUSIVE : sheet->sort_side;
     int order = sorter->key == BY_VALUE ? 0 : compare_text(sorter, a, b);
     order = order ? order : PDB_COMPARE(sorter->sizes[side][b], sorter->sizes[side][a]);
     order = order ? order : PDB_COMPARE(sorter->sizes[!side][b], sorter->sizes[!side][a]);
@@ -75,7 +75,7 @@ static struct pdb_error *choose_key(struct sorter *sorter)
 
     /* A change counts by its size, whichever way it goes. A formula's sign is the user's to choose. */
     const struct pdb_measure *measure = &sheet->columns.items[column];
-    for (enum pdb_side side = 0; side < PDB_SIDES; side++) {
+    for (enum pdb_cost_side side = 0; side < PDB_COST_SIDES; side++) {
         PDB_TRY(PDB_NEW(sorter->scratch, sheet->view.rows.len, &sorter->sizes[side]));
         for (pdb_id row = 0; row < sheet->view.rows.len; row++) {
             double value = pdb_measure_value(measure, side, row);
@@ -174,7 +174,7 @@ static void trim_to_fraction(const struct sorter *sorter, double fraction)
             continue;
         has_cost = true;
         for (pdb_id row = 0; row < sheet->view.rows.len; row++)
-            for (enum pdb_side side = 0; side < PDB_SIDES; side++)
+            for (enum pdb_cost_side side = 0; side < PDB_COST_SIDES; side++)
                 sorter->reach[row] =
                     fmax(sorter->reach[row], fabs(pdb_measure_value(column, side, row) / column->hundred_percent));
     }

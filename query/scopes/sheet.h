@@ -10,10 +10,10 @@
 
 /** A column: an inclusive and an exclusive value for each row of the view. Row 0 has its total. */
 struct pdb_measure {
-    pdb_sum whole;             /* For an exact column: what its JSON calls the total. */
-    pdb_sum *exact[PDB_SIDES]; /* NULL if the values are not whole multiples of 10^exponent. */
-    double *real[PDB_SIDES];   /* NULL while `exact` serves. Not finite where there is no value. */
-    double hundred_percent;    /* 0 if it has no percentages. */
+    pdb_sum whole;                  /* For an exact column: what its JSON calls the total. */
+    pdb_sum *exact[PDB_COST_SIDES]; /* NULL if the values are not whole multiples of 10^exponent. */
+    double *real[PDB_COST_SIDES];   /* NULL while `exact` serves. Not finite where there is no value. */
+    double hundred_percent;         /* 0 if it has no percentages. */
     struct pdb_str name, unit;
     size_t prefix_length; /* Of a detail's name: that of its metric, with the colon. */
     int exponent;
@@ -42,7 +42,7 @@ struct pdb_sheet {
     PDB_VEC(struct pdb_measure) columns;
     size_t population; /* The number of label values that the statistics cover. */
 
-    enum pdb_side sort_side;
+    enum pdb_cost_side sort_side;
     pdb_ids shown;       /* Rows, in the order of printing. */
     pdb_id hot_row;      /* Where the hot path ends, if one was asked for. */
     size_t trimmed_rows; /* Left out by --nodefraction or --nodecount. */
@@ -78,7 +78,7 @@ struct pdb_error *pdb_measure_init_detail(struct pdb_sheet *sheet, size_t metric
 /** Fills in `real`, as formulas need it. */
 struct pdb_error *pdb_measure_make_real(struct pdb_sheet *sheet, struct pdb_measure *measure);
 
-static inline double pdb_measure_value(const struct pdb_measure *measure, enum pdb_side side, pdb_id row)
+static inline double pdb_measure_value(const struct pdb_measure *measure, enum pdb_cost_side side, pdb_id row)
 {
     return measure->real[side] ? measure->real[side][row]
                                : pdb_sum_to_double(measure->exact[side][row], measure->exponent);

@@ -97,7 +97,7 @@ static struct pdb_error *gather(struct pdb_sheet *sheet, struct population *popu
 
 /** `sums` is exact, which keeps the mean so too. */
 static void write_statistics(const struct pdb_sheet *sheet, struct spread *spreads, const pdb_sum *sums, int exponent,
-                             enum pdb_side side, struct pdb_measure *columns)
+                             enum pdb_cost_side side, struct pdb_measure *columns)
 {
     for (size_t row = 0; row < sheet->view.rows.len; row++) {
         struct spread *spread = &spreads[row];
@@ -116,9 +116,9 @@ static struct pdb_error *add_metric(struct pdb_sheet *sheet, const struct popula
     PDB_SCOPED(pdb_arena_release) struct pdb_arena scratch = {.limit = sheet->arena->limit};
     struct pdb_meter *meter = &sheet->meter;
     int exponent = sheet->loaded.profile->header.metrics.items[metric].exponent;
-    struct spread *spreads[PDB_SIDES];
-    pdb_sum *sums[PDB_SIDES];
-    for (enum pdb_side side = 0; side < PDB_SIDES; side++) {
+    struct spread *spreads[PDB_COST_SIDES];
+    pdb_sum *sums[PDB_COST_SIDES];
+    for (enum pdb_cost_side side = 0; side < PDB_COST_SIDES; side++) {
         PDB_TRY(PDB_NEW(&scratch, sheet->view.rows.len, &spreads[side]));
         PDB_TRY(PDB_NEW(&scratch, sheet->view.rows.len, &sums[side]));
     }
@@ -127,7 +127,7 @@ static struct pdb_error *add_metric(struct pdb_sheet *sheet, const struct popula
         pdb_meter_read(meter, metric, &population->samples, population->order[i]);
         for (size_t k = 0; k < meter->touched_rows.len; k++) {
             pdb_id row = meter->touched_rows.items[k];
-            for (enum pdb_side side = 0; side < PDB_SIDES; side++) {
+            for (enum pdb_cost_side side = 0; side < PDB_COST_SIDES; side++) {
                 sums[side][row] += meter->values[side][row];
                 spread_add(&spreads[side][row], pdb_sum_to_double(meter->values[side][row], exponent), 1);
             }
@@ -138,7 +138,7 @@ static struct pdb_error *add_metric(struct pdb_sheet *sheet, const struct popula
     for (enum statistic i = 0; i < STATISTICS; i++)
         PDB_TRY(pdb_measure_init_detail(sheet, metric, statistic_names[i], &columns[i]));
     columns[IMBALANCE].unit = (struct pdb_str){0};
-    for (enum pdb_side side = 0; side < PDB_SIDES; side++)
+    for (enum pdb_cost_side side = 0; side < PDB_COST_SIDES; side++)
         write_statistics(sheet, spreads[side], sums[side], exponent, side, columns);
     for (enum statistic i = 0; i < STATISTICS; i++)
         PDB_TRY(PDB_VEC_PUSH(sheet->arena, &sheet->columns, columns[i]));

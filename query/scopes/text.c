@@ -13,7 +13,7 @@ enum { MAX_INDENT = 40 };
 /** One column of the text. */
 struct field {
     const struct pdb_measure *measure;
-    enum pdb_side side;
+    enum pdb_cost_side side;
     bool is_percent;
 };
 
@@ -31,7 +31,7 @@ static struct pdb_error *add_field(struct printer *printer, struct field field, 
     return PDB_VEC_PUSH(arena, &printer->titles, (struct pdb_column){title, PDB_ALIGN_RIGHT});
 }
 
-static struct pdb_error *add_side(struct printer *printer, const struct pdb_measure *measure, enum pdb_side side)
+static struct pdb_error *add_side(struct printer *printer, const struct pdb_measure *measure, enum pdb_cost_side side)
 {
     const struct pdb_sheet *sheet = printer->sheet;
     struct pdb_str title = measure->name;
@@ -51,7 +51,7 @@ static struct pdb_error *choose_fields(struct printer *printer)
     const struct pdb_sheet *sheet = printer->sheet;
     for (size_t i = 0; i < sheet->columns.len; i++) {
         const struct pdb_measure *measure = &sheet->columns.items[i];
-        for (enum pdb_side side = 0; side < PDB_SIDES; side++)
+        for (enum pdb_cost_side side = 0; side < PDB_COST_SIDES; side++)
             if (side == sheet->sort_side || (!measure->is_single && measure->role != PDB_DETAIL))
                 PDB_TRY(add_side(printer, measure, side));
     }

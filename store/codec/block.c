@@ -10,18 +10,18 @@ enum {
     USUAL_BUFFER = 4 << 20,
 };
 
-uint64_t pdb_checksum(struct pdb_place place, struct pdb_str bytes)
+uint64_t pdb_checksum(struct pdb_block_place place, struct pdb_str bytes)
 {
     return XXH3_64bits_withSeed(bytes.data, bytes.len, ((uint64_t)place.space << 40) + (uint64_t)place.key);
 }
 
-bool pdb_block_is_intact(struct pdb_place place, struct pdb_str block)
+bool pdb_block_is_intact(struct pdb_block_place place, struct pdb_str block)
 {
     uint64_t checksum = htole64(pdb_checksum(place, pdb_str_slice(block, CHECKSUM_SIZE, block.len)));
     return block.len > CHECKSUM_SIZE && memcmp(block.data, &checksum, CHECKSUM_SIZE) == 0;
 }
 
-struct pdb_error *pdb_block_seal(struct pdb_codec *codec, struct pdb_place place, struct pdb_str content,
+struct pdb_error *pdb_block_seal(struct pdb_codec *codec, struct pdb_block_place place, struct pdb_str content,
                                  struct pdb_str *block)
 {
     if (content.len > MAX_CONTENT)
@@ -43,7 +43,7 @@ struct pdb_error *pdb_block_seal(struct pdb_codec *codec, struct pdb_place place
     return NULL;
 }
 
-struct pdb_error *pdb_block_open(struct pdb_codec *codec, struct pdb_place place, struct pdb_str block,
+struct pdb_error *pdb_block_open(struct pdb_codec *codec, struct pdb_block_place place, struct pdb_str block,
                                  struct pdb_str *content)
 {
     struct pdb_str frame = pdb_str_slice(block, CHECKSUM_SIZE, block.len);

@@ -14,17 +14,17 @@ struct pdb_codec {
     PDB_VEC(char) buffer;
 };
 
-struct pdb_place {
+struct pdb_block_place {
     int64_t space, key;
 };
 
-uint64_t pdb_checksum(struct pdb_place place, struct pdb_str bytes);
-bool pdb_block_is_intact(struct pdb_place place, struct pdb_str block);
+uint64_t pdb_checksum(struct pdb_block_place place, struct pdb_str bytes);
+bool pdb_block_is_intact(struct pdb_block_place place, struct pdb_str block);
 
 /* The results of these two are valid until the codec's next use. */
-struct pdb_error *pdb_block_seal(struct pdb_codec *codec, struct pdb_place place, struct pdb_str content,
+struct pdb_error *pdb_block_seal(struct pdb_codec *codec, struct pdb_block_place place, struct pdb_str content,
                                  struct pdb_str *block);
-struct pdb_error *pdb_block_open(struct pdb_codec *codec, struct pdb_place place, struct pdb_str block,
+struct pdb_error *pdb_block_open(struct pdb_codec *codec, struct pdb_block_place place, struct pdb_str block,
                                  struct pdb_str *content);
 
 /** Gives back the memory that an unusually large block needed. */

@@ -158,7 +158,7 @@ static struct pdb_error *unpack_column(struct pdb_str quotients, int64_t factor,
 }
 
 struct pdb_error *pdb_samples_unpack(struct pdb_arena *arena, struct pdb_str content, const struct pdb_catalog *catalog,
-                                     struct pdb_columns columns, struct pdb_samples *out)
+                                     struct pdb_block_columns columns, struct pdb_samples *out)
 {
     struct pdb_unpacker in = pdb_unpacker_of(content);
     size_t count = pdb_unpack_count(&in);

@@ -11,7 +11,7 @@ struct pdb_error *pdb_samples_normalize(struct pdb_arena *arena, const struct pd
 /** The samples must be normalized. */
 struct pdb_error *pdb_samples_pack(struct pdb_arena *arena, const struct pdb_samples *samples, struct pdb_str *out);
 
-struct pdb_columns {
+struct pdb_block_columns {
     size_t stored;        /* The number that the block must have. */
     const size_t *wanted; /* NULL for all, in their order. */
     size_t count;
@@ -19,7 +19,7 @@ struct pdb_columns {
 
 /** Replaces *out, reusing its memory. Ids are checked against the catalog. */
 struct pdb_error *pdb_samples_unpack(struct pdb_arena *arena, struct pdb_str content, const struct pdb_catalog *catalog,
-                                     struct pdb_columns columns, struct pdb_samples *out);
+                                     struct pdb_block_columns columns, struct pdb_samples *out);
 
 /** The sum of a metric's absolute values. */
 pdb_sum pdb_samples_total(const struct pdb_samples *samples, size_t metric);

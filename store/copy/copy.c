@@ -12,7 +12,7 @@ enum { COMMIT_ROWS = 20000, COMMIT_BYTES = 32 << 20 };
 struct copier {
     struct pdb_copy *copy;
     struct pdb_db *from, *to;
-    pdb_tables tables;
+    pdb_sql_tables tables;
     size_t done, total;
     size_t open_rows, open_bytes; /* Since the last commit. */
 };
@@ -35,8 +35,8 @@ static bool rows_equal(const struct pdb_value *a, const struct pdb_value *b, siz
 }
 
 /* Opens the source's table, and steps past the rows with which the draft's starts too. */
-static struct pdb_error *skip_shared_rows(struct copier *copier, const struct pdb_table *table, struct pdb_scan *source,
-                                          bool *draft_has_more)
+static struct pdb_error *skip_shared_rows(struct copier *copier, const struct pdb_sql_table *table,
+                                          struct pdb_scan *source, bool *draft_has_more)
 {
     PDB_SCOPED(pdb_scan_close) struct pdb_scan draft = {0};
     PDB_TRY(pdb_scan_open(copier->from, table, source));
@@ -61,7 +61,7 @@ static struct pdb_error *insert_rest(struct copier *copier, struct pdb_scan *sou
 {
     size_t width = source->table->columns.len;
     enum pdb_sql insert;
-    PDB_TRY(pdb_table_define_insert(copier->to, source->table, &insert));
+    PDB_TRY(pdb_sql_table_define_insert(copier->to, source->table, &insert));
     while (source->row) {
         PDB_TRY(pdb_db_run(copier->to, insert, (struct pdb_params){source->row, width}));
         for (const struct pdb_value *value = source->row; value < source->row + width; value++)
@@ -75,14 +75,14 @@ static struct pdb_error *insert_rest(struct copier *copier, struct pdb_scan *sou
 }
 
 /* Later tables may refer to this one, so they go first. */
-static struct pdb_error *empty_tables_from(struct copier *copier, const struct pdb_table *table)
+static struct pdb_error *empty_tables_from(struct copier *copier, const struct pdb_sql_table *table)
 {
     for (size_t i = copier->tables.len; i-- > (size_t)(table - copier->tables.items);)
-        PDB_TRY(pdb_table_ask(copier->to, &copier->tables.items[i], "DELETE FROM", &(int64_t){0}));
+        PDB_TRY(pdb_sql_table_ask(copier->to, &copier->tables.items[i], "DELETE FROM", &(int64_t){0}));
     return NULL;
 }
 
-static struct pdb_error *copy_rows(struct copier *copier, const struct pdb_table *table)
+static struct pdb_error *copy_rows(struct copier *copier, const struct pdb_sql_table *table)
 {
     PDB_SCOPED(pdb_scan_close) struct pdb_scan source = {0};
     size_t start = copier->done;
@@ -99,18 +99,18 @@ static struct pdb_error *copy_rows(struct copier *copier, const struct pdb_table
 }
 
 /* Ids are never given out again, even those whose rows are gone. */
-static struct pdb_error *copy_sequence(struct copier *copier, const struct pdb_table *table)
+static struct pdb_error *copy_sequence(struct copier *copier, const struct pdb_sql_table *table)
 {
     int64_t last, highest;
     PDB_TRY(pdb_db_int(copier->from, PDB_SQL_GET_SEQUENCE, PDB_PARAMS(PDB_TEXT(table->name)), &last));
-    PDB_TRY(pdb_table_ask(copier->to, table, "SELECT max(id) FROM", &highest));
+    PDB_TRY(pdb_sql_table_ask(copier->to, table, "SELECT max(id) FROM", &highest));
     last = PDB_MAX(last, highest);
     PDB_TRY(pdb_db_run(copier->to, PDB_SQL_RESET_SEQUENCE, PDB_PARAMS(PDB_TEXT(table->name))));
     return last > 0 ? pdb_db_run(copier->to, PDB_SQL_SET_SEQUENCE, PDB_PARAMS(PDB_TEXT(table->name), PDB_INT(last)))
                     : NULL;
 }
 
-static struct pdb_error *copy_table(struct copier *copier, const struct pdb_table *table)
+static struct pdb_error *copy_table(struct copier *copier, const struct pdb_sql_table *table)
 {
     PDB_TRY(copy_rows(copier, table));
     if (table->has_sequence)
@@ -118,7 +118,7 @@ static struct pdb_error *copy_table(struct copier *copier, const struct pdb_tabl
     return commit(copier);
 }
 
-static struct pdb_error *check_table(struct copier *copier, const struct pdb_table *table)
+static struct pdb_error *check_table(struct copier *copier, const struct pdb_sql_table *table)
 {
     PDB_SCOPED(pdb_scan_close) struct pdb_scan source = {0};
     size_t start = copier->done;
@@ -129,24 +129,24 @@ static struct pdb_error *check_table(struct copier *copier, const struct pdb_tab
     return NULL;
 }
 
-static struct pdb_error *count_table(struct copier *copier, const struct pdb_table *table)
+static struct pdb_error *count_table(struct copier *copier, const struct pdb_sql_table *table)
 {
     struct pdb_copied_table counted = {.name = table->name};
-    PDB_TRY(pdb_table_ask(copier->from, table, "SELECT count(*) FROM", &counted.rows));
+    PDB_TRY(pdb_sql_table_ask(copier->from, table, "SELECT count(*) FROM", &counted.rows));
     copier->total += 2 * (size_t)counted.rows;
     return PDB_VEC_PUSH(copier->copy->arena, &copier->copy->tables, counted);
 }
 
 static struct pdb_error *fill(struct pdb_copy *copy, struct pdb_db *draft)
 {
-    static struct pdb_error *(*const passes[])(struct copier *, const struct pdb_table *) = {count_table, copy_table,
-                                                                                             check_table};
+    static struct pdb_error *(*const passes[])(struct copier *,
+                                               const struct pdb_sql_table *) = {count_table, copy_table, check_table};
     struct copier copier = {.copy = copy, .from = pdb_store_db(copy->from), .to = draft};
     PDB_TRY(pdb_db_begin(draft));
     /* The draft's catalog, since only SQLite's tells text from bytes, and only SQLite needs to know. */
-    PDB_TRY(pdb_tables_list(draft, copy->arena, &copier.tables));
+    PDB_TRY(pdb_sql_tables_list(draft, copy->arena, &copier.tables));
     for (size_t pass = 0; pass < PDB_COUNT_OF(passes); pass++)
-        for (const struct pdb_table *table = copier.tables.items; table < copier.tables.items + copier.tables.len;
+        for (const struct pdb_sql_table *table = copier.tables.items; table < copier.tables.items + copier.tables.len;
              table++)
             PDB_TRY(pdb_error_wrap(passes[pass](&copier, table), "table %s", table->name.data));
     return pdb_db_commit(draft);

@@ -25,37 +25,37 @@ static struct pdb_error *read_type(struct pdb_str name, struct pdb_value *out)
     return pdb_error_new(PDB_UNSUPPORTED, "cannot copy values of the type '%.*s'", PDB_STR_ARG(name));
 }
 
-static struct pdb_error *add_column(const struct pdb_rows *rows, struct pdb_arena *arena, pdb_tables *tables)
+static struct pdb_error *add_column(const struct pdb_rows *rows, struct pdb_arena *arena, pdb_sql_tables *tables)
 {
     struct pdb_str name = pdb_rows_bytes(rows, 0);
     if (tables->len == 0 || !pdb_str_equal(tables->items[tables->len - 1].name, name)) {
         PDB_TRY(pdb_str_copy(arena, name, &name));
-        PDB_TRY(PDB_VEC_PUSH(arena, tables, (struct pdb_table){.name = name}));
+        PDB_TRY(PDB_VEC_PUSH(arena, tables, (struct pdb_sql_table){.name = name}));
     }
-    struct pdb_table *table = &tables->items[tables->len - 1];
-    struct pdb_column column = {.key_place = pdb_rows_int(rows, 3)};
+    struct pdb_sql_table *table = &tables->items[tables->len - 1];
+    struct pdb_sql_column column = {.key_place = pdb_rows_int(rows, 3)};
     PDB_TRY(pdb_str_copy(arena, pdb_rows_bytes(rows, 1), &column.name));
     PDB_TRY(pdb_error_wrap(read_type(pdb_rows_bytes(rows, 2), &column.blank), "table %s", table->name.data));
     table->has_sequence |= pdb_rows_int(rows, 4) != 0;
     return PDB_VEC_PUSH(arena, &table->columns, column);
 }
 
-struct pdb_error *pdb_tables_list(struct pdb_db *db, struct pdb_arena *arena, pdb_tables *out)
+struct pdb_error *pdb_sql_tables_list(struct pdb_db *db, struct pdb_arena *arena, pdb_sql_tables *out)
 {
     PDB_SCOPED(pdb_rows_close) struct pdb_rows rows = {0};
-    *out = (pdb_tables){0};
+    *out = (pdb_sql_tables){0};
     PDB_TRY(pdb_db_query(db, PDB_SQL_LIST_COLUMNS, PDB_NO_PARAMS, &rows));
     while (pdb_rows_next(&rows))
         PDB_TRY(add_column(&rows, arena, out));
     return pdb_rows_finish(&rows);
 }
 
-static void write_table(struct pdb_out *text, const struct pdb_table *table)
+static void write_table(struct pdb_out *text, const struct pdb_sql_table *table)
 {
     pdb_out_printf(text, " main.\"%s\"", table->name.data);
 }
 
-static void write_columns(struct pdb_out *text, const struct pdb_table *table)
+static void write_columns(struct pdb_out *text, const struct pdb_sql_table *table)
 {
     for (size_t i = 0; i < table->columns.len; i++)
         pdb_out_printf(text, "%s\"%s\"", i ? ", " : "", table->columns.items[i].name.data);
@@ -68,7 +68,8 @@ static struct pdb_error *define(struct pdb_db *db, struct pdb_out *text, enum pd
     return pdb_db_define(db, whole, out);
 }
 
-struct pdb_error *pdb_table_ask(struct pdb_db *db, const struct pdb_table *table, const char *before, int64_t *out)
+struct pdb_error *pdb_sql_table_ask(struct pdb_db *db, const struct pdb_sql_table *table, const char *before,
+                                    int64_t *out)
 {
     PDB_SCOPED(pdb_arena_release) struct pdb_arena arena = {0};
     struct pdb_out text = {.arena = &arena};
@@ -79,7 +80,7 @@ struct pdb_error *pdb_table_ask(struct pdb_db *db, const struct pdb_table *table
     return pdb_db_int(db, sql, PDB_NO_PARAMS, out);
 }
 
-struct pdb_error *pdb_table_define_insert(struct pdb_db *db, const struct pdb_table *table, enum pdb_sql *out)
+struct pdb_error *pdb_sql_table_define_insert(struct pdb_db *db, const struct pdb_sql_table *table, enum pdb_sql *out)
 {
     PDB_SCOPED(pdb_arena_release) struct pdb_arena arena = {0};
     struct pdb_out text = {.arena = &arena};
@@ -94,7 +95,7 @@ struct pdb_error *pdb_table_define_insert(struct pdb_db *db, const struct pdb_ta
 }
 
 /* By the primary key, whose index gives that order for nothing; without one, by every column. */
-static void write_select(struct pdb_out *text, const struct pdb_table *table)
+static void write_select(struct pdb_out *text, const struct pdb_sql_table *table)
 {
     size_t keys = 0;
     pdb_out_text(text, "SELECT ");
@@ -120,7 +121,7 @@ static struct pdb_error *find_page_rows(struct pdb_scan *scan, int64_t *out)
             pdb_out_printf(&text, " + coalesce(length(\"%s\"), 0)", scan->table->columns.items[i].name.data);
     pdb_out_text(&text, ") FROM");
     PDB_TRY(pdb_out_take(&text, &before));
-    PDB_TRY(pdb_table_ask(scan->db, scan->table, before.data, &widest));
+    PDB_TRY(pdb_sql_table_ask(scan->db, scan->table, before.data, &widest));
     *out = PDB_MIN(PAGE_BYTES / (widest + 1) + 1, PAGE_ROWS);
     return NULL;
 }
@@ -143,7 +144,7 @@ static struct pdb_error *declare_cursor(struct pdb_scan *scan)
     return define(scan->db, &text, &scan->close);
 }
 
-struct pdb_error *pdb_scan_open(struct pdb_db *db, const struct pdb_table *table, struct pdb_scan *out)
+struct pdb_error *pdb_scan_open(struct pdb_db *db, const struct pdb_sql_table *table, struct pdb_scan *out)
 {
     *out = (struct pdb_scan){.db = db, .table = table};
     PDB_TRY(PDB_NEW(&out->arena, table->columns.len, &out->row));

@@ -7,7 +7,7 @@
 enum { BLOCK_SIZE = 512 << 10, MAX_UNFLUSHED = 512 << 20 };
 
 struct pdb_unflushed_block {
-    struct pdb_place place; /* The volume and the first term. */
+    struct pdb_block_place place; /* The volume and the first term. */
     struct pdb_str bytes;
 };
 

@@ -9,7 +9,7 @@
 
 /** The rows of one graph, group or dump under way. */
 struct filler {
-    struct pdb_batch *batch;
+    struct pdb_row_batch *batch;
     struct pdb_value key;
     size_t subgraph; /* Counted from 1; 0 outside them. */
     const struct pdb_terms *terms;
@@ -26,7 +26,7 @@ static void release_volume(void *volume)
 static struct pdb_error *load_term(struct pdb_store *store, const struct pdb_rows *rows, enum pdb_term_kind kind,
                                    struct filler *filler, pdb_id *out)
 {
-    struct pdb_batch *batch = filler->batch;
+    struct pdb_row_batch *batch = filler->batch;
     struct pdb_volume *volume = *batch->cache;
     if (!volume) {
         PDB_TRY(PDB_NEW(batch->lasting, 1, &volume));
@@ -43,9 +43,9 @@ static struct pdb_error *load_term(struct pdb_store *store, const struct pdb_row
 static struct pdb_error *add_row(struct filler *filler, struct pdb_params row)
 {
     const struct pdb_value front[] = {filler->key, PDB_INT(filler->subgraph)};
-    PDB_TRY(pdb_batch_add(filler->batch, (struct pdb_params){front, filler->subgraph ? 2 : 1}));
+    PDB_TRY(pdb_row_batch_add(filler->batch, (struct pdb_params){front, filler->subgraph ? 2 : 1}));
     size_t first = filler->batch->cells.len;
-    PDB_TRY(pdb_batch_add(filler->batch, row));
+    PDB_TRY(pdb_row_batch_add(filler->batch, row));
     for (struct pdb_value *cell = filler->batch->cells.items + first; first < filler->batch->cells.len; first++, cell++)
         if (cell->type == PDB_VALUE_TEXT)
             PDB_TRY(pdb_str_copy(filler->batch->arena, cell->bytes, &cell->bytes));
@@ -172,7 +172,7 @@ static struct pdb_error *add_node_properties(struct filler *filler, pdb_id index
 static struct pdb_error *add_node_frames(struct filler *filler, pdb_id index, struct pdb_value id)
 {
     const struct pdb_term *origin = pdb_node_origin(filler->terms, pdb_ir_node(&filler->graph, index));
-    struct pdb_inlining stack = pdb_inlining_of(filler->terms, origin);
+    struct pdb_inlining_walk stack = pdb_inlining_of(filler->terms, origin);
     struct pdb_ir_frame frame;
     for (size_t depth = 0; pdb_inlining_next(&stack, &frame); depth++) {
         struct pdb_str method;
@@ -254,7 +254,7 @@ static struct pdb_error *fill_each_subgraph(struct filler *filler, const struct 
     return NULL;
 }
 
-static struct pdb_error *load(struct pdb_store *store, int64_t key, struct pdb_batch *batch, struct recipe recipe)
+static struct pdb_error *load(struct pdb_store *store, int64_t key, struct pdb_row_batch *batch, struct recipe recipe)
 {
     PDB_SCOPED(pdb_rows_close) struct pdb_rows rows = {0};
     struct filler filler = {.batch = batch, .key = PDB_INT(key), .text.arena = batch->arena};
@@ -269,10 +269,10 @@ static struct pdb_error *load(struct pdb_store *store, int64_t key, struct pdb_b
     return pdb_rows_finish(&rows);
 }
 
-#define DEFINE_LOADER(name, ...)                                                                 \
-    static struct pdb_error *name(struct pdb_store *store, int64_t key, struct pdb_batch *batch) \
-    {                                                                                            \
-        return load(store, key, batch, (struct recipe){__VA_ARGS__});                            \
+#define DEFINE_LOADER(name, ...)                                                                     \
+    static struct pdb_error *name(struct pdb_store *store, int64_t key, struct pdb_row_batch *batch) \
+    {                                                                                                \
+        return load(store, key, batch, (struct recipe){__VA_ARGS__});                                \
     }
 
 /* What a graph holds has two views: graph_NAME, and subgraph_NAME for the graphs inside it. */
@@ -297,7 +297,7 @@ DEFINE_LOADERS(node_frames, .add_node = add_node_frames)
 
 #define PROPERTY_COLUMNS "key TEXT, type TEXT, value"
 
-const struct pdb_view pdb_graph_views[] = {
+const struct pdb_sql_view pdb_graph_views[] = {
     {"dump_properties", "dump INTEGER, " PROPERTY_COLUMNS, PDB_SQL_DUMP_IDS, false, load_dump_properties},
     {"graph_group_properties", "graph_group INTEGER, " PROPERTY_COLUMNS, PDB_SQL_GRAPH_GROUP_IDS, false,
      load_group_properties},

@@ -4,4 +4,4 @@
 #include "store/views/view.h"
 
 /** Ends with a view without a name. */
-extern const struct pdb_view pdb_graph_views[];
+extern const struct pdb_sql_view pdb_graph_views[];

@@ -47,7 +47,7 @@ struct pdb_error *pdb_volume_unpack(struct pdb_volume *volume, struct pdb_str co
 static struct pdb_error *load_next_block(struct pdb_store *store, struct pdb_volume *volume)
 {
     PDB_SCOPED(pdb_rows_close) struct pdb_rows rows = {0};
-    struct pdb_place place = {volume->number, (int64_t)volume->terms.all.len};
+    struct pdb_block_place place = {volume->number, (int64_t)volume->terms.all.len};
     struct pdb_str content;
     PDB_TRY(pdb_db_query_row(pdb_store_db(store), PDB_SQL_DUMP_TERMS,
                              PDB_PARAMS(PDB_INT(volume->dump), PDB_INT(place.space), PDB_INT(place.key)), &rows));

@@ -58,7 +58,7 @@ static struct pdb_error *look_up(struct put *put, struct pdb_receipt *receipt)
     receipt->id = pdb_rows_int(&rows, PROFILE);
     put->series = pdb_rows_int(&rows, SERIES);
     put->header = pdb_rows_int(&rows, HEADER);
-    put->is_header_intact = pdb_block_is_intact((struct pdb_place){0}, pdb_rows_bytes(&rows, HEADER_BLOCK));
+    put->is_header_intact = pdb_block_is_intact((struct pdb_block_place){0}, pdb_rows_bytes(&rows, HEADER_BLOCK));
     put->space = pdb_rows_int(&rows, SPACE);
     put->space_opened = pdb_rows_int(&rows, SPACE_OPENED);
     put->track = pdb_track_of_row(&rows, TRACK);
@@ -68,7 +68,7 @@ static struct pdb_error *look_up(struct put *put, struct pdb_receipt *receipt)
 static struct pdb_error *save_header(struct put *put)
 {
     struct pdb_str block;
-    PDB_TRY(pdb_block_seal(&put->store->codec, (struct pdb_place){0}, put->packed_header, &block));
+    PDB_TRY(pdb_block_seal(&put->store->codec, (struct pdb_block_place){0}, put->packed_header, &block));
     return pdb_db_int(put->store->db, PDB_SQL_SAVE_HEADER, PDB_PARAMS(PDB_BLOB(put->header_digest), PDB_BLOB(block)),
                       &put->header);
 }
@@ -139,8 +139,8 @@ static struct pdb_error *import_samples(struct pdb_import *import, const struct 
 }
 
 /* Leaves *block empty if there are none. */
-static struct pdb_error *import_summaries(const struct put *put, struct pdb_import *import, struct pdb_place place,
-                                          struct pdb_str *block)
+static struct pdb_error *import_summaries(const struct put *put, struct pdb_import *import,
+                                          struct pdb_block_place place, struct pdb_str *block)
 {
     const pdb_summaries *summaries = &put->entry->profile->summaries;
     if (summaries->len == 0)
@@ -182,7 +182,7 @@ static struct pdb_error *add_profile(const struct put *put, int64_t id)
     PDB_TRY(import_samples(&import, &profile->samples, &samples));
     PDB_TRY(add_profile_row(put, &samples, id));
 
-    struct pdb_place place = {put->space, id};
+    struct pdb_block_place place = {put->space, id};
     struct pdb_str summaries = {0};
     struct pdb_str block;
     PDB_TRY(import_summaries(put, &import, place, &summaries));
@@ -209,7 +209,7 @@ struct pdb_error *pdb_store_put(struct pdb_store *store, const struct pdb_writer
 
     PDB_TRY(find_space(&put, limits));
     PDB_TRY(find_track(&put));
-    struct pdb_extent before = pdb_catalog_extent(&put.dictionary->catalog);
+    struct pdb_catalog_extent before = pdb_catalog_extent(&put.dictionary->catalog);
     struct pdb_error *err = add_profile(&put, out->id);
     if (err)
         pdb_catalog_truncate(&put.dictionary->catalog, before);

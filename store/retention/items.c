@@ -47,7 +47,7 @@ struct pdb_error *pdb_item_labels(struct pdb_store *store, struct pdb_arena *are
     return NULL;
 }
 
-static struct pdb_error *weigh_share(struct pdb_scale *scale, int64_t space, int64_t *out)
+static struct pdb_error *weigh_share(struct pdb_item_scale *scale, int64_t space, int64_t *out)
 {
     for (size_t i = 0; i < scale->shares.len; i++) {
         if (scale->shares.items[i].space == space) {
@@ -59,7 +59,7 @@ static struct pdb_error *weigh_share(struct pdb_scale *scale, int64_t space, int
     return PDB_VEC_PUSH(scale->arena, &scale->shares, (struct pdb_space_share){space, *out});
 }
 
-struct pdb_error *pdb_item_weigh(struct pdb_scale *scale, const struct pdb_item *item, int64_t *out)
+struct pdb_error *pdb_item_weigh(struct pdb_item_scale *scale, const struct pdb_item *item, int64_t *out)
 {
     static const enum pdb_sql statements[] = {
         [PDB_ITEM_DUMP] = PDB_SQL_WEIGH_DUMP,

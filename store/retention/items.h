@@ -34,14 +34,14 @@ struct pdb_space_share {
 };
 
 /** Start it as {.store, .arena}, and use it within one snapshot. */
-struct pdb_scale {
+struct pdb_item_scale {
     struct pdb_store *store;
     struct pdb_arena *arena;
     PDB_VEC(struct pdb_space_share) shares;
 };
 
 /** Estimates the bytes that an item takes, with a profile's share of its space. */
-struct pdb_error *pdb_item_weigh(struct pdb_scale *scale, const struct pdb_item *item, int64_t *out);
+struct pdb_error *pdb_item_weigh(struct pdb_item_scale *scale, const struct pdb_item *item, int64_t *out);
 /** What --max-size bounds: the pages that SQLite has in use; on PostgreSQL, the weight of all live rows. */
 struct pdb_error *pdb_store_size(struct pdb_store *store, int64_t *out);
 /** The bytes of that size that go, on average, with each byte of an item's weight. It reads the whole database. */

@@ -23,13 +23,13 @@ static const struct chunk_table locations = {&pdb_location_chunks, PDB_SQL_LOAD_
 static const struct chunk_table scopes = {&pdb_scope_chunks, PDB_SQL_LOAD_SCOPES, PDB_SQL_SAVE_SCOPES};
 static const struct chunk_table label_sets = {&pdb_label_set_chunks, PDB_SQL_LOAD_LABEL_SETS, PDB_SQL_SAVE_LABEL_SETS};
 
-struct pdb_extent pdb_catalog_extent(const struct pdb_catalog *catalog)
+struct pdb_catalog_extent pdb_catalog_extent(const struct pdb_catalog *catalog)
 {
-    return (struct pdb_extent){catalog->mappings.len, catalog->functions.len, catalog->locations.len,
-                               catalog->scopes.len, catalog->label_sets.len};
+    return (struct pdb_catalog_extent){catalog->mappings.len, catalog->functions.len, catalog->locations.len,
+                                       catalog->scopes.len, catalog->label_sets.len};
 }
 
-void pdb_catalog_truncate(struct pdb_catalog *catalog, struct pdb_extent extent)
+void pdb_catalog_truncate(struct pdb_catalog *catalog, struct pdb_catalog_extent extent)
 {
     catalog->mappings.len = extent.mappings;
     catalog->functions.len = extent.functions;
@@ -39,7 +39,7 @@ void pdb_catalog_truncate(struct pdb_catalog *catalog, struct pdb_extent extent)
     pdb_catalog_forget_indexes(catalog);
 }
 
-static bool same_extent(struct pdb_extent a, struct pdb_extent b)
+static bool same_extent(struct pdb_catalog_extent a, struct pdb_catalog_extent b)
 {
     return memcmp(&a, &b, sizeof a) == 0;
 }
@@ -55,9 +55,9 @@ static int32_t row_checksum(int64_t space, size_t id, struct pdb_params columns)
     uint64_t sum = id;
     for (const struct pdb_value *column = columns.items; column < columns.items + columns.len; column++)
         if (column->type == PDB_VALUE_INT)
-            sum = pdb_checksum((struct pdb_place){space, (int64_t)(sum ^ (uint64_t)column->number)}, PDB_STR(""));
+            sum = pdb_checksum((struct pdb_block_place){space, (int64_t)(sum ^ (uint64_t)column->number)}, PDB_STR(""));
         else
-            sum = pdb_checksum((struct pdb_place){space, (int64_t)sum}, column->bytes);
+            sum = pdb_checksum((struct pdb_block_place){space, (int64_t)sum}, column->bytes);
     return (int32_t)sum;
 }
 
@@ -157,7 +157,7 @@ static struct pdb_error *load_chunks(const struct transfer *transfer, const stru
     PDB_SCOPED(pdb_rows_close) struct pdb_rows rows = {0};
     PDB_TRY(pdb_db_query(transfer->db, table->load, PDB_PARAMS(PDB_INT(transfer->space), PDB_INT(first)), &rows));
     for (; first < stored && pdb_rows_next(&rows); first += table->format->size) {
-        struct pdb_place place = {transfer->space, (int64_t)first};
+        struct pdb_block_place place = {transfer->space, (int64_t)first};
         struct pdb_str content;
         PDB_TRY(pdb_block_open(transfer->codec, place, pdb_rows_bytes(&rows, 0), &content));
         struct pdb_unpacker in = pdb_unpacker_of(content);
@@ -178,20 +178,21 @@ static struct pdb_error *save_chunks(const struct transfer *transfer, const stru
         struct pdb_str block;
         table->format->pack(&out, transfer->catalog, first, PDB_MIN(length - first, table->format->size));
         PDB_TRY(pdb_out_borrow(&out, &content));
-        PDB_TRY(pdb_block_seal(transfer->codec, (struct pdb_place){transfer->space, (int64_t)first}, content, &block));
+        PDB_TRY(pdb_block_seal(transfer->codec, (struct pdb_block_place){transfer->space, (int64_t)first}, content,
+                               &block));
         PDB_TRY(pdb_db_run(transfer->db, table->save,
                            PDB_PARAMS(PDB_INT(transfer->space), PDB_INT(first), PDB_BLOB(block))));
     }
     return NULL;
 }
 
-static struct pdb_error *read_extent(struct pdb_db *db, int64_t space, struct pdb_extent *out)
+static struct pdb_error *read_extent(struct pdb_db *db, int64_t space, struct pdb_catalog_extent *out)
 {
     PDB_SCOPED(pdb_rows_close) struct pdb_rows rows = {0};
     PDB_TRY(pdb_db_query_row(db, PDB_SQL_GET_SPACE_COUNTS, PDB_PARAMS(PDB_INT(space)), &rows));
-    *out = (struct pdb_extent){(size_t)pdb_rows_int(&rows, 0), (size_t)pdb_rows_int(&rows, 1),
-                               (size_t)pdb_rows_int(&rows, 2), (size_t)pdb_rows_int(&rows, 3),
-                               (size_t)pdb_rows_int(&rows, 4)};
+    *out = (struct pdb_catalog_extent){(size_t)pdb_rows_int(&rows, 0), (size_t)pdb_rows_int(&rows, 1),
+                                       (size_t)pdb_rows_int(&rows, 2), (size_t)pdb_rows_int(&rows, 3),
+                                       (size_t)pdb_rows_int(&rows, 4)};
     return NULL;
 }
 
@@ -210,8 +211,8 @@ static void expect_chunks(const struct transfer *transfer, const struct chunk_ta
 struct pdb_error *pdb_dictionary_load(struct pdb_dictionary *dictionary, struct pdb_db *db, struct pdb_codec *codec)
 {
     struct transfer transfer = {db, codec, dictionary->space, &dictionary->catalog, NULL};
-    struct pdb_extent loaded = pdb_catalog_extent(&dictionary->catalog);
-    struct pdb_extent *stored = &dictionary->stored;
+    struct pdb_catalog_extent loaded = pdb_catalog_extent(&dictionary->catalog);
+    struct pdb_catalog_extent *stored = &dictionary->stored;
     PDB_TRY(read_extent(db, dictionary->space, stored));
     if (same_extent(loaded, *stored))
         return NULL;
@@ -232,8 +233,8 @@ struct pdb_error *pdb_dictionary_save(struct pdb_dictionary *dictionary, struct 
 {
     PDB_SCOPED(pdb_arena_release) struct pdb_arena scratch = {0};
     struct transfer transfer = {db, codec, dictionary->space, &dictionary->catalog, &scratch};
-    struct pdb_extent stored = dictionary->stored;
-    struct pdb_extent all = pdb_catalog_extent(&dictionary->catalog);
+    struct pdb_catalog_extent stored = dictionary->stored;
+    struct pdb_catalog_extent all = pdb_catalog_extent(&dictionary->catalog);
     if (same_extent(stored, all))
         return NULL;
     PDB_TRY(save_mappings(&transfer, stored.mappings));

@@ -1,3 +1,4 @@
+/* Copies one snapshot of a file into another. */
 #include "store/sqlite/file.h"
 
 #include "store/sqlite/connection.h"

@@ -16,13 +16,13 @@ struct kept_batch {
     int64_t key;
     unsigned cursors;
     struct pdb_arena arena;
-    struct pdb_batch batch;
+    struct pdb_row_batch batch;
 };
 
 struct table {
     sqlite3_vtab base;
     struct pdb_view_host *host;
-    const struct pdb_view *view;
+    const struct pdb_sql_view *view;
     const char *declaration;
     size_t width;
     struct kept_batch *newest;
@@ -292,10 +292,10 @@ static const sqlite3_module module = {
 };
 
 struct pdb_error *pdb_sqlite_add_views(struct pdb_view_host *host, struct pdb_arena *arena,
-                                       const struct pdb_view *views)
+                                       const struct pdb_sql_view *views)
 {
     sqlite3 *handle = pdb_sqlite_of(pdb_store_db(host->store))->handle;
-    for (const struct pdb_view *view = views; view->name; view++) {
+    for (const struct pdb_sql_view *view = views; view->name; view++) {
         struct table *table;
         struct pdb_str declaration;
         struct pdb_str creation;

@@ -11,4 +11,4 @@ struct pdb_view_host {
 
 /** `views` ends with one without a name. The arena must outlive the connection too. */
 struct pdb_error *pdb_sqlite_add_views(struct pdb_view_host *host, struct pdb_arena *arena,
-                                       const struct pdb_view *views);
+                                       const struct pdb_sql_view *views);

@@ -19,18 +19,18 @@ static struct pdb_value quantity(pdb_sum value, const struct pdb_metric *metric)
     return PDB_REAL(pdb_sum_to_double(value, metric->exponent));
 }
 
-static struct pdb_error *load_series_labels(struct pdb_store *store, int64_t id, struct pdb_batch *batch)
+static struct pdb_error *load_series_labels(struct pdb_store *store, int64_t id, struct pdb_row_batch *batch)
 {
     pdb_series_list found;
     PDB_TRY(pdb_store_series_between(store, batch->arena, id, id, &found));
     struct pdb_labels labels = found.len ? found.items[0].labels : (struct pdb_labels){0};
     for (size_t i = 0; i < labels.len; i++)
-        PDB_TRY(pdb_batch_add(batch,
-                              PDB_PARAMS(PDB_INT(id), PDB_TEXT(labels.items[i].key), PDB_TEXT(labels.items[i].text))));
+        PDB_TRY(pdb_row_batch_add(
+            batch, PDB_PARAMS(PDB_INT(id), PDB_TEXT(labels.items[i].key), PDB_TEXT(labels.items[i].text))));
     return NULL;
 }
 
-static struct pdb_error *load_metrics(struct pdb_store *store, int64_t id, struct pdb_batch *batch)
+static struct pdb_error *load_metrics(struct pdb_store *store, int64_t id, struct pdb_row_batch *batch)
 {
     struct pdb_part profile;
     pdb_sum *totals;
@@ -38,14 +38,14 @@ static struct pdb_error *load_metrics(struct pdb_store *store, int64_t id, struc
     PDB_TRY(pdb_store_totals(store, batch->arena, &profile, &totals));
     for (size_t i = 0; i < profile.header->metrics.len; i++) {
         const struct pdb_metric *metric = &profile.header->metrics.items[i];
-        PDB_TRY(pdb_batch_add(batch, PDB_PARAMS(PDB_INT(id), PDB_TEXT(metric->kind), PDB_TEXT(metric->name),
-                                                PDB_TEXT(metric->unit), PDB_INT(metric->is_level),
-                                                quantity(totals[i], metric))));
+        PDB_TRY(pdb_row_batch_add(batch, PDB_PARAMS(PDB_INT(id), PDB_TEXT(metric->kind), PDB_TEXT(metric->name),
+                                                    PDB_TEXT(metric->unit), PDB_INT(metric->is_level),
+                                                    quantity(totals[i], metric))));
     }
     return NULL;
 }
 
-static struct pdb_error *load_samples(struct pdb_store *store, int64_t id, struct pdb_batch *batch)
+static struct pdb_error *load_samples(struct pdb_store *store, int64_t id, struct pdb_row_batch *batch)
 {
     struct pdb_part profile;
     const struct pdb_catalog *catalog;
@@ -59,56 +59,56 @@ static struct pdb_error *load_samples(struct pdb_store *store, int64_t id, struc
             struct pdb_sample key = samples.keys.items[i];
             pdb_sum value = pdb_samples_row(&samples, i)[column];
             if (value != 0)
-                PDB_TRY(pdb_batch_add(batch, PDB_PARAMS(PDB_INT(id), PDB_INT(profile.space), id_or_null(key.scope),
-                                                        id_or_null(key.label_set), PDB_TEXT(metric->name),
-                                                        quantity(value, metric))));
+                PDB_TRY(pdb_row_batch_add(batch, PDB_PARAMS(PDB_INT(id), PDB_INT(profile.space), id_or_null(key.scope),
+                                                            id_or_null(key.label_set), PDB_TEXT(metric->name),
+                                                            quantity(value, metric))));
         }
     return NULL;
 }
 
-static struct pdb_error *load_scopes(struct pdb_store *store, int64_t space, struct pdb_batch *batch)
+static struct pdb_error *load_scopes(struct pdb_store *store, int64_t space, struct pdb_row_batch *batch)
 {
     const struct pdb_catalog *catalog;
     PDB_TRY(pdb_store_catalog(store, space, &catalog));
     for (size_t id = 1; id < catalog->scopes.len; id++) {
         struct pdb_scope scope = catalog->scopes.items[id];
-        PDB_TRY(pdb_batch_add(
+        PDB_TRY(pdb_row_batch_add(
             batch, PDB_PARAMS(PDB_INT(space), PDB_INT(id), id_or_null(scope.parent), id_or_null(scope.location))));
     }
     return NULL;
 }
 
-static struct pdb_error *load_locations(struct pdb_store *store, int64_t space, struct pdb_batch *batch)
+static struct pdb_error *load_locations(struct pdb_store *store, int64_t space, struct pdb_row_batch *batch)
 {
     const struct pdb_catalog *catalog;
     PDB_TRY(pdb_store_catalog(store, space, &catalog));
     for (size_t id = 1; id < catalog->locations.len; id++) {
         const struct pdb_location *location = &catalog->locations.items[id];
         const struct pdb_line *innermost = location->line_count ? location->lines : NULL;
-        PDB_TRY(pdb_batch_add(batch,
-                              PDB_PARAMS(PDB_INT(space), PDB_INT(id), PDB_TEXT(pdb_str_of(kind_names[location->kind])),
-                                         id_or_null(location->mapping), PDB_INT(location->offset),
-                                         id_or_null(innermost ? innermost->function : 0),
-                                         innermost ? PDB_INT(innermost->line) : PDB_NULL)));
+        PDB_TRY(pdb_row_batch_add(batch, PDB_PARAMS(PDB_INT(space), PDB_INT(id),
+                                                    PDB_TEXT(pdb_str_of(kind_names[location->kind])),
+                                                    id_or_null(location->mapping), PDB_INT(location->offset),
+                                                    id_or_null(innermost ? innermost->function : 0),
+                                                    innermost ? PDB_INT(innermost->line) : PDB_NULL)));
     }
     return NULL;
 }
 
-static struct pdb_error *load_lines(struct pdb_store *store, int64_t space, struct pdb_batch *batch)
+static struct pdb_error *load_lines(struct pdb_store *store, int64_t space, struct pdb_row_batch *batch)
 {
     const struct pdb_catalog *catalog;
     PDB_TRY(pdb_store_catalog(store, space, &catalog));
     for (size_t id = 1; id < catalog->locations.len; id++)
         for (size_t depth = 0; depth < catalog->locations.items[id].line_count; depth++) {
             struct pdb_line line = catalog->locations.items[id].lines[depth];
-            PDB_TRY(
-                pdb_batch_add(batch, PDB_PARAMS(PDB_INT(space), PDB_INT(id), PDB_INT(depth), id_or_null(line.function),
-                                                PDB_INT(line.line), PDB_INT(line.column))));
+            PDB_TRY(pdb_row_batch_add(batch,
+                                      PDB_PARAMS(PDB_INT(space), PDB_INT(id), PDB_INT(depth), id_or_null(line.function),
+                                                 PDB_INT(line.line), PDB_INT(line.column))));
         }
     return NULL;
 }
 
-static struct pdb_error *load_sample_labels(struct pdb_store *store, int64_t space, struct pdb_batch *batch)
+static struct pdb_error *load_sample_labels(struct pdb_store *store, int64_t space, struct pdb_row_batch *batch)
 {
     const struct pdb_catalog *catalog;
     PDB_TRY(pdb_store_catalog(store, space, &catalog));
@@ -117,14 +117,14 @@ static struct pdb_error *load_sample_labels(struct pdb_store *store, int64_t spa
         PDB_TRY(pdb_labels_copy(batch->arena, catalog->label_sets.items[id], &labels));
         for (const struct pdb_label *label = labels.items; label < labels.items + labels.len; label++) {
             struct pdb_value value = pdb_label_is_number(label) ? PDB_INT(label->number) : PDB_TEXT(label->text);
-            PDB_TRY(pdb_batch_add(
+            PDB_TRY(pdb_row_batch_add(
                 batch, PDB_PARAMS(PDB_INT(space), PDB_INT(id), PDB_TEXT(label->key), value, PDB_TEXT(label->unit))));
         }
     }
     return NULL;
 }
 
-const struct pdb_view pdb_profile_views[] = {
+const struct pdb_sql_view pdb_profile_views[] = {
     {"series_labels", "series INTEGER, key TEXT, value TEXT", PDB_SQL_LIST_SERIES, false, load_series_labels},
     {"metrics", "profile INTEGER, kind TEXT, name TEXT, unit TEXT, is_level INTEGER, total NUMERIC",
      PDB_SQL_LIST_PROFILES, false, load_metrics},

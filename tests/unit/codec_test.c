@@ -37,12 +37,12 @@ static void test_samples_are_packed_as_documented(void **state)
 
     struct pdb_catalog catalog = catalog_of_size(*state, 131);
     struct pdb_samples cpu = {0};
-    assert_ok(pdb_samples_unpack(*state, packed, &catalog, (struct pdb_columns){2, (size_t[]){1}, 1}, &cpu));
+    assert_ok(pdb_samples_unpack(*state, packed, &catalog, (struct pdb_block_columns){2, (size_t[]){1}, 1}, &cpu));
     assert_memory_equal(cpu.keys.items, ((struct pdb_sample[]){{2, 0}, {5, 0}, {130, 1}}), 3 * sizeof *keys);
     assert_memory_equal(cpu.values.items, ((pdb_sum[]){10, 30, 20}), 3 * sizeof *values);
     catalog.scopes.len = 130;
-    assert_fails(pdb_samples_unpack(*state, packed, &catalog, (struct pdb_columns){2, NULL, 2}, &cpu), PDB_CORRUPT,
-                 "malformed");
+    assert_fails(pdb_samples_unpack(*state, packed, &catalog, (struct pdb_block_columns){2, NULL, 2}, &cpu),
+                 PDB_CORRUPT, "malformed");
 }
 
 static void test_values_of_every_size_survive(void **state)
@@ -55,7 +55,7 @@ static void test_values_of_every_size_survive(void **state)
         struct pdb_samples back = {0};
         struct pdb_str packed;
         assert_ok(pdb_samples_pack(*state, &(struct pdb_samples){{keys, 2, 2}, {values, 8, 8}, 4}, &packed));
-        assert_ok(pdb_samples_unpack(*state, packed, &catalog, (struct pdb_columns){4, NULL, 4}, &back));
+        assert_ok(pdb_samples_unpack(*state, packed, &catalog, (struct pdb_block_columns){4, NULL, 4}, &back));
         assert_memory_equal(back.values.items, values, sizeof values);
     }
 }
@@ -63,7 +63,7 @@ static void test_values_of_every_size_survive(void **state)
 static void test_a_changed_cut_or_misplaced_block_is_refused(void **state)
 {
     PDB_SCOPED(pdb_codec_release) struct pdb_codec codec = {0};
-    struct pdb_place place = {3, 7};
+    struct pdb_block_place place = {3, 7};
     struct pdb_str block;
     struct pdb_str content;
     assert_ok(pdb_block_seal(&codec, place, PDB_STR("some content"), &block));
@@ -75,14 +75,14 @@ static void test_a_changed_cut_or_misplaced_block_is_refused(void **state)
         assert_fails(pdb_block_open(&codec, place, pdb_str_slice(block, 0, bit / 8), &content), PDB_CORRUPT,
                      "checksum");
     }
-    assert_fails(pdb_block_open(&codec, (struct pdb_place){3, 8}, block, &content), PDB_CORRUPT, "checksum");
-    assert_fails(pdb_block_open(&codec, (struct pdb_place){4, 7}, block, &content), PDB_CORRUPT, "checksum");
+    assert_fails(pdb_block_open(&codec, (struct pdb_block_place){3, 8}, block, &content), PDB_CORRUPT, "checksum");
+    assert_fails(pdb_block_open(&codec, (struct pdb_block_place){4, 7}, block, &content), PDB_CORRUPT, "checksum");
     assert_ok(pdb_block_open(&codec, place, block, &content));
     assert_str(content, "some content");
 }
 
 /* The first `size` bytes of a block, under a checksum that fits them. */
-static struct pdb_str forge(struct pdb_place place, struct pdb_str block, size_t size)
+static struct pdb_str forge(struct pdb_block_place place, struct pdb_str block, size_t size)
 {
     uint64_t checksum = htole64(pdb_checksum(place, pdb_str_slice(block, sizeof checksum, size)));
     memcpy((char *)block.data, &checksum, sizeof checksum);
@@ -92,7 +92,7 @@ static struct pdb_str forge(struct pdb_place place, struct pdb_str block, size_t
 static void test_a_block_with_a_sound_checksum_is_still_checked(void **state)
 {
     PDB_SCOPED(pdb_codec_release) struct pdb_codec codec = {0};
-    struct pdb_place place = {3, 7};
+    struct pdb_block_place place = {3, 7};
     struct pdb_str block, content;
     assert_ok(pdb_block_seal(&codec, place, PDB_STR("some content"), &block));
     assert_ok(pdb_str_copy(*state, block, &block));
@@ -127,7 +127,7 @@ static struct pdb_error *unpack_samples(struct pdb_arena *arena, struct pdb_str 
 {
     struct pdb_catalog catalog = catalog_of_size(arena, 131);
     struct pdb_samples samples = {0};
-    PDB_TRY(pdb_samples_unpack(arena, content, &catalog, (struct pdb_columns){2, NULL, 2}, &samples));
+    PDB_TRY(pdb_samples_unpack(arena, content, &catalog, (struct pdb_block_columns){2, NULL, 2}, &samples));
     for (size_t i = 0; i < samples.keys.len; i++)
         assert_true(samples.keys.items[i].scope < 131 && samples.keys.items[i].label_set < 2);
     return NULL;

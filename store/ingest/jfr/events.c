@@ -232,7 +232,7 @@ static struct pdb_error *add(struct pdb_jfr_events *events, struct pdb_sample ke
         return pdb_error_new(PDB_MALFORMED, "the weight of an event is impossibly large");
     if (!(events->used_metrics >> metric & 1))
         PDB_TRY(add_column(events, metric));
-    return pdb_stacks_add(&events->stacks, key, column_of(events, metric), value);
+    return pdb_stack_builder_add(&events->stacks, key, column_of(events, metric), value);
 }
 
 /* An agent states the period. On the wall clock, the samples of running threads are its CPU profile as well. */
@@ -331,7 +331,7 @@ struct pdb_error *pdb_jfr_events_finish(struct pdb_jfr_events *events)
 {
     struct pdb_reading *reading = events->stacks.reading;
     PDB_TRY(name_metrics(events, reading->profile));
-    PDB_TRY(pdb_stacks_finish(&events->stacks));
+    PDB_TRY(pdb_stack_builder_finish(&events->stacks));
     reading->profile->header.period_type = PDB_STR("cpu");
     reading->profile->header.period_unit = PDB_STR("nanoseconds");
     if (events->has_guessed_period)

@@ -15,7 +15,7 @@ struct pdb_jfr_settings {
 };
 
 struct pdb_jfr_events {
-    struct pdb_stacks stacks;
+    struct pdb_stack_builder stacks;
     struct pdb_jfr_frames frames;
     struct pdb_jfr_contexts contexts;
     struct pdb_jfr_settings settings;

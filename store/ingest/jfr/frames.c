@@ -100,7 +100,7 @@ static struct pdb_error *descend(struct pdb_jfr_frames *frames, const struct pdb
     pdb_id location;
     PDB_TRY(pdb_jfr_read(&(struct pdb_cursor){type->chunk->bytes, start}, type, &frame));
     PDB_TRY(find_location(frames, &frame, &location));
-    return pdb_stacks_enter(frames->stacks, location, scope);
+    return pdb_stack_builder_enter(frames->stacks, location, scope);
 }
 
 /* Frame i lies between bounds[i] and bounds[i + 1], and the last is the root. */
@@ -151,7 +151,7 @@ static struct pdb_error *make_label_set(struct pdb_jfr_frames *frames, const str
     if (name.len == 0)
         PDB_TRY(pdb_jfr_text(thread->values[PDB_JFR_OS_NAME], &name));
     PDB_TRY(pdb_allowance_spend(&frames->stacks->reading->allowance, name.len));
-    return pdb_stacks_thread(frames->stacks, name, out);
+    return pdb_stack_builder_thread(frames->stacks, name, out);
 }
 
 struct pdb_error *pdb_jfr_sample_of(struct pdb_jfr_frames *frames, const struct pdb_jfr_object *event,

@@ -14,7 +14,7 @@ struct pdb_jfr_step {
 
 /** Start it as {.stacks}. */
 struct pdb_jfr_frames {
-    struct pdb_stacks *stacks;
+    struct pdb_stack_builder *stacks;
     struct pdb_int_interner lines;      /* Function and line. The location's id is one more. */
     PDB_VEC(struct pdb_jfr_step) steps; /* By scope. */
     PDB_VEC(uint32_t) bounds;           /* Of the frames of one stack. */

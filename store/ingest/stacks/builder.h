@@ -8,7 +8,7 @@
 #define PDB_CPU_KIND PDB_STR("process_cpu")
 
 /** Start it as {.reading}. */
-struct pdb_stacks {
+struct pdb_stack_builder {
     struct pdb_reading *reading;
     struct pdb_tally tally;
     struct pdb_index branches;
@@ -18,18 +18,19 @@ struct pdb_stacks {
 };
 
 /** The first metric is the default. Add all before the first sample. */
-struct pdb_error *pdb_stacks_add_metric(struct pdb_stacks *stacks, struct pdb_str kind, struct pdb_str name,
-                                        struct pdb_str unit);
+struct pdb_error *pdb_stack_builder_add_metric(struct pdb_stack_builder *stacks, struct pdb_str kind,
+                                               struct pdb_str name, struct pdb_str unit);
 /** The location of a frame that has only a name. */
-struct pdb_error *pdb_stacks_named(struct pdb_stacks *stacks, struct pdb_str name, pdb_id *location);
+struct pdb_error *pdb_stack_builder_named(struct pdb_stack_builder *stacks, struct pdb_str name, pdb_id *location);
 /** The location of a line of a function. */
-struct pdb_error *pdb_stacks_line(struct pdb_stacks *stacks, const struct pdb_function *function, int64_t line,
-                                  pdb_id *location);
+struct pdb_error *pdb_stack_builder_line(struct pdb_stack_builder *stacks, const struct pdb_function *function,
+                                         int64_t line, pdb_id *location);
 /** Moves *scope to its child at this location. */
-struct pdb_error *pdb_stacks_enter(struct pdb_stacks *stacks, pdb_id location, pdb_id *scope);
+struct pdb_error *pdb_stack_builder_enter(struct pdb_stack_builder *stacks, pdb_id location, pdb_id *scope);
 /** The label set of a thread; 0 for an empty name. */
-struct pdb_error *pdb_stacks_thread(struct pdb_stacks *stacks, struct pdb_str name, pdb_id *label_set);
-struct pdb_error *pdb_stacks_add(struct pdb_stacks *stacks, struct pdb_sample key, size_t metric, pdb_sum value);
-void pdb_stacks_skip_line(struct pdb_stacks *stacks, size_t number);
+struct pdb_error *pdb_stack_builder_thread(struct pdb_stack_builder *stacks, struct pdb_str name, pdb_id *label_set);
+struct pdb_error *pdb_stack_builder_add(struct pdb_stack_builder *stacks, struct pdb_sample key, size_t metric,
+                                        pdb_sum value);
+void pdb_stack_builder_skip_line(struct pdb_stack_builder *stacks, size_t number);
 /** Hands the samples to the profile, and reports the skipped lines. */
-struct pdb_error *pdb_stacks_finish(struct pdb_stacks *stacks);
+struct pdb_error *pdb_stack_builder_finish(struct pdb_stack_builder *stacks);

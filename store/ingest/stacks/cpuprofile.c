@@ -19,7 +19,7 @@ struct node {
 };
 
 struct reader {
-    struct pdb_stacks stacks;
+    struct pdb_stack_builder stacks;
     struct pdb_arena *arena;
     PDB_VEC(struct node) nodes;
     struct pdb_int_interner ids; /* To indexes of `nodes`. */
@@ -115,8 +115,8 @@ static struct pdb_error *place_node(struct reader *reader, struct node *node)
     }
     pdb_str_skip(&function.file, PDB_STR("file://"));
     pdb_id location;
-    PDB_TRY(pdb_stacks_line(&reader->stacks, &function, function.start_line, &location));
-    return pdb_stacks_enter(&reader->stacks, location, &node->scope);
+    PDB_TRY(pdb_stack_builder_line(&reader->stacks, &function, function.start_line, &location));
+    return pdb_stack_builder_enter(&reader->stacks, location, &node->scope);
 }
 
 static struct pdb_error *place_nodes(struct reader *reader)
@@ -153,12 +153,12 @@ static struct pdb_error *read_samples(struct reader *reader, const cJSON *sample
         }
         int64_t now = PDB_MAX(latest, llround(time));
         if (latest != NO_NUMBER)
-            PDB_TRY(pdb_stacks_add(&reader->stacks, previous, TIME, now - latest));
+            PDB_TRY(pdb_stack_builder_add(&reader->stacks, previous, TIME, now - latest));
         latest = now;
         pdb_id node = 0;
         PDB_TRY(pdb_error_wrap(find_node(reader, sample, &node), "samples"));
         previous.scope = reader->nodes.items[node].scope;
-        PDB_TRY(pdb_stacks_add(&reader->stacks, previous, SAMPLES, 1));
+        PDB_TRY(pdb_stack_builder_add(&reader->stacks, previous, SAMPLES, 1));
     }
     return NULL;
 }
@@ -169,7 +169,7 @@ static struct pdb_error *read_hit_counts(struct reader *reader)
         const struct node *node = &reader->nodes.items[i];
         int64_t hits = pdb_cjson_int(pdb_cjson_get(node->json, "hitCount"), 0);
         if (hits > 0)
-            PDB_TRY(pdb_stacks_add(&reader->stacks, (struct pdb_sample){.scope = node->scope}, SAMPLES, hits));
+            PDB_TRY(pdb_stack_builder_add(&reader->stacks, (struct pdb_sample){.scope = node->scope}, SAMPLES, hits));
     }
     return NULL;
 }
@@ -206,8 +206,8 @@ static struct pdb_error *read_cpuprofile(struct pdb_reading *reading)
     const cJSON *nodes = get_array(root, "nodes"), *head = pdb_cjson_get(root, "head");
     if (!nodes && !head)
         return pdb_error_new(PDB_MALFORMED, "the JSON has neither \"nodes\" nor \"head\"");
-    PDB_TRY(pdb_stacks_add_metric(&reader.stacks, PDB_CPU_KIND, PDB_STR("time"), PDB_STR("microseconds")));
-    PDB_TRY(pdb_stacks_add_metric(&reader.stacks, PDB_CPU_KIND, PDB_STR("samples"), PDB_STR("count")));
+    PDB_TRY(pdb_stack_builder_add_metric(&reader.stacks, PDB_CPU_KIND, PDB_STR("time"), PDB_STR("microseconds")));
+    PDB_TRY(pdb_stack_builder_add_metric(&reader.stacks, PDB_CPU_KIND, PDB_STR("samples"), PDB_STR("count")));
     PDB_TRY(nodes ? read_list(&reader, nodes) : read_nested(&reader, head));
     PDB_TRY(place_nodes(&reader));
 
@@ -222,7 +222,7 @@ static struct pdb_error *read_cpuprofile(struct pdb_reading *reading)
     PDB_TRY(samples ? read_samples(&reader, samples, times, deltas != NULL) : read_hit_counts(&reader));
     if (!samples || !times)
         PDB_TRY(share_time_evenly(&reader));
-    return pdb_stacks_finish(&reader.stacks);
+    return pdb_stack_builder_finish(&reader.stacks);
 }
 
 /* Graphs and V8's heap snapshots also have "nodes", and its heap profiles a "head" with sizes. */

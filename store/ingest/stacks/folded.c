@@ -101,33 +101,33 @@ static struct pdb_error *choose_exponents(struct pdb_str text, int columns, stru
     return NULL;
 }
 
-static struct pdb_error *add_line(struct pdb_stacks *stacks, const struct folded_line *line)
+static struct pdb_error *add_line(struct pdb_stack_builder *stacks, const struct folded_line *line)
 {
     pdb_id scope = 0, location;
     for (struct pdb_str rest = line->stack; rest.data && line->stack.len;) {
         const char *end = memchr(rest.data, ';', rest.len);
         size_t length = end ? (size_t)(end - rest.data) : rest.len;
-        PDB_TRY(pdb_stacks_named(stacks, (struct pdb_str){rest.data, length}, &location));
-        PDB_TRY(pdb_stacks_enter(stacks, location, &scope));
+        PDB_TRY(pdb_stack_builder_named(stacks, (struct pdb_str){rest.data, length}, &location));
+        PDB_TRY(pdb_stack_builder_enter(stacks, location, &scope));
         rest = end ? (struct pdb_str){end + 1, rest.len - length - 1} : (struct pdb_str){0};
     }
     const struct pdb_header *header = &stacks->reading->profile->header;
     for (size_t i = 0; i < header->metrics.len; i++) {
         pdb_sum value = scale(line->counts[i], (size_t)-header->metrics.items[i].exponent);
-        PDB_TRY(pdb_stacks_add(stacks, (struct pdb_sample){.scope = scope}, i, value));
+        PDB_TRY(pdb_stack_builder_add(stacks, (struct pdb_sample){.scope = scope}, i, value));
     }
     return NULL;
 }
 
 static struct pdb_error *read_folded(struct pdb_reading *reading)
 {
-    struct pdb_stacks stacks = {.reading = reading};
+    struct pdb_stack_builder stacks = {.reading = reading};
     struct pdb_str text = reading->input.file.bytes;
     int columns = reading->columns ? reading->columns : count_columns(text);
-    PDB_TRY(pdb_stacks_add_metric(&stacks, PDB_CPU_KIND, columns == 1 ? PDB_STR("samples") : PDB_STR("after"),
-                                  PDB_STR("count")));
+    PDB_TRY(pdb_stack_builder_add_metric(&stacks, PDB_CPU_KIND, columns == 1 ? PDB_STR("samples") : PDB_STR("after"),
+                                         PDB_STR("count")));
     if (columns == 2)
-        PDB_TRY(pdb_stacks_add_metric(&stacks, PDB_CPU_KIND, PDB_STR("before"), PDB_STR("count")));
+        PDB_TRY(pdb_stack_builder_add_metric(&stacks, PDB_CPU_KIND, PDB_STR("before"), PDB_STR("count")));
     PDB_TRY(choose_exponents(text, columns, reading->profile->header.metrics.items));
 
     struct pdb_lines lines = pdb_lines_of(text);
@@ -136,9 +136,9 @@ static struct pdb_error *read_folded(struct pdb_reading *reading)
         if (parse_line(line, columns, &parsed))
             PDB_TRY(add_line(&stacks, &parsed));
         else if (line.len)
-            pdb_stacks_skip_line(&stacks, lines.number);
+            pdb_stack_builder_skip_line(&stacks, lines.number);
     }
-    return pdb_stacks_finish(&stacks);
+    return pdb_stack_builder_finish(&stacks);
 }
 
 static bool has_folded_name(struct pdb_str name)

@@ -6,7 +6,7 @@
 #include "store/ingest/text.h"
 
 struct reader {
-    struct pdb_stacks stacks;
+    struct pdb_stack_builder stacks;
     struct pdb_out name;
     struct pdb_perf_header first, header; /* Of the file, and of the present sample. */
     bool is_in_sample, has_frame_lines;
@@ -25,7 +25,7 @@ static struct pdb_error *push_name(struct reader *reader)
     struct pdb_str name;
     pdb_id location;
     PDB_TRY(pdb_out_borrow(&reader->name, &name));
-    PDB_TRY(pdb_stacks_named(&reader->stacks, name, &location));
+    PDB_TRY(pdb_stack_builder_named(&reader->stacks, name, &location));
     return PDB_VEC_PUSH(reader->stacks.reading->arena, &reader->locations, location);
 }
 
@@ -68,9 +68,9 @@ static struct pdb_error *end_sample(struct reader *reader)
 
     struct pdb_sample key = {0};
     while (reader->locations.len)
-        PDB_TRY(pdb_stacks_enter(&reader->stacks, reader->locations.items[--reader->locations.len], &key.scope));
-    PDB_TRY(pdb_stacks_thread(&reader->stacks, header->command, &key.label_set));
-    return pdb_stacks_add(&reader->stacks, key, 0, header->has_period ? header->period : 1);
+        PDB_TRY(pdb_stack_builder_enter(&reader->stacks, reader->locations.items[--reader->locations.len], &key.scope));
+    PDB_TRY(pdb_stack_builder_thread(&reader->stacks, header->command, &key.label_set));
+    return pdb_stack_builder_add(&reader->stacks, key, 0, header->has_period ? header->period : 1);
 }
 
 static struct pdb_error *add_metric(struct reader *reader)
@@ -80,9 +80,9 @@ static struct pdb_error *add_metric(struct reader *reader)
         pdb_str_starts_with(event, PDB_STR("cpu-clock")) || pdb_str_starts_with(event, PDB_STR("task-clock"));
     bool is_cpu = is_clock || event.len == 0 || pdb_str_find(event, PDB_STR("cycles")) != PDB_NOWHERE;
     bool is_named = reader->first.has_period && event.len;
-    return pdb_stacks_add_metric(&reader->stacks, is_cpu ? PDB_CPU_KIND : PDB_STR("perf_event"),
-                                 is_named ? event : PDB_STR("samples"),
-                                 is_named && is_clock ? PDB_STR("nanoseconds") : PDB_STR("count"));
+    return pdb_stack_builder_add_metric(&reader->stacks, is_cpu ? PDB_CPU_KIND : PDB_STR("perf_event"),
+                                        is_named ? event : PDB_STR("samples"),
+                                        is_named && is_clock ? PDB_STR("nanoseconds") : PDB_STR("count"));
 }
 
 static struct pdb_error *start_sample(struct reader *reader, const struct pdb_perf_header *header)
@@ -121,7 +121,7 @@ static struct pdb_error *read_line(struct reader *reader, struct pdb_str line, s
         reader->has_frame_lines = true;
         return push_frame(reader, &frame);
     }
-    pdb_stacks_skip_line(&reader->stacks, number);
+    pdb_stack_builder_skip_line(&reader->stacks, number);
     /* The frames of a damaged header must not go to the sample before it. */
     return follows_gap && !pdb_is_blank(line.data[0]) ? end_sample(reader) : NULL;
 }
@@ -145,7 +145,7 @@ static struct pdb_error *read_perf(struct pdb_reading *reading)
         PDB_TRY(pdb_reading_warn(reading, "skipped %zu sample%s of events other than the first, %.*s",
                                  reader.other_events, reader.other_events == 1 ? "" : "s",
                                  PDB_STR_ARG(reader.first.event)));
-    return pdb_stacks_finish(&reader.stacks);
+    return pdb_stack_builder_finish(&reader.stacks);
 }
 
 static bool next_content(struct pdb_lines *lines, struct pdb_str *line)

@@ -33,7 +33,7 @@ static const struct unit {
 };
 
 struct reader {
-    struct pdb_stacks stacks;
+    struct pdb_stack_builder stacks;
     struct pdb_profile *profile;
     pdb_ids frames; /* Locations. */
     size_t columns[MEASURES];
@@ -63,8 +63,8 @@ static struct pdb_error *add_metrics(struct reader *reader, const cJSON *profile
         reader->columns[i] = reader->profile->header.metrics.len;
         if (!is_used[i])
             continue;
-        PDB_TRY(pdb_stacks_add_metric(&reader->stacks, pdb_str_of(metrics[i].kind), pdb_str_of(metrics[i].name),
-                                      pdb_str_of(metrics[i].unit)));
+        PDB_TRY(pdb_stack_builder_add_metric(&reader->stacks, pdb_str_of(metrics[i].kind), pdb_str_of(metrics[i].name),
+                                             pdb_str_of(metrics[i].unit)));
         reader->profile->header.metrics.items[reader->columns[i]].exponent = i == TIME ? 0 : -DECIMALS;
     }
     return NULL;
@@ -75,7 +75,8 @@ static struct pdb_error *read_frames(struct reader *reader, const cJSON *frames)
     for (const cJSON *frame = frames->child; frame; frame = frame->next) {
         struct pdb_function function = {.name = pdb_cjson_text(frame, "name"), .file = pdb_cjson_text(frame, "file")};
         pdb_id location;
-        PDB_TRY(pdb_stacks_line(&reader->stacks, &function, pdb_cjson_int(pdb_cjson_get(frame, "line"), 0), &location));
+        PDB_TRY(pdb_stack_builder_line(&reader->stacks, &function, pdb_cjson_int(pdb_cjson_get(frame, "line"), 0),
+                                       &location));
         PDB_TRY(PDB_VEC_PUSH(reader->profile->arena, &reader->frames, location));
     }
     return NULL;
@@ -105,8 +106,8 @@ static struct pdb_error *add_weight(struct reader *reader, pdb_id scope, pdb_sum
 {
     if (weight == 0 || (scope == 0 && !(is_sample && reader->stacks.reading->agent)))
         return NULL;
-    return pdb_stacks_add(&reader->stacks, (struct pdb_sample){scope, reader->label_set},
-                          reader->columns[reader->unit->measure], weight);
+    return pdb_stack_builder_add(&reader->stacks, (struct pdb_sample){scope, reader->label_set},
+                                 reader->columns[reader->unit->measure], weight);
 }
 
 static struct pdb_error *read_sampled(struct reader *reader, const cJSON *profile)
@@ -124,7 +125,7 @@ static struct pdb_error *read_sampled(struct reader *reader, const cJSON *profil
         pdb_id scope = 0, frame = 0;
         for (const cJSON *index = stack->child; index; index = index->next) {
             PDB_TRY(find_frame(reader, index, &frame));
-            PDB_TRY(pdb_stacks_enter(&reader->stacks, reader->frames.items[frame], &scope));
+            PDB_TRY(pdb_stack_builder_enter(&reader->stacks, reader->frames.items[frame], &scope));
         }
         PDB_TRY(add_weight(reader, scope, weight, true));
     }
@@ -152,7 +153,7 @@ static struct pdb_error *read_event(struct reader *reader, const cJSON *event, s
     struct pdb_str type = pdb_cjson_text(event, "type");
     pdb_ids *open = &timeline->open_frames;
     if (pdb_str_is(type, "O")) {
-        PDB_TRY(pdb_stacks_enter(&reader->stacks, reader->frames.items[frame], &timeline->scope));
+        PDB_TRY(pdb_stack_builder_enter(&reader->stacks, reader->frames.items[frame], &timeline->scope));
         return PDB_VEC_PUSH(reader->profile->arena, open, frame);
     }
     if (!pdb_str_is(type, "C"))
@@ -235,7 +236,7 @@ static struct pdb_error *read_speedscope(struct pdb_reading *reading)
     size_t number = 1;
     for (const cJSON *profile = profiles->child; profile; profile = profile->next, number++)
         PDB_TRY(pdb_error_wrap(read_profile(&reader, profile), "profile %zu", number));
-    PDB_TRY(pdb_stacks_finish(&reader.stacks));
+    PDB_TRY(pdb_stack_builder_finish(&reader.stacks));
     for (size_t i = 0; i < reader.profile->header.metrics.len; i++)
         drop_unused_decimals(reader.profile, i);
     return NULL;

@@ -37,7 +37,7 @@ static struct pdb_error *try_header(const struct trial *trial)
 static struct pdb_error *try_samples(const struct trial *trial)
 {
     struct pdb_profile *example = trial->example;
-    struct pdb_columns all = {.stored = example->samples.width, .count = example->samples.width};
+    struct pdb_block_columns all = {.stored = example->samples.width, .count = example->samples.width};
     struct pdb_samples samples;
     struct pdb_str block;
     REQUIRE_OK(pdb_samples_normalize(trial->arena, &example->samples, example->samples.keys.items, &samples));

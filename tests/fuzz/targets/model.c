@@ -48,7 +48,7 @@ static void check_stored_samples(struct pdb_arena *arena, const struct pdb_profi
 
     struct pdb_samples stored, unpacked = {0};
     struct pdb_str packed;
-    struct pdb_columns all = {.stored = profile->samples.width, .count = profile->samples.width};
+    struct pdb_block_columns all = {.stored = profile->samples.width, .count = profile->samples.width};
     REQUIRE_OK(pdb_samples_normalize(arena, &profile->samples, keys, &stored));
     REQUIRE_OK(pdb_samples_pack(arena, &stored, &packed));
     REQUIRE_OK(pdb_samples_unpack(arena, packed, &space, all, &unpacked));
