@@ -18,7 +18,7 @@ struct pdb_error *pdb_cursor_error(const struct pdb_cursor *cursor, const char *
 
 struct pdb_error *pdb_cursor_too_short(const struct pdb_cursor *cursor, uint64_t needed)
 {
-    return pdb_cursor_error(cursor, "need %" PRIu64 " byte%s, have %zu", needed, needed == 1 ? "" : "s",
+    return pdb_cursor_error(cursor, "need %" PRIu64 " byte%s, have %zu", needed, PDB_PLURAL(needed),
                             pdb_cursor_left(cursor));
 }
 

@@ -35,8 +35,7 @@ static bool needs_unicode(struct pdb_str pattern)
     for (size_t i = 0; i < pattern.len; i++)
         if ((uint8_t)pattern.data[i] >= 0x80)
             return true;
-    return pdb_str_find(pattern, PDB_STR("\\p")) != PDB_NOWHERE ||
-           pdb_str_find(pattern, PDB_STR("\\x{")) != PDB_NOWHERE;
+    return pdb_str_contains(pattern, PDB_STR("\\p")) || pdb_str_contains(pattern, PDB_STR("\\x{"));
 }
 
 struct pdb_error *pdb_regex_compile(struct pdb_arena *arena, struct pdb_str pattern, enum pdb_anchor anchor,

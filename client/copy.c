@@ -38,7 +38,7 @@ static void write_json(struct pdb_out *out, const struct pdb_copy *copy, const s
 
 static void write_text(struct pdb_out *out, const struct pdb_copy *copy, const struct summary *summary)
 {
-    pdb_out_printf(out, "Copied %" PRId64 " profile%s to ", summary->profiles, summary->profiles == 1 ? "" : "s");
+    pdb_out_printf(out, "Copied %" PRId64 " profile%s to ", summary->profiles, PDB_PLURAL(summary->profiles));
     pdb_escape_text(out, summary->to);
     pdb_out_printf(out, "\nChecked %" PRId64 " rows in %zu tables", summary->rows, copy->tables.len);
     if (copy->resumed_rows > 0)

@@ -38,12 +38,3 @@ bool pdb_manual_is_shared(const pdb_command_list *commands, const struct pdb_opt
 /** Writes each such group once, after the options of every command. */
 void pdb_manual_each_shared_group(struct pdb_out *out, const pdb_command_list *commands,
                                   void (*write)(struct pdb_out *out, const struct pdb_option_group *group));
-
-/** The number of groups that the manual shows. */
-static inline size_t pdb_command_group_count(const struct pdb_command *command)
-{
-    size_t count = 0;
-    while (count < PDB_MAX_GROUPS && command->groups[count] && command->groups[count]->title)
-        count++;
-    return count;
-}

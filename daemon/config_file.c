@@ -116,7 +116,7 @@ struct pdb_error *pdb_config_file_parse(struct pdb_arena *arena, const struct pd
     cfg_opt_t *keys;
     struct reading reading = {.arena = arena};
     PDB_TRY(pdb_text_decode(arena, text, &text));
-    if (pdb_str_find(text, PDB_STR("\0")) != PDB_NOWHERE)
+    if (pdb_str_contains(text, PDB_STR("\0")))
         return pdb_error_new(PDB_USAGE, "not a text file");
     PDB_TRY(list_keys(arena, command, &keys));
     PDB_TRY(read_text(keys, text, &reading));

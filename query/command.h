@@ -63,5 +63,14 @@ struct pdb_command {
     struct pdb_error *(*translate)(struct pdb_arena *arena, const pdb_strs *words, pdb_strs *out);
 };
 
+/** The number of groups that the manual shows. */
+static inline size_t pdb_command_group_count(const struct pdb_command *command)
+{
+    size_t count = 0;
+    while (count < PDB_MAX_GROUPS && command->groups[count] && command->groups[count]->title)
+        count++;
+    return count;
+}
+
 /** Ends with NULL. daemon/ and client/ add rows of their own. */
 extern const struct pdb_command *const pdb_commands[];

@@ -1,13 +1,5 @@
 #include "query/request.h"
 
-static size_t group_count(const struct pdb_command *command)
-{
-    size_t count = 0;
-    while (count < PDB_MAX_GROUPS && command->groups[count])
-        count++;
-    return count;
-}
-
 static size_t argument_count(const struct pdb_command *command)
 {
     size_t count = 0;
@@ -28,7 +20,7 @@ static bool spells(struct pdb_str given, const char *name)
 
 const struct pdb_option *pdb_command_option(const struct pdb_command *command, struct pdb_str name)
 {
-    for (size_t g = 0; g < group_count(command); g++)
+    for (size_t g = 0; g < pdb_command_group_count(command); g++)
         for (size_t i = 0; i < command->groups[g]->count; i++)
             if (spells(name, command->groups[g]->options[i].name))
                 return &command->groups[g]->options[i];
@@ -46,7 +38,7 @@ static struct pdb_error *refuse_name(const struct pdb_request *request, struct p
     const struct pdb_command *command = request->command;
     pdb_strs known = {0};
     PDB_TRY(PDB_VEC_PUSH(request->arena, &known, PDB_STR("format")));
-    for (size_t g = 0; g < group_count(command); g++)
+    for (size_t g = 0; g < pdb_command_group_count(command); g++)
         for (size_t i = 0; i < command->groups[g]->count; i++)
             PDB_TRY(PDB_VEC_PUSH(request->arena, &known, pdb_str_of(command->groups[g]->options[i].name)));
     size_t nearest = pdb_strs_nearest(&known, name);
@@ -155,7 +147,7 @@ struct pdb_error *pdb_request_parse(struct pdb_request *request)
 {
     const struct pdb_command *command = request->command;
     PDB_TRY(choose_format(request));
-    for (size_t g = 0; g < group_count(command); g++) {
+    for (size_t g = 0; g < pdb_command_group_count(command); g++) {
         const struct pdb_option_group *group = command->groups[g];
         PDB_TRY(pdb_arena_alloc(request->arena, 1, group->struct_size, &request->options[g]));
         for (size_t i = 0; i < group->count; i++)
@@ -168,7 +160,7 @@ struct pdb_error *pdb_request_parse(struct pdb_request *request)
 
 void *pdb_request_options(const struct pdb_request *request, const struct pdb_option_group *group)
 {
-    for (size_t g = 0; g < group_count(request->command); g++)
+    for (size_t g = 0; g < pdb_command_group_count(request->command); g++)
         if (request->command->groups[g] == group)
             return request->options[g];
     return NULL;

@@ -51,7 +51,7 @@ static struct pdb_error *read_label(struct pdb_exchange *exchange, struct pdb_st
     struct pdb_str key;
     if (pdb_str_trim(value).len == 0)
         return NULL;
-    if (pdb_str_find(value, PDB_STR("=")) == PDB_NOWHERE)
+    if (!pdb_str_contains(value, PDB_STR("=")))
         return pdb_error_new(PDB_USAGE, "name: the label \"%.*s\" lacks its \"=\"", PDB_STR_ARG(value));
     pdb_str_split(&value, '=', &key);
     key = pdb_str_trim(key);
@@ -69,7 +69,7 @@ struct pdb_error *pdb_parameter_name(struct pdb_exchange *exchange, struct pdb_s
     rest = pdb_str_trim(rest);
     if (rest.len == 0)
         return pdb_error_new(PDB_USAGE, "the parameter name is required, as in name=shop{env=test}");
-    if (pdb_str_find(rest, PDB_STR("{")) != PDB_NOWHERE && pdb_str_find(rest, PDB_STR("}")) != rest.len - 1)
+    if (pdb_str_contains(rest, PDB_STR("{")) && pdb_str_find(rest, PDB_STR("}")) != rest.len - 1)
         return pdb_error_new(PDB_USAGE, "name: the labels must end it, with one \"}\"");
     pdb_str_split(&rest, '{', app);
     *app = pdb_str_trim(*app);

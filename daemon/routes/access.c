@@ -20,8 +20,7 @@ static struct pdb_str header_of(const struct pdb_exchange *exchange, const char 
 /* Nobody can register such a name, and so no web site has one. */
 static bool is_private_name(struct pdb_str name)
 {
-    return pdb_str_find(name, PDB_STR(".")) == PDB_NOWHERE || has_ending(name, ".local") ||
-           has_ending(name, ".internal");
+    return !pdb_str_contains(name, PDB_STR(".")) || has_ending(name, ".local") || has_ending(name, ".internal");
 }
 
 static bool is_own_host(const struct pdb_serve_options *options, struct pdb_str host)

@@ -118,7 +118,7 @@ static struct pdb_error *read_address(struct pdb_arena *arena, struct pdb_str ad
     struct pdb_str place = pdb_str_without_suffix(pdb_str_slice(address, login.len, address.len), PDB_STR("/"));
     place = pdb_str_without_suffix(place, PDB_STR("/debug/pprof"));
     *host = pdb_str_slice(place, 0, pdb_str_find(place, PDB_STR("/")));
-    if (!is_host(*host) || has_any(place, "?# \t\r\n") || pdb_str_find(place, PDB_STR("/debug/pprof/")) != PDB_NOWHERE)
+    if (!is_host(*host) || has_any(place, "?# \t\r\n") || pdb_str_contains(place, PDB_STR("/debug/pprof/")))
         return pdb_error_new(PDB_USAGE, "expected a server such as http://HOST:PORT, without a profile or a query");
     PDB_TRY(pdb_str_format(arena, &target->url, "%.*s://%.*s", PDB_STR_ARG(scheme), PDB_STR_ARG(place)));
     return pdb_str_format(arena, &target->login_url, "%.*s://%.*s%.*s", PDB_STR_ARG(scheme), PDB_STR_ARG(login),

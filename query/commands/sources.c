@@ -32,7 +32,7 @@ static void write_added(struct pdb_context *context, const struct pdb_new_source
         return;
     }
     pdb_out_printf(context->out, "%s %zu file%s as set %" PRId64 ", for ",
-                   set->is_duplicate ? "Already stored:" : "Stored", set->files.len, set->files.len == 1 ? "" : "s",
+                   set->is_duplicate ? "Already stored:" : "Stored", set->files.len, PDB_PLURAL(set->files.len),
                    set->id);
     pdb_escape_text(context->out, set->selector);
     if (skipped)

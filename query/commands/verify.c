@@ -53,11 +53,6 @@ static void write_ids(struct pdb_out *out, const pdb_profile_ids *ids)
     }
 }
 
-static const char *plural(int64_t count)
-{
-    return count == 1 ? "" : "s";
-}
-
 static void write_text(struct pdb_out *out, const struct pdb_verification *check)
 {
     for (size_t i = 0; i < check->problems.len; i++) {
@@ -70,11 +65,11 @@ static void write_text(struct pdb_out *out, const struct pdb_verification *check
         pdb_out_char(out, '\n');
     }
     pdb_out_printf(out, "Checked %" PRId64 " profile%s and %" PRId64 " rollup%s: ", check->profiles,
-                   plural(check->profiles), check->rollups, plural(check->rollups));
+                   PDB_PLURAL(check->profiles), check->rollups, PDB_PLURAL(check->rollups));
     if (check->problems.len == 0)
         pdb_out_text(out, "ok\n");
     else
-        pdb_out_printf(out, "%zu problem%s\n", check->problems.len, plural((int64_t)check->problems.len));
+        pdb_out_printf(out, "%zu problem%s\n", check->problems.len, PDB_PLURAL(check->problems.len));
 }
 
 static struct pdb_error *run(struct pdb_context *context)

@@ -105,7 +105,7 @@ void pdb_comparison_write_heading(const struct pdb_comparison *comparison, struc
         escape(out, comparison->sides[i].source);
         pdb_out_printf(out, " (%s in %" PRId64 " profile%s)%s\n",
                        pdb_scale_amount_text(&comparison->scale, (double)loaded->total).text, loaded->profiles,
-                       loaded->profiles == 1 ? "" : "s", as_markdown ? "\\" : "");
+                       PDB_PLURAL(loaded->profiles), as_markdown ? "\\" : "");
     }
     pdb_out_text(out, "Type: ");
     escape(out, comparison->scale.metric.name);

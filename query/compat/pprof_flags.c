@@ -247,7 +247,7 @@ static bool is_url_without_scheme(struct pdb_str word)
     size_t colon = pdb_str_find(word, PDB_STR(":"));
     size_t slash = pdb_str_find(word, PDB_STR("/"));
     uint64_t port;
-    return colon < slash && slash != PDB_NOWHERE && pdb_str_find(word, PDB_STR("{")) == PDB_NOWHERE &&
+    return colon < slash && slash != PDB_NOWHERE && !pdb_str_contains(word, PDB_STR("{")) &&
            pdb_str_to_uint(pdb_str_slice(word, colon + 1, slash), 10, &port);
 }
 

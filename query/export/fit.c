@@ -128,6 +128,6 @@ void pdb_fit_whole_numbers(const struct pdb_report *report)
         metric->exponent = 0;
         if (rounded)
             pdb_note(report->context, "pprof holds whole numbers only: rounded %zu value%s of %.*s (%.*s)", rounded,
-                     rounded == 1 ? "" : "s", PDB_STR_ARG(metric->name), PDB_STR_ARG(metric->unit));
+                     PDB_PLURAL(rounded), PDB_STR_ARG(metric->name), PDB_STR_ARG(metric->unit));
     }
 }

@@ -69,7 +69,7 @@ static struct pdb_error *make_names(struct pdb_context *context, const struct pd
         changed += !pdb_str_equal((*out)[id], label);
     }
     if (changed)
-        pdb_note(context, "changed %zu name%s that folded text cannot hold", changed, changed == 1 ? "" : "s");
+        pdb_note(context, "changed %zu name%s that folded text cannot hold", changed, PDB_PLURAL(changed));
     return NULL;
 }
 

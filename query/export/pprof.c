@@ -115,7 +115,7 @@ static struct pdb_error *check_size(const struct writer *writer)
     if (split)
         pdb_note(writer->context,
                  "split %zu sample%s with values past 64 bits; profdb reads them back exactly, but pprof's sums wrap",
-                 split, split == 1 ? "" : "s");
+                 split, PDB_PLURAL(split));
     return NULL;
 }
 

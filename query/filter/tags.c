@@ -50,7 +50,7 @@ static bool read_range(struct pdb_str text, struct expression *expression)
 /** Leaves the text that follows the key. */
 static void read_key_and_range(struct pdb_str *text, struct expression *expression)
 {
-    if (pdb_str_find(*text, PDB_STR("=")) != PDB_NOWHERE)
+    if (pdb_str_contains(*text, PDB_STR("=")))
         pdb_str_split(text, '=', &expression->key);
     expression->is_range = read_range(*text, expression);
 }

@@ -148,7 +148,7 @@ static struct pdb_error *choose_color(struct pdb_arena *arena, struct palette *p
                                       unsigned *out)
 {
     struct pdb_str package = pdb_function_package(&(struct pdb_function){.name = node->name});
-    if (pdb_str_find(node->name, package) == PDB_NOWHERE) /* Or all of a C program would look alike. */
+    if (!pdb_str_contains(node->name, package)) /* Or all of a C program would look alike. */
         package = node->name.len ? node->name : node->label;
     pdb_id id;
     PDB_TRY(pdb_intern_str(arena, &palette->packages, package, &id));
@@ -235,7 +235,7 @@ static struct pdb_error *make_summary(struct pdb_flame *flame)
                                pdb_report_value(report, report->total).text));
     PDB_TRY(PDB_VEC_PUSH(arena, &parts, root->width ? part : PDB_STR("No samples")));
     PDB_TRY(pdb_str_format(arena, &part, "%" PRId64 " profile%s", report->loaded.profiles,
-                           report->loaded.profiles == 1 ? "" : "s"));
+                           PDB_PLURAL(report->loaded.profiles)));
     PDB_TRY(PDB_VEC_PUSH(arena, &parts, part));
 
     PDB_TRY(pdb_report_filters(report, &filters));

@@ -37,11 +37,6 @@ static struct pdb_str after_last(struct pdb_str name, struct pdb_str separator)
     return at == PDB_NOWHERE ? name : pdb_str_slice(name, at + separator.len, name.len);
 }
 
-static bool contains(struct pdb_str text, const char *part)
-{
-    return pdb_str_find(text, pdb_str_of(part)) != PDB_NOWHERE;
-}
-
 static bool starts_with_a(struct pdb_str text, int (*is_kind)(int))
 {
     return text.len && is_kind((unsigned char)text.data[0]);
@@ -57,10 +52,11 @@ static bool is_go_suffix(struct pdb_str part)
 
 static bool is_go(const struct pdb_function *function)
 {
-    if (pdb_str_ends_with(function->file, PDB_STR(".go")) || contains(function->name, ".(*"))
+    if (pdb_str_ends_with(function->file, PDB_STR(".go")) || pdb_str_contains(function->name, PDB_STR(".(*")))
         return true;
-    bool has_descriptor = contains(function->system_name, "(") && !contains(function->name, "(");
-    if (has_descriptor || contains(function->name, "$"))
+    bool has_descriptor =
+        pdb_str_contains(function->system_name, PDB_STR("(")) && !pdb_str_contains(function->name, PDB_STR("("));
+    if (has_descriptor || pdb_str_contains(function->name, PDB_STR("$")))
         return false;
     struct pdb_str last = after_last(function->name, PDB_STR("/"));
     struct pdb_str owner = before_last(last, PDB_STR("."));
@@ -69,7 +65,7 @@ static bool is_go(const struct pdb_function *function)
     bool is_closure = starts_with_a(after_last(last, PDB_STR(".")), islower) &&
                       is_go_suffix(after_last(last, PDB_STR("."))) &&
                       !starts_with_a(after_last(owner, PDB_STR(".")), isupper);
-    return last.len < function->name.len || !contains(owner, ".") || is_closure;
+    return last.len < function->name.len || !pdb_str_contains(owner, PDB_STR(".")) || is_closure;
 }
 
 static struct pdb_str go_package(struct pdb_str name)
@@ -125,7 +121,7 @@ static struct pdb_str dotted_package(struct pdb_str class_name)
     /* A generated class may end in a slash and its address. Otherwise slashes are the JVM's own spelling of dots. */
     if (starts_with_a(after_last(class_name, PDB_STR("/")), isdigit))
         class_name = before_last(class_name, PDB_STR("/"));
-    return before_last(class_name, contains(class_name, ".") ? PDB_STR(".") : PDB_STR("/"));
+    return before_last(class_name, pdb_str_contains(class_name, PDB_STR(".")) ? PDB_STR(".") : PDB_STR("/"));
 }
 
 struct pdb_error *pdb_function_class(struct pdb_arena *arena, const struct pdb_function *function, struct pdb_str *out)

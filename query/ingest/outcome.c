@@ -47,7 +47,7 @@ int64_t pdb_outcome_duplicates(const struct pdb_outcome *outcome)
 
 static void write_count(struct pdb_out *out, int64_t count, const char *noun)
 {
-    pdb_out_printf(out, "%" PRId64 " %s%s", count, noun, count == 1 ? "" : "s");
+    pdb_out_printf(out, "%" PRId64 " %s%s", count, noun, PDB_PLURAL(count));
 }
 
 static void write_stored(const struct pdb_outcome *outcome, struct pdb_out *out)

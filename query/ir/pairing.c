@@ -57,7 +57,7 @@ static void set_own_keys(struct matcher *matcher, enum pdb_side_index side, size
 
     struct pdb_str template =
         pdb_term_part(terms, pdb_term_part(terms, node, PDB_NODE_CLASS), PDB_NODE_CLASS_TEMPLATE)->text;
-    bool label_has_ids = pdb_str_find(template, PDB_STR("{i#")) != PDB_NOWHERE;
+    bool label_has_ids = pdb_str_contains(template, PDB_STR("{i#"));
     uint64_t label = label_has_ids ? kind : pdb_ir_text_digest(kind, pdb_ir_label(matcher->texts, node));
     uint64_t content = kind;
     for (size_t i = 0; i < properties->part_count; i += 2) { /* A sum, as their order means nothing. */

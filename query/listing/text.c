@@ -44,7 +44,7 @@ struct pdb_error *pdb_source_clean(struct pdb_arena *arena, struct pdb_str bytes
     if (err)
         *out = bytes;
     pdb_error_free(err);
-    if (pdb_str_find(*out, PDB_STR("\r\n")) == PDB_NOWHERE)
+    if (!pdb_str_contains(*out, PDB_STR("\r\n")))
         return NULL;
     char *clean;
     size_t len = 0;

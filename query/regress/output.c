@@ -59,7 +59,7 @@ static struct pdb_error *write_heading(struct pdb_context *context, const struct
     PDB_TRY(pdb_axis_describe(context->arena, &report->axis, &axis));
     PDB_TRY(pdb_str_format(context->arena, &line, "History of %.*s %s (%zu point%s): %.*s, %s",
                            PDB_STR_ARG(comparison->sides[PDB_AFTER].source), axis.data, report->points,
-                           report->points == 1 ? "" : "s", PDB_STR_ARG(comparison->scale.metric.name),
+                           PDB_PLURAL(report->points), PDB_STR_ARG(comparison->scale.metric.name),
                            pdb_scale_meaning(&comparison->scale)));
     (as_markdown ? pdb_escape_markdown : pdb_escape_text)(context->out, line);
     pdb_out_text(context->out, "\n\n");
@@ -76,13 +76,13 @@ static void write_verdict(struct pdb_out *out, const struct pdb_regress_report *
         return;
     }
     if (regressions[false])
-        pdb_out_printf(out, "%zu regression%s", regressions[false], regressions[false] == 1 ? "" : "s");
+        pdb_out_printf(out, "%zu regression%s", regressions[false], PDB_PLURAL(regressions[false]));
     else
         pdb_out_text(out, "No regression");
     pdb_out_text(out, is_history(report) ? " at the newest point" : "");
     if (regressions[true])
         pdb_out_printf(out, ", and %zu earlier,", regressions[true]);
-    pdb_out_printf(out, " among %zu function%s", report->tested, report->tested == 1 ? "" : "s");
+    pdb_out_printf(out, " among %zu function%s", report->tested, PDB_PLURAL(report->tested));
 }
 
 static void write_list(struct pdb_out *out, escaper *escape, const pdb_strs *names, size_t limit)

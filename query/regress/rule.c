@@ -45,7 +45,7 @@ static struct pdb_error *add_words(struct pdb_request *request, const pdb_strs *
             PDB_TRY(PDB_VEC_PUSH(request->arena, &arguments, rest));
             continue;
         }
-        bool has_value = pdb_str_find(rest, PDB_STR("=")) != PDB_NOWHERE;
+        bool has_value = pdb_str_contains(rest, PDB_STR("="));
         pdb_str_split(&rest, '=', &name);
         const struct pdb_option *option = pdb_command_option(request->command, name);
         if (option && option->flags & PDB_OPTION_LOCAL)

@@ -82,7 +82,7 @@ static struct pdb_error *add_dropped(const struct pdb_report *report, size_t cou
         return NULL;
     struct pdb_str line;
     PDB_TRY(pdb_str_format(report->context->arena, &line, "Dropped %zu %s%s (%s <= %s)", count, thing,
-                           count == 1 ? "" : "s", measure,
+                           PDB_PLURAL(count), measure,
                            pdb_report_value(report, pdb_graph_cutoff(report->total, fraction)).text));
     return PDB_VEC_PUSH(report->context->arena, lines, line);
 }

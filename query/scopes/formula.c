@@ -92,7 +92,7 @@ static struct pdb_error *parse_reference(struct parser *parser)
     struct pdb_reference reference = {.offset = next_offset(parser), .sigil = parser->rest.data[0], .number = -1};
     parser->rest = pdb_str_slice(parser->rest, 1, parser->rest.len);
     if (pdb_str_skip(&parser->rest, PDB_STR("{"))) {
-        if (pdb_str_find(parser->rest, PDB_STR("}")) == PDB_NOWHERE)
+        if (!pdb_str_contains(parser->rest, PDB_STR("}")))
             return pdb_formula_error(parser->formula, reference.offset + 1, "{ has no }");
         pdb_str_split(&parser->rest, '}', &reference.name);
     } else {

@@ -166,7 +166,7 @@ static struct pdb_error *write_heading(const struct pdb_sheet *sheet, struct pdb
     pdb_out_printf(out, "%s %s view of ", options->hot_path ? "Hot path in the" : "The", pdb_view_kinds[options->view]);
     write_list(out, &names);
     pdb_out_printf(out, " in %s profile%s\n", pdb_sum_text(sheet->loaded.profiles, 0).text,
-                   sheet->loaded.profiles == 1 ? "" : "s");
+                   PDB_PLURAL(sheet->loaded.profiles));
     if (sheet->is_comparison) {
         pdb_out_text(out, "Values are changes, and percentages are of the base");
         if (options->base_scale != 1)
@@ -174,8 +174,7 @@ static struct pdb_error *write_heading(const struct pdb_sheet *sheet, struct pdb
         pdb_out_char(out, '\n');
     }
     if (sheet->population) {
-        pdb_out_printf(out, "Statistics are over %zu value%s of ", sheet->population,
-                       sheet->population == 1 ? "" : "s");
+        pdb_out_printf(out, "Statistics are over %zu value%s of ", sheet->population, PDB_PLURAL(sheet->population));
         write_list(out, &options->stats);
         pdb_out_text(out, "; idle ones count as 0\n");
     }

@@ -148,11 +148,6 @@ static struct pdb_error *demangle_name(struct pdb_arena *arena, enum pdb_demangl
     return pdb_str_copy(arena, (struct pdb_str){name.text, name.len}, out);
 }
 
-static bool holds(struct pdb_str name, const char *part)
-{
-    return pdb_str_find(name, pdb_str_of(part)) != PDB_NOWHERE;
-}
-
 static bool holds_byte(struct pdb_str name, char byte)
 {
     return memchr(name.data, byte, name.len) != NULL;
@@ -163,9 +158,9 @@ static bool has_cpp_groups(struct pdb_str name)
 {
     if (!holds_byte(name, '<') && !holds_byte(name, '('))
         return false;
-    bool has_marks = holds(name, "::") || holds_byte(name, '<') || holds_byte(name, '>') || holds_byte(name, '[') ||
-                     holds_byte(name, ']');
-    return has_marks && !holds(name, ".<") && !holds(name, "]).");
+    bool has_marks = pdb_str_contains(name, PDB_STR("::")) || holds_byte(name, '<') || holds_byte(name, '>') ||
+                     holds_byte(name, '[') || holds_byte(name, ']');
+    return has_marks && !pdb_str_contains(name, PDB_STR(".<")) && !pdb_str_contains(name, PDB_STR("])."));
 }
 
 /* Removes balanced groups, up to the first closer that has no opener. Returns the new length. */

@@ -169,7 +169,7 @@ void pdb_elf_hide_shared_link(struct pdb_elf *elf)
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf->handle, section));) {
         GElf_Shdr header;
         if (gelf_getshdr(section, &header) &&
-            pdb_str_find(section_name(elf->handle, &header), PDB_STR("debugaltlink")) != PDB_NOWHERE) {
+            pdb_str_contains(section_name(elf->handle, &header), PDB_STR("debugaltlink"))) {
             header.sh_type = SHT_NOBITS;
             gelf_update_shdr(section, &header);
         }

@@ -2,9 +2,7 @@
 
 struct pdb_str pdb_module_name(const struct pdb_mapping *mapping)
 {
-    struct pdb_str name = pdb_str_base_name(mapping->file), mark = PDB_STR(" (deleted)");
-    if (pdb_str_ends_with(name, mark))
-        name.len -= mark.len;
+    struct pdb_str name = pdb_str_without_suffix(pdb_str_base_name(mapping->file), PDB_STR(" (deleted)"));
     return name.len ? name : mapping->build_id;
 }
 

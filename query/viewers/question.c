@@ -84,7 +84,7 @@ static struct pdb_error *test_type(struct pdb_arena *arena, struct pdb_str id, c
     struct pdb_profile_type type = {0};
     struct pdb_str rest = id;
     for (size_t i = 0; i < PDB_TYPE_PARTS; i++) {
-        if (i + 1 < PDB_TYPE_PARTS && pdb_str_find(rest, PDB_STR(":")) == PDB_NOWHERE)
+        if (i + 1 < PDB_TYPE_PARTS && !pdb_str_contains(rest, PDB_STR(":")))
             return pdb_error_new(PDB_USAGE,
                                  "\"%.*s\" is not a profile type such as "
                                  "process_cpu:cpu:nanoseconds:cpu:nanoseconds",

@@ -17,7 +17,7 @@ static struct pdb_str without_suffix(struct pdb_str name, struct pdb_str suffix)
 static struct pdb_str stem_of(const struct pdb_input *input)
 {
     struct pdb_str path = input->file.name;
-    if (pdb_str_find(path, PDB_STR("://")) != PDB_NOWHERE)
+    if (pdb_str_contains(path, PDB_STR("://")))
         path = pdb_str_slice(path, 0, pdb_str_find(path, PDB_STR("?")));
     struct pdb_str name = pdb_str_base_name(path);
     if (name.len == 0 || pdb_str_is(name, "-") || pdb_str_is(name, ".") || pdb_str_is(name, "..") ||

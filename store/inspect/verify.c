@@ -80,8 +80,7 @@ static struct pdb_error *check_file(struct pdb_verification *check)
     while (pdb_rows_next(&rows)) {
         struct pdb_str rest = pdb_rows_bytes(&rows, 0), line;
         /* SQLite lists a page for which it had no memory among the damage. */
-        if (pdb_str_find(rest, PDB_STR("error code=7\n")) != PDB_NOWHERE ||
-            pdb_str_ends_with(rest, PDB_STR("error code=7")))
+        if (pdb_str_contains(rest, PDB_STR("error code=7\n")) || pdb_str_ends_with(rest, PDB_STR("error code=7")))
             return pdb_error_no_memory();
         while (pdb_str_split(&rest, '\n', &line))
             if (!pdb_str_is(line, "ok") && !pdb_str_starts_with(line, PDB_STR("***")))

@@ -112,7 +112,7 @@ static struct pdb_error *prepare(struct session *session)
     struct pdb_str text = session->query->text;
     if (text.len > MAX_STATEMENT)
         return pdb_error_new(PDB_TOO_LARGE, "a statement may have %d bytes", MAX_STATEMENT);
-    if (pdb_str_find(text, PDB_STR("\0")) != PDB_NOWHERE)
+    if (pdb_str_contains(text, PDB_STR("\0")))
         return pdb_error_new(PDB_USAGE, "SQL: the query holds a NUL byte");
     PDB_TRY(pdb_str_copy(session->arena, text, &text));
 

@@ -167,7 +167,7 @@ static void describe_group(struct pdb_bgv_reader *reader, struct pdb_record *rec
     record->name = take_name(reader, &reader->name);
     if (is_outermost && method->kind == PDB_TERM_METHOD && !pdb_str_starts_with(record->name, PDB_STR("Truffle")))
         pdb_term_write(&reader->method, &reader->terms, method, PDB_DETAIL_MEDIUM);
-    else if (is_outermost || pdb_str_find(record->name, PDB_STR("(")) != PDB_NOWHERE)
+    else if (is_outermost || pdb_str_contains(record->name, PDB_STR("(")))
         write_named_method(&reader->method, record->name);
     record->method = take_name(reader, &reader->method);
 
@@ -184,7 +184,7 @@ static enum graph_type type_of(const struct pdb_terms *terms, const struct pdb_t
     struct pdb_str description = pdb_term_at(terms, value)->text;
     if (pdb_str_starts_with(description, PDB_STR("StructuredGraph")))
         return TYPE_STRUCTURED;
-    return pdb_str_find(description, PDB_STR("inline")) != PDB_NOWHERE ? TYPE_CALL_TREE : TYPE_OTHER;
+    return pdb_str_contains(description, PDB_STR("inline")) ? TYPE_CALL_TREE : TYPE_OTHER;
 }
 
 static void describe_graph(struct pdb_bgv_reader *reader, struct pdb_record *record)

@@ -27,7 +27,7 @@ static bool is_experiment_xml(struct pdb_str bytes)
     if (!pdb_str_starts_with(pdb_str_trim(start), PDB_STR("<")))
         return false;
     for (size_t i = 0; i < PDB_COUNT_OF(marks); i++)
-        if (pdb_str_find(start, pdb_str_of(marks[i])) != PDB_NOWHERE)
+        if (pdb_str_contains(start, pdb_str_of(marks[i])))
             return true;
     return false;
 }

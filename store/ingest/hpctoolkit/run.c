@@ -25,7 +25,7 @@ static const char *unit_of(struct pdb_str name)
         {"(us)", "microseconds"}, {"(ns)", "nanoseconds"}, {"(B)", "bytes"},
     };
     for (size_t i = 0; i < PDB_COUNT_OF(units); i++)
-        if (pdb_str_find(name, pdb_str_of(units[i].mark)) != PDB_NOWHERE)
+        if (pdb_str_contains(name, pdb_str_of(units[i].mark)))
             return units[i].unit;
     return "count";
 }
@@ -135,7 +135,7 @@ static pdb_id find_main_module(const struct pdb_hpc_run *run)
         const struct pdb_location *location = &catalog->locations.items[i];
         struct pdb_str name = pdb_str_base_name(catalog->mappings.items[location->mapping].file);
         bool is_main = pdb_str_is(catalog->functions.items[location->lines[0].function].name, "main");
-        bool is_library = pdb_str_find(name, PDB_STR(".so")) != PDB_NOWHERE;
+        bool is_library = pdb_str_contains(name, PDB_STR(".so"));
         int merit = pdb_str_equal(name, run->title) ? 3 : is_library ? 0 : is_main ? 2 : 1;
         if (location->mapping && merit > best) {
             best = merit;

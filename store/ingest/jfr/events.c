@@ -342,5 +342,5 @@ struct pdb_error *pdb_jfr_events_finish(struct pdb_jfr_events *events)
     if (lost == 0)
         return NULL;
     return pdb_reading_warn(reading, "the stack of %zu event%s is missing, and counts in the totals only", lost,
-                            lost == 1 ? "" : "s");
+                            PDB_PLURAL(lost));
 }

@@ -34,7 +34,7 @@ static struct pdb_error *read_thread(struct pdb_legacy *legacy, struct pdb_lines
     row->values[0] = 1;
     bool repeats = false;
     for (struct pdb_str line; pdb_legacy_next_row(lines, &line);) {
-        repeats |= pdb_str_find(line, PDB_STR("same as previous thread")) != PDB_NOWHERE;
+        repeats |= pdb_str_contains(line, PDB_STR("same as previous thread"));
         PDB_TRY(pdb_legacy_add_addresses(legacy, line, 1));
     }
     if (!repeats && row->depth)

@@ -25,7 +25,7 @@ static struct pdb_function parse_symbol(struct pdb_str symbol, int64_t *line)
         bool has_line = colon != PDB_NOWHERE && pdb_str_to_int(pdb_str_slice(place, colon + 1, place.len), line);
         *line = has_line ? PDB_MAX(*line, 0) : 0;
         function.file = has_line ? pdb_str_slice(place, 0, colon) : pdb_str_base_name(place);
-    } else if (pdb_str_find(symbol, PDB_STR("generated stub/JIT")) != PDB_NOWHERE) {
+    } else if (pdb_str_contains(symbol, PDB_STR("generated stub/JIT"))) {
         function.name = PDB_STR("STUB");
     }
     function.system_name = function.name;

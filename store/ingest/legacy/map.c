@@ -34,8 +34,7 @@ static bool parse_kernel_tail(struct pdb_str rest, struct pdb_mapping *out)
 {
     struct pdb_str offset, device, inode;
     if (!pdb_text_word(&rest, &offset) || !pdb_text_word(&rest, &device) || !pdb_text_word(&rest, &inode) ||
-        pdb_str_find(device, PDB_STR(":")) == PDB_NOWHERE || !pdb_text_is_digits(inode) ||
-        !take_hex(&offset, &out->file_offset))
+        !pdb_str_contains(device, PDB_STR(":")) || !pdb_text_is_digits(inode) || !take_hex(&offset, &out->file_offset))
         return false;
     out->file = pdb_str_trim(rest);
     out->file = pdb_str_without_suffix(out->file, PDB_STR(" (deleted)"));
@@ -63,7 +62,7 @@ static bool parse_row(struct pdb_str line, struct pdb_mapping *out, bool *is_cod
     struct pdb_str rest = line, word;
     *is_code = true;
     if (pdb_text_word(&rest, &word) && is_permissions(word)) {
-        *is_code = pdb_str_find(word, PDB_STR("x")) != PDB_NOWHERE;
+        *is_code = pdb_str_contains(word, PDB_STR("x"));
         line = rest;
     }
     if (!parse_kernel_tail(line, out))
@@ -160,8 +159,8 @@ struct pdb_error *pdb_legacy_read_map(struct pdb_legacy *legacy, struct pdb_line
 
 bool pdb_legacy_is_map_heading(struct pdb_str line)
 {
-    return pdb_str_find(line, PDB_STR("--- Memory map: ---")) != PDB_NOWHERE ||
-           pdb_str_find(line, PDB_STR("MAPPED_LIBRARIES:")) != PDB_NOWHERE;
+    return pdb_str_contains(line, PDB_STR("--- Memory map: ---")) ||
+           pdb_str_contains(line, PDB_STR("MAPPED_LIBRARIES:"));
 }
 
 struct pdb_error *pdb_legacy_read_map_section(struct pdb_legacy *legacy, struct pdb_lines *lines)

@@ -18,8 +18,7 @@ struct pdb_str pdb_pprof_kind(const struct pdb_sample_type *types, size_t count)
             return types[i].name;
     for (size_t i = 0; i < count; i++)
         for (size_t j = 0; j < PDB_COUNT_OF(rules); j++)
-            if (pdb_str_is(types[i].name, rules[j].whole) ||
-                pdb_str_find(types[i].name, pdb_str_of(rules[j].part)) != PDB_NOWHERE)
+            if (pdb_str_is(types[i].name, rules[j].whole) || pdb_str_contains(types[i].name, pdb_str_of(rules[j].part)))
                 return pdb_str_of(rules[j].kind);
     return types[count - 1].name;
 }
@@ -46,8 +45,8 @@ static int block_evidence(struct pdb_str function)
     if (!pdb_str_starts_with(function, PDB_STR("runtime.")) && !pdb_str_starts_with(function, PDB_STR("sync.")) &&
         !pdb_str_starts_with(function, PDB_STR("internal/sync.")))
         return 0;
-    bool unlocks = pdb_str_find(function, PDB_STR("nlock")) != PDB_NOWHERE;
-    return unlocks || pdb_str_find(function, PDB_STR("LostContended")) != PDB_NOWHERE ? -1 : 1;
+    bool unlocks = pdb_str_contains(function, PDB_STR("nlock"));
+    return unlocks || pdb_str_contains(function, PDB_STR("LostContended")) ? -1 : 1;
 }
 
 void pdb_pprof_tell_block(struct pdb_profile *profile, struct pdb_str hint)
@@ -62,7 +61,7 @@ void pdb_pprof_tell_block(struct pdb_profile *profile, struct pdb_str hint)
         if (leaf->line_count)
             evidence += block_evidence(catalog->functions.items[leaf->lines[0].function].name);
     }
-    bool is_block = evidence ? evidence > 0 : pdb_str_find(hint, PDB_STR("block")) != PDB_NOWHERE;
+    bool is_block = evidence ? evidence > 0 : pdb_str_contains(hint, PDB_STR("block"));
     for (size_t i = 0; is_block && i < profile->header.metrics.len; i++)
         profile->header.metrics.items[i].kind = PDB_STR("block");
 }

@@ -230,9 +230,9 @@ static enum pdb_likeness detect_cpuprofile(const struct pdb_input *input)
 {
     struct pdb_str text = input->file.bytes;
     bool has_tree = pdb_cjson_has_key(text, "nodes") || pdb_cjson_has_key(text, "head");
-    if (!has_tree || pdb_str_find(text, PDB_STR("\"selfSize\"")) != PDB_NOWHERE)
+    if (!has_tree || pdb_str_contains(text, PDB_STR("\"selfSize\"")))
         return PDB_UNLIKE;
-    bool has_frames = pdb_str_find(text, PDB_STR("\"functionName\"")) != PDB_NOWHERE;
+    bool has_frames = pdb_str_contains(text, PDB_STR("\"functionName\""));
     return has_frames || pdb_cjson_has_key(text, "timeDeltas") ? PDB_LIKELY : PDB_UNLIKE;
 }
 

@@ -157,7 +157,7 @@ static enum pdb_likeness detect_folded(const struct pdb_input *input)
         struct folded_line parsed;
         if (parse_line(line, 1, &parsed)) {
             good++;
-            has_call = has_call || pdb_str_find(parsed.stack, PDB_STR(";")) != PDB_NOWHERE;
+            has_call = has_call || pdb_str_contains(parsed.stack, PDB_STR(";"));
         } else {
             bad += line.len && !is_comment(line);
         }

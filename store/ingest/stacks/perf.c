@@ -78,7 +78,7 @@ static struct pdb_error *add_metric(struct reader *reader)
     struct pdb_str event = reader->first.event;
     bool is_clock =
         pdb_str_starts_with(event, PDB_STR("cpu-clock")) || pdb_str_starts_with(event, PDB_STR("task-clock"));
-    bool is_cpu = is_clock || event.len == 0 || pdb_str_find(event, PDB_STR("cycles")) != PDB_NOWHERE;
+    bool is_cpu = is_clock || event.len == 0 || pdb_str_contains(event, PDB_STR("cycles"));
     bool is_named = reader->first.has_period && event.len;
     return pdb_stack_builder_add_metric(&reader->stacks, is_cpu ? PDB_CPU_KIND : PDB_STR("perf_event"),
                                         is_named ? event : PDB_STR("samples"),
@@ -143,7 +143,7 @@ static struct pdb_error *read_perf(struct pdb_reading *reading)
         reading->profile->duration = (int64_t)(seconds * 1e6 + 0.5) * PDB_MICROSECOND;
     if (reader.other_events)
         PDB_TRY(pdb_reading_warn(reading, "skipped %zu sample%s of events other than the first, %.*s",
-                                 reader.other_events, reader.other_events == 1 ? "" : "s",
+                                 reader.other_events, PDB_PLURAL(reader.other_events),
                                  PDB_STR_ARG(reader.first.event)));
     return pdb_stack_builder_finish(&reader.stacks);
 }

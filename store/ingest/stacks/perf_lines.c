@@ -22,8 +22,7 @@ static bool is_cpu(struct pdb_str word)
 
 static bool parse_time(struct pdb_str word, double *out)
 {
-    return pdb_is_digit(word.data[0]) && word.data[word.len - 1] == ':' &&
-           pdb_str_find(word, PDB_STR(".")) != PDB_NOWHERE &&
+    return pdb_is_digit(word.data[0]) && word.data[word.len - 1] == ':' && pdb_str_contains(word, PDB_STR(".")) &&
            pdb_str_to_double(pdb_str_slice(word, 0, word.len - 1), out);
 }
 
@@ -94,7 +93,7 @@ bool pdb_perf_parse_frame(struct pdb_str line, struct pdb_perf_frame *out)
 static struct pdb_str without_parameters(struct pdb_str name)
 {
     size_t receiver = pdb_str_find(name, PDB_STR(".("));
-    if (pdb_str_find(pdb_str_slice(name, receiver, name.len), PDB_STR(").")) != PDB_NOWHERE)
+    if (pdb_str_contains(pdb_str_slice(name, receiver, name.len), PDB_STR(").")))
         return name;
     for (size_t i = 0; i < name.len; i++)
         if (name.data[i] == '(' &&
@@ -125,7 +124,7 @@ void pdb_perf_write_name(struct pdb_out *out, struct pdb_str function, struct pd
         return;
     }
     function = without_parameters(function);
-    if (is_java && pdb_str_find(function, PDB_STR("/")) != PDB_NOWHERE)
+    if (is_java && pdb_str_contains(function, PDB_STR("/")))
         pdb_str_skip(&function, PDB_STR("L"));
     write_clean(out, function);
 }

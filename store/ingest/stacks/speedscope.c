@@ -247,7 +247,7 @@ static enum pdb_likeness detect_speedscope(const struct pdb_input *input)
 {
     struct pdb_str text = input->file.bytes;
     bool has_shared = pdb_cjson_has_key(text, "shared"), has_profiles = pdb_cjson_has_key(text, "profiles");
-    bool names_schema = pdb_str_find(pdb_str_slice(text, 0, 256), PDB_STR("speedscope.app")) != PDB_NOWHERE;
+    bool names_schema = pdb_str_contains(pdb_str_slice(text, 0, 256), PDB_STR("speedscope.app"));
     return has_shared + has_profiles + names_schema >= 2 ? PDB_LIKELY : PDB_UNLIKE;
 }
 
