@@ -19,7 +19,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from bgv_writer import compilation
-from harness import Daemon, count, database_of, embedded, wait_until
+from harness import ON_POSTGRES, Daemon, count, database_of, embedded, wait_until
 from pprof_writer import Profile
 
 SECOND = 10**9
@@ -212,7 +212,10 @@ def descriptors(daemon):
 
 
 def count_sockets(daemon):
-    return sum(name.startswith("socket:") for name in descriptors(daemon))
+    """Without its connections to PostgreSQL, which stay open. They are Unix sockets that have no name."""
+    sockets = {name for name in descriptors(daemon) if name.startswith("socket:")}
+    rows = map(bytes.split, Path("/proc/net/unix").read_bytes().splitlines()[1:] if ON_POSTGRES else [])
+    return len(sockets - {f"socket:[{int(row[6])}]" for row in rows if len(row) == 7})
 
 
 def measure(daemon):
