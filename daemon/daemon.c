@@ -41,7 +41,8 @@ struct pdb_error *pdb_daemon_check(const struct pdb_config *config)
         return pdb_error_new(PDB_USAGE, "--read-db takes a postgresql:// URL, and needs one for --db too");
     PDB_TRY(replicas ? pdb_location_check(replicas) : NULL);
     for (size_t i = 0; i < PDB_COUNT_OF(services); i++)
-        PDB_TRY(services[i]->check(config));
+        if (services[i]->check)
+            PDB_TRY(services[i]->check(config));
     return NULL;
 }
 

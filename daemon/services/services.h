@@ -7,7 +7,7 @@
 #include "query/retention/policy.h"
 
 struct pdb_service {
-    /** Finds what is wrong with its options, without changing anything. With --check it reads its files too. */
+    /** Optional: finds what is wrong with its options, and changes nothing. With --check it reads its files too. */
     struct pdb_error *(*check)(const struct pdb_config *config);
     /** Leaves *state NULL if there is nothing to stop; otherwise it is stopped even if this fails. */
     struct pdb_error *(*start)(struct pdb_daemon *daemon, void **state);
@@ -26,11 +26,12 @@ struct pdb_service {
 };
 
 extern const struct pdb_service pdb_http_service, pdb_bgv_service, pdb_scrape_service, pdb_watch_service,
-    pdb_retention_service;
+    pdb_retention_service, pdb_trim_service;
 extern const struct pdb_option_group pdb_bgv_listener_group, pdb_watch_group, pdb_retention_group;
 
-#define PDB_SERVICES \
-    &pdb_http_service, &pdb_bgv_service, &pdb_scrape_service, &pdb_watch_service, &pdb_retention_service
+#define PDB_SERVICES                                                                                      \
+    &pdb_http_service, &pdb_bgv_service, &pdb_scrape_service, &pdb_watch_service, &pdb_retention_service, \
+        &pdb_trim_service
 #define PDB_SERVE_GROUPS                                                                               \
     &pdb_serve_group, &pdb_limits_group, &pdb_bgv_listener_group, &pdb_scrape_group, &pdb_watch_group, \
         &pdb_policy_group, &pdb_retention_group
