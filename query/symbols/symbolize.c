@@ -55,9 +55,10 @@ static struct pdb_error *note_missing(struct pdb_context *context, const pdb_str
     struct pdb_str names;
     size_t shown = PDB_MIN(missing->len, MAX_NAMES_IN_NOTE);
     PDB_TRY(pdb_str_join(context->arena, missing->items, shown, PDB_STR(", "), &names));
-    pdb_note(context, "no symbols for %.*s%s: store each binary, or its debug file, with `profdb binaries add FILE`%s",
-             PDB_STR_ARG(names), shown < missing->len ? " and others" : "",
-             context->may_read_disk ? ", or name its folder with --binary-path" : "");
+    pdb_note(context,
+             "no symbols for %.*s%s: store each binary, or its debug file, with `profdb binaries add FILE`, or "
+             "name its folder with --binary-path",
+             PDB_STR_ARG(names), shown < missing->len ? " and others" : "");
     return NULL;
 }
 
