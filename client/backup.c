@@ -9,15 +9,12 @@
 #include "client/session.h"
 #include "query/retention/removed.h"
 #include "store/copy/backup.h"
-#include "store/location.h"
 #include "store/path.h"
 
 static struct pdb_error *check_target(const struct pdb_session *session, const char *path)
 {
     struct stat status;
     const char *database;
-    if (pdb_location_is_cluster(path))
-        return pdb_error_new(PDB_USAGE, "a backup is a file; `profdb copy` puts one into PostgreSQL");
     bool is_dangling = lstat(path, &status) == 0 && stat(path, &status) != 0;
     if (!*path || strcmp(path, "-") == 0 || is_dangling || (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
         return pdb_error_new(PDB_USAGE, "'%s' is no name of a regular file", path);

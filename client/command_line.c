@@ -116,7 +116,7 @@ static struct pdb_error *unknown_option(const struct parser *parser, struct flag
     const struct pdb_command *command = parser->line->request.command;
     pdb_strs names = {0};
     PDB_TRY(add_names(parser->arena, &pdb_global_group, &names));
-    for (size_t i = 0; command && i < PDB_MAX_GROUPS && command->groups[i]; i++)
+    for (size_t i = 0; command && i < pdb_command_group_count(command); i++)
         PDB_TRY(add_names(parser->arena, command->groups[i], &names));
     if (command)
         PDB_TRY(PDB_VEC_PUSH(parser->arena, &names, pdb_str_of(format_option.name)));

@@ -46,7 +46,7 @@ static void write_table(struct pdb_out *out, const pdb_command_list *commands)
         struct pdb_option format;
         if (pdb_manual_format_option(command, &format))
             write_options(out, context, &format, 1);
-        for (size_t j = 0; j < pdb_command_group_count(command); j++)
+        for (size_t j = 0; j < pdb_manual_group_count(command); j++)
             write_options(out, context, command->groups[j]->options, command->groups[j]->count);
     }
 }

@@ -64,12 +64,12 @@ static void write_command(struct pdb_out *out, const pdb_command_list *commands,
     struct pdb_option format;
     if (pdb_manual_format_option(command, &format))
         write_options(out, &format, 1);
-    for (size_t i = 0; i < pdb_command_group_count(command); i++)
+    for (size_t i = 0; i < pdb_manual_group_count(command); i++)
         if (!pdb_manual_is_shared(commands, command->groups[i]))
             write_options(out, command->groups[i]->options, command->groups[i]->count);
 
     size_t shared = 0;
-    for (size_t i = 0; i < pdb_command_group_count(command); i++) {
+    for (size_t i = 0; i < pdb_manual_group_count(command); i++) {
         if (pdb_manual_is_shared(commands, command->groups[i])) {
             pdb_out_text(out, shared++ == 0 ? ".PP\nShared options: " : ", ");
             write_text(out, pdb_str_of(command->groups[i]->title));

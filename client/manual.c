@@ -67,6 +67,14 @@ static size_t count_users(const pdb_command_list *commands, size_t count, const 
     return users;
 }
 
+size_t pdb_manual_group_count(const struct pdb_command *command)
+{
+    size_t count = pdb_command_group_count(command);
+    while (count > 0 && !command->groups[count - 1]->title)
+        count--;
+    return count;
+}
+
 bool pdb_manual_is_shared(const pdb_command_list *commands, const struct pdb_option_group *group)
 {
     return count_users(commands, commands->len, group) > 1;
@@ -77,7 +85,7 @@ void pdb_manual_each_shared_group(struct pdb_out *out, const pdb_command_list *c
 {
     write(out, &pdb_global_group);
     for (size_t i = 0; i < commands->len; i++) {
-        for (size_t j = 0; j < pdb_command_group_count(commands->items[i]); j++) {
+        for (size_t j = 0; j < pdb_manual_group_count(commands->items[i]); j++) {
             const struct pdb_option_group *group = commands->items[i]->groups[j];
             if (pdb_manual_is_shared(commands, group) && count_users(commands, i, group) == 0)
                 write(out, group);
@@ -179,7 +187,7 @@ void pdb_manual_write_page(struct pdb_out *out, const struct pdb_command *comman
     struct pdb_option format;
     if (pdb_manual_format_option(command, &format))
         write_group(out, &(struct pdb_option_group){.title = "Answer", .options = &format, .count = 1});
-    for (size_t i = 0; i < pdb_command_group_count(command); i++)
+    for (size_t i = 0; i < pdb_manual_group_count(command); i++)
         write_group(out, command->groups[i]);
     write_group(out, &pdb_global_group);
 }

@@ -20,8 +20,7 @@ void pdb_manual_write_fish(struct pdb_out *out, const pdb_command_list *commands
 /* What the forms share. */
 #define PDB_MANUAL_SOURCES                                                                                           \
     "A SOURCE is a service (`shop`), a selector (`'shop{version=\"1.2.0\"}'`), a stored profile (`@12`), or a file " \
-    "or "                                                                                                            \
-    "folder that is read without being stored (`cpu.pb.gz`, `./run/`)."
+    "or folder that is read without being stored (`cpu.pb.gz`, `./run/`)."
 #define PDB_MANUAL_HABITS                                                                                              \
     "An option is written `--name VALUE` or `--name=VALUE`, and a switch also takes `=false`. After `--` every word "  \
     "is an argument. Answers go to standard output; notes and errors go to standard error. The exit status is 0 when " \
@@ -33,6 +32,8 @@ void pdb_manual_write_usage(struct pdb_out *out, const struct pdb_command *comma
 struct pdb_str pdb_manual_explain(struct pdb_out *out, const struct pdb_option *option);
 /** The row that --format would have if it were in a table. False if --json says it all. */
 bool pdb_manual_format_option(const struct pdb_command *command, struct pdb_option *out);
+/** The number of the command's groups that are shown. Those without a title come last. */
+size_t pdb_manual_group_count(const struct pdb_command *command);
 /** Whether several of the commands take the group. */
 bool pdb_manual_is_shared(const pdb_command_list *commands, const struct pdb_option_group *group);
 /** Writes each such group once, after the options of every command. */

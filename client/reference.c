@@ -54,12 +54,12 @@ static void write_command(struct pdb_out *out, const pdb_command_list *commands,
     struct pdb_option format;
     if (pdb_manual_format_option(command, &format))
         write_rows(out, &format, 1, &has_header);
-    for (size_t i = 0; i < pdb_command_group_count(command); i++)
+    for (size_t i = 0; i < pdb_manual_group_count(command); i++)
         if (!pdb_manual_is_shared(commands, command->groups[i]))
             write_rows(out, command->groups[i]->options, command->groups[i]->count, &has_header);
 
     size_t links = 0;
-    for (size_t i = 0; i < pdb_command_group_count(command); i++) {
+    for (size_t i = 0; i < pdb_manual_group_count(command); i++) {
         if (pdb_manual_is_shared(commands, command->groups[i])) {
             pdb_out_text(out, links++ == 0 ? "\nShared options: " : ", ");
             write_link(out, command->groups[i]->title);
@@ -133,7 +133,7 @@ static void write_command_json(struct pdb_json *json, const struct pdb_command *
     }
     pdb_json_end_array(json);
     pdb_json_array(json, "options");
-    for (size_t i = 0; i < pdb_command_group_count(command); i++)
+    for (size_t i = 0; i < pdb_manual_group_count(command); i++)
         write_group_json(json, command->groups[i]);
     pdb_json_end_array(json);
     pdb_json_end_object(json);

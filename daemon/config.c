@@ -324,7 +324,7 @@ struct pdb_error *pdb_config_reload(struct pdb_arena *arena, const struct pdb_co
     const struct pdb_command *command = command_line.command;
     *out = *old;
     out->request = (struct pdb_request){.arena = arena, .command = command, .now = command_line.now};
-    for (size_t g = 0; g < PDB_MAX_GROUPS && command->groups[g]; g++)
+    for (size_t g = 0; g < pdb_command_group_count(command); g++)
         for (size_t i = 0; i < command->groups[g]->count; i++)
             PDB_TRY(
                 merge_option(&old->request, &wanted.request, &command->groups[g]->options[i], &out->request, deferred));
@@ -336,7 +336,7 @@ struct pdb_error *pdb_config_reload(struct pdb_arena *arena, const struct pdb_co
 bool pdb_config_equal(const struct pdb_config *a, const struct pdb_config *b)
 {
     const struct pdb_command *command = a->request.command;
-    for (size_t g = 0; g < PDB_MAX_GROUPS && command->groups[g]; g++)
+    for (size_t g = 0; g < pdb_command_group_count(command); g++)
         for (size_t i = 0; i < command->groups[g]->count; i++)
             if (!has_same_values(&a->request, &b->request, &command->groups[g]->options[i]))
                 return false;

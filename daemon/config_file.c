@@ -41,7 +41,7 @@ static struct pdb_error *list_keys(struct pdb_arena *arena, const struct pdb_com
 {
     PDB_VEC(cfg_opt_t) keys = {0};
     PDB_TRY(PDB_VEC_PUSH(arena, &keys, (cfg_opt_t)CFG_STR_CB(PDB_DATABASE_SETTING, NULL, CFGF_NODEFAULT, on_value)));
-    for (size_t i = 0; i < PDB_MAX_GROUPS && command->groups[i]; i++) {
+    for (size_t i = 0; i < pdb_command_group_count(command); i++) {
         const struct pdb_option_group *group = command->groups[i];
         for (const struct pdb_option *option = group->options; option < group->options + group->count; option++) {
             cfg_opt_t key = CFG_STR_CB(option->name, NULL, CFGF_NODEFAULT, on_value);

@@ -63,11 +63,10 @@ struct pdb_command {
     struct pdb_error *(*translate)(struct pdb_arena *arena, const pdb_strs *words, pdb_strs *out);
 };
 
-/** The number of groups that the manual shows. */
 static inline size_t pdb_command_group_count(const struct pdb_command *command)
 {
     size_t count = 0;
-    while (count < PDB_MAX_GROUPS && command->groups[count] && command->groups[count]->title)
+    while (count < PDB_MAX_GROUPS && command->groups[count])
         count++;
     return count;
 }

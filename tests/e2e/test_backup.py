@@ -172,7 +172,7 @@ def test_a_bad_answer_leaves_no_file(stored, tmp_path, is_cut):
     (["test.db-wal"], "belongs to a database"),
     (["out"], "regular file"),
     (["-"], "regular file"),
-    (["postgresql://profdb@127.0.0.1:1/profdb"], "`profdb copy` puts one"),
+    (["postgresql://profdb@127.0.0.1:1/profdb"], "as FROM or TO of copy"),
     (["copy.db", "-o", "copy.db"], "overwrite the backup"),
 ])
 def test_wrong_targets(stored, words, message):
