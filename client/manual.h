@@ -39,10 +39,3 @@ bool pdb_manual_is_shared(const pdb_command_list *commands, const struct pdb_opt
 /** Writes each such group once, after the options of every command. */
 void pdb_manual_each_shared_group(struct pdb_out *out, const pdb_command_list *commands,
                                   void (*write)(struct pdb_out *out, const struct pdb_option_group *group));
-
-/** The number of the command's groups that the manual shows: all but a hidden one, which is last. */
-static inline size_t pdb_manual_group_count(const struct pdb_command *command)
-{
-    size_t count = pdb_command_group_count(command);
-    return count > 0 && !command->groups[count - 1]->title ? count - 1 : count;
-}
