@@ -32,7 +32,7 @@ static struct pdb_error *open_file(struct pdb_draft *draft)
         return pdb_error_new(PDB_UNAVAILABLE, "%s: another copy, or a daemon, is writing to it", draft->location);
     PDB_TRY(check_absence(draft->location));
 
-    PDB_TRY(pdb_str_format(&draft->arena, &file, "%s-partial", draft->location));
+    PDB_TRY(pdb_str_format(&draft->arena, &file, "%s-unfinished-copy", draft->location));
     draft->file = file.data;
     struct pdb_error *err = pdb_db_open(draft->file, PDB_DB_WRITE, &draft->db);
     if (pdb_error_code(err) != PDB_NOT_FOUND)

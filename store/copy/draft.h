@@ -1,5 +1,5 @@
-/* A database that is being filled, under a name that nothing else reads: the file NAME-partial, or the schema
- * profdb_copy. It outlasts a failure, and has one writer at a time. */
+/* A database that is being filled, under a name that nothing else reads: the file NAME-unfinished-copy, or the
+ * schema profdb_copy. It outlasts a failure, and has one writer at a time. */
 #pragma once
 
 #include "store/db.h"
