@@ -118,6 +118,18 @@ static struct pdb_error *make_brief_name(struct pdb_arena *arena, const struct p
     return pdb_str_join(arena, parts, PDB_COUNT_OF(parts), PDB_STR(""), out);
 }
 
+/** What a C compiler puts after the name of a function that it has split or copied, as in "inflate.part.0". */
+static bool starts_with_clone_suffix(struct pdb_str text)
+{
+    static const char *const suffixes[] = {"cold", "constprop", "isra", "llvm", "localalias", "lto_priv", "part"};
+    struct pdb_str word = {0};
+    pdb_str_split(&text, '.', &word);
+    for (size_t i = 0; i < PDB_COUNT_OF(suffixes); i++)
+        if (pdb_str_is(word, suffixes[i]))
+            return true;
+    return word.len && isdigit((uint8_t)word.data[0]);
+}
+
 /** The length of a leading package, class or library: "http.", "Vec::", "sync.(*Mutex)." or "libjvm.so.". */
 static size_t prefix_length(struct pdb_str name)
 {
@@ -130,6 +142,8 @@ static size_t prefix_length(struct pdb_str name)
             len++;
         rest = pdb_str_slice(rest, len, rest.len);
         if (!(pdb_str_skip(&rest, PDB_STR(".")) || pdb_str_skip(&rest, PDB_STR("::"))) || !rest.len)
+            break;
+        if (starts_with_clone_suffix(rest))
             break;
         prefix = name.len - rest.len;
     } while (rest.data[0] == '(' || pdb_str_starts_with(rest, PDB_STR("so.")));

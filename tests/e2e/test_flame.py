@@ -129,6 +129,16 @@ def test_callers_and_callees_count_a_recursive_function_once(profdb, tmp_path):
     assert "no frame is named" in profdb.error("flame", path, "--around", "dra")
 
 
+def test_a_narrow_box_keeps_the_part_of_a_name_that_says_most(profdb, tmp_path):
+    kept = {"net/http.(*conn).serve": "serve", "malloc": "malloc",
+            "inflate.part.0": "inflate.part.0", "scan.cold": "scan.cold", "step.1": "step.1",
+            "main.partition": "partition"}
+    graph = profdb.json("flame", save(tmp_path / "a.pb.gz", dict.fromkeys(kept, 1)))
+    shown = {name: (short or name)[prefix:]
+             for name, short, prefix in zip(graph["names"], graph["short_names"], graph["prefixes"])}
+    assert shown == {"all": "all", **kept}
+
+
 def test_a_zoom_moves_the_limits_down(profdb, tmp_path):
     path = save(tmp_path / "a.pb.gz", STACKS)
     graph = profdb.json("flame", path, "--zoom", "main", "--zoom", "draw", "--nodecount", 2, "--max-depth", 1)
