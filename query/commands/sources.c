@@ -40,6 +40,23 @@ static void write_added(struct pdb_context *context, const struct pdb_new_source
     pdb_out_char(context->out, '\n');
 }
 
+/* Sources may come before their profiles, so this is no error; but it is how a misspelt service shows. */
+static struct pdb_error *note_if_unmatched(struct pdb_context *context, struct pdb_str text)
+{
+    struct pdb_store *store;
+    pdb_series_list series;
+    pdb_selector selector = {0};
+    bool matches = false;
+    PDB_TRY(pdb_selector_parse(context->arena, text, &selector));
+    PDB_TRY(context->host->store(context, &store));
+    PDB_TRY(pdb_store_series(store, context->arena, &series));
+    for (size_t i = 0; i < series.len && !matches; i++)
+        PDB_TRY(pdb_selector_test(&selector, series.items[i].labels, &matches));
+    if (!matches)
+        pdb_note(context, "no stored profile matches %.*s yet; see `profdb labels`", PDB_STR_ARG(text));
+    return NULL;
+}
+
 static struct pdb_error *run_add(struct pdb_context *context)
 {
     const struct pdb_request *request = context->request;
@@ -55,7 +72,7 @@ static struct pdb_error *run_add(struct pdb_context *context)
     PDB_TRY(context->host->writer(context, &writer));
     PDB_TRY(pdb_sources_add(writer, &set));
     write_added(context, &set, skipped);
-    return NULL;
+    return note_if_unmatched(context, set.selector);
 }
 
 /* Sends only what will be stored: a checkout also holds its history and its build products. */

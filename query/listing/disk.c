@@ -181,6 +181,15 @@ static struct pdb_error *describe_failure(const struct search *search, struct pd
                           PDB_STR_ARG(disk->options.source_path));
 }
 
+/** A misspelt folder is the likeliest reason why nothing was found. */
+static struct pdb_error *remark_on_absent_root(const struct pdb_source_disk *disk, struct pdb_str *out)
+{
+    for (const struct root *root = disk->roots.items; root < disk->roots.items + disk->roots.len; root++)
+        if (root->may_search && access(root->folder.data, F_OK) != 0)
+            return pdb_str_format(disk->arena, out, "--source-path: there is no folder %s", root->folder.data);
+    return NULL;
+}
+
 struct pdb_error *pdb_source_disk_find(struct pdb_source_disk *disk, struct pdb_wanted_source wanted,
                                        struct pdb_found_source *out)
 {
@@ -198,5 +207,9 @@ struct pdb_error *pdb_source_disk_find(struct pdb_source_disk *disk, struct pdb_
 
     *out = (struct pdb_found_source){.bytes = search.choice.bytes};
     PDB_TRY(pdb_choice_remark(&search.choice, &out->remark));
-    return search.choice.fit == PDB_NO_FIT ? describe_failure(&search, trimmed, &out->problem) : NULL;
+    if (search.choice.fit != PDB_NO_FIT)
+        return NULL;
+    if (!disk->is_confined)
+        PDB_TRY(remark_on_absent_root(disk, &out->remark));
+    return describe_failure(&search, trimmed, &out->problem);
 }

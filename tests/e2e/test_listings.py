@@ -150,6 +150,16 @@ def test_longest_suffix_on_disk_and_stored(profdb, tmp_path, name, place):
     assert shown(profdb, "p") == "wanted 3"
 
 
+@pytest.mark.parametrize("way", ["profdb", "daemon"])
+def test_a_misspelt_folder_or_service_is_pointed_out(request, tmp_path, way):
+    profdb = request.getfixturevalue(way)
+    write(tmp_path / "tree" / "f.c", numbered("kept"))
+    profdb.run("ingest", naming(tmp_path, "/ci/f.c"))
+    assert b"there is no folder tre\n" in profdb.run("list", "f", "p", "--source-path", "tre").stderr
+    assert b"no stored profile matches q yet" in profdb.run("sources", "add", "tree", "q").stderr
+    assert not profdb.run("sources", "add", "tree", "p").stderr
+
+
 def test_module_cache_of_the_environment(profdb, tmp_path):
     write(tmp_path / "mod/github.com/!big/lib@v1.2.0/x/s.go", numbered("cached"))
     cache = {"GOMODCACHE": str(tmp_path / "mod")}
