@@ -17,5 +17,5 @@ install_help(fish profdb.fish ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d
 install(FILES deploy/system/profdb.service DESTINATION lib/systemd/system)
 install(FILES deploy/system/profdb.sysusers DESTINATION lib/sysusers.d RENAME profdb.conf)
 install(FILES deploy/system/profdb.conf deploy/system/alerts.yml DESTINATION ${CMAKE_INSTALL_DATADIR}/profdb)
-install(FILES README.md TYPE DOC)
+install(FILES README.md CONTRIBUTING.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
