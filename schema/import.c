@@ -32,7 +32,7 @@ static bool keeps_a_name(const struct pdb_function *function)
     return is_plain(function->name) && (function->system_name.len == 0 || is_plain(function->system_name));
 }
 
-static bool is_known_by_names(const struct pdb_catalog *catalog, const struct pdb_location *location)
+bool pdb_location_is_known_by_names(const struct pdb_catalog *catalog, const struct pdb_location *location)
 {
     for (uint32_t i = 0; i < location->line_count; i++)
         if (!keeps_a_name(&catalog->functions.items[location->lines[i].function]))
@@ -55,7 +55,7 @@ static struct pdb_error *import_function(struct pdb_import *import, pdb_id id, p
 static struct pdb_error *copy_location(struct pdb_import *import, pdb_id id)
 {
     struct pdb_location location = import->from->locations.items[id];
-    bool by_names = import->by_function && is_known_by_names(import->from, &location);
+    bool by_names = import->by_function && pdb_location_is_known_by_names(import->from, &location);
     if (by_names)
         location = (struct pdb_location){
             .lines = location.lines, .line_count = location.line_count, .is_inlined = location.is_inlined};

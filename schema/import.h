@@ -49,3 +49,6 @@ static inline struct pdb_error *pdb_import_sample(struct pdb_import *import, str
     PDB_TRY(pdb_import_scope(import, sample->scope, &sample->scope));
     return pdb_import_label_set(import, sample->label_set, &sample->label_set);
 }
+
+/** Whether it is a frame that no report calls by its address or its binary. */
+bool pdb_location_is_known_by_names(const struct pdb_catalog *catalog, const struct pdb_location *location);

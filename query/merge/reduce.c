@@ -30,7 +30,7 @@ void pdb_reduction_init(struct pdb_reduction *reduction, struct pdb_profile *res
     *reduction = (struct pdb_reduction){result, metric, empty, empty};
 }
 
-/** Appends a twin without a start line for each function. */
+/** Appends a twin without a start line for each function, and one with only a name for each mapping. */
 static struct pdb_error *add_twins(struct pdb_catalog *catalog)
 {
     size_t count = catalog->functions.len;
@@ -39,18 +39,23 @@ static struct pdb_error *add_twins(struct pdb_catalog *catalog)
         catalog->functions.items[count + id] = catalog->functions.items[id];
         catalog->functions.items[count + id].start_line = 0;
     }
+    count = catalog->mappings.len;
+    PDB_TRY(PDB_VEC_RESIZE(catalog->arena, &catalog->mappings, 2 * count));
+    for (size_t id = 1; id < count; id++)
+        catalog->mappings.items[count + id].file = catalog->mappings.items[id].file;
     return NULL;
 }
 
 static struct pdb_error *strip_locations(struct pdb_catalog *catalog, const enum pdb_detail *details)
 {
-    pdb_id first_twin = (pdb_id)catalog->functions.len;
+    pdb_id first_twin = (pdb_id)catalog->functions.len, first_module = (pdb_id)catalog->mappings.len;
     PDB_TRY(add_twins(catalog));
     for (size_t id = 1; id < catalog->locations.len; id++) {
         struct pdb_location *location = &catalog->locations.items[id];
-        if (details[id] != PDB_KEEP_NAMES && details[id] != PDB_KEEP_LINES)
+        if (details[id] == PDB_KEEP_NOTHING || details[id] >= PDB_KEEP_ALL)
             continue;
-        location->offset = location->mapping = 0;
+        location->offset = 0;
+        location->mapping = details[id] == PDB_KEEP_MODULE && location->mapping ? first_module + location->mapping : 0;
         if (details[id] != PDB_KEEP_NAMES)
             continue;
         struct pdb_line *lines;
@@ -106,13 +111,13 @@ static struct pdb_error *add_roster(struct pdb_profile *result, const struct pdb
 struct pdb_error *pdb_reduction_add(struct pdb_reduction *reduction, struct pdb_profile *part, const pdb_id *mappings,
                                     const enum pdb_detail *details)
 {
-    size_t functions = part->catalog.functions.len;
+    size_t functions = part->catalog.functions.len, mapping_count = part->catalog.mappings.len;
     PDB_TRY(strip_locations(&part->catalog, details));
     PDB_TRY(pass_over_locations(&part->catalog, details));
 
     struct pdb_import import;
     PDB_TRY(pdb_import_init(&import, part->arena, &part->catalog, &reduction->result->catalog));
-    memcpy(import.mappings, mappings, part->catalog.mappings.len * sizeof *mappings);
+    memcpy(import.mappings, mappings, mapping_count * sizeof *mappings);
     PDB_TRY(import_entries(&import, functions, details));
     for (size_t i = 0; i < part->samples.keys.len; i++) {
         struct pdb_sample key = part->samples.keys.items[i];

@@ -11,6 +11,7 @@ enum pdb_detail {
     PDB_KEEP_NOTHING, /* Stacks pass over it. One that ended there ends at the blank location. */
     PDB_KEEP_NAMES,   /* Its functions, without their start lines. */
     PDB_KEEP_LINES,   /* All but the mapping and the address. */
+    PDB_KEEP_MODULE,  /* That, and the name of its binary, which builds share. */
     PDB_KEEP_ALL,
     PDB_KEEP_CALLERS, /* All of it, and all of every stack down to it. */
 };

@@ -1,5 +1,6 @@
 /* Loads the profile of a sheet, and settles which of its metrics and summaries become columns. */
 #include "query/scopes/sheet.h"
+#include "schema/import.h"
 
 size_t pdb_sheet_find_metric(const struct pdb_sheet *sheet, struct pdb_str name)
 {
@@ -100,12 +101,25 @@ static bool load_summaries(struct pdb_sheet *sheet, const pdb_strs *sources, str
     return !err;
 }
 
+/** A named place has no address, so the builds of a program share it for as long as its lines stay. */
+static struct pdb_error *keep_places(PDB_UNUSED void *argument, const struct pdb_loaded *part, enum pdb_detail *details)
+{
+    const struct pdb_catalog *catalog = &part->profile->catalog;
+    for (size_t id = 1; id < catalog->locations.len; id++)
+        details[id] =
+            pdb_location_is_known_by_names(catalog, &catalog->locations.items[id]) ? PDB_KEEP_MODULE : PDB_KEEP_ALL;
+    return NULL;
+}
+
 struct pdb_error *pdb_sheet_load(struct pdb_sheet *sheet, const pdb_strs *sources)
 {
+    static const struct pdb_reducer reducer = {.judge = keep_places};
     const struct pdb_scopes_options *options = sheet->options;
     struct pdb_needs needs = {.structure = true,
                               .all_metrics = options->all_metrics || formulas_name_columns(options),
-                              .labels = options->stats};
+                              .labels = options->stats,
+                              /* Statistics count the members of the roster, which a reduced one may repeat. */
+                              .reducer = options->stats.len ? NULL : &reducer};
     struct pdb_error *err = pdb_load(sheet->context, sources, &needs, &sheet->loaded);
     if (err) {
         bool may_be_metric = pdb_error_code(err) == PDB_NOT_FOUND || pdb_error_code(err) == PDB_USAGE;

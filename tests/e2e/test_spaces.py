@@ -79,6 +79,10 @@ NODE_REPORTS = [
     ["graph", "--format", "json", "--granularity", "lines", "--call-tree"],
     ["flame", "--granularity", "lines", "--json"],
     ["breakdown", "route", "--focus", "libg"],
+    ["scopes", "--format", "csv"],
+    ["scopes", "--view", "flat", "--all-metrics", "--json"],
+    ["scopes", "--view", "bottom-up", "--noinlines", "--focus", "libg", "--json"],
+    ["scopes", "--granularity", "files", "--hot-path"],
 ]
 LISTINGS = [
     ["list", "g2$", "--json"],
@@ -106,7 +110,7 @@ def test_listings_are_those_of_one_space(fleet, words):
 
 @pytest.mark.parametrize("options", [["--base"], ["--normalize", "--base"], ["--normalize", "--diff-base"]], ids=str)
 def test_samples_meet_their_base_in_any_space(fleet, options):
-    for words in (["top", "--json", "--trim=false"], *NODE_REPORTS[::2], *LISTINGS):
+    for words in (["top", "--json", "--trim=false"], *NODE_REPORTS[::2], NODE_REPORTS[-4], *LISTINGS):
         words = [*words, 'app{odd="0"}', *options, 'app{odd="1"}']
         done = fleet.profdb.run(*words, "--explain")
         assert BY_SPACE in done.stderr
