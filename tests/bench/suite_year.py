@@ -21,6 +21,7 @@ QUERIES = {
     "flame by lines": (["flame", "shop", "--granularity", "lines"], 0),
     "top by addresses": (["top", "shop", "--granularity", "addresses"], 0),
     "scopes": (["scopes", "shop", "--depth", "3"], 0),
+    "top, averaged": (["top", "shop", "--aggregate", "avg"], 0),
     "top --base": (["top", NEW, "--base", OLD], 0),
     "tags": (["tags", "shop"], 0),
     "regress": (["regress", "shop"], 0),
