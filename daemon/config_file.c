@@ -3,7 +3,7 @@
 #include <confuse.h>
 #include <stdio.h>
 
-#include "store/ingest/text.h"
+#include "store/ingest/decode/text.h"
 
 struct reading {
     struct pdb_arena *arena;

@@ -1,7 +1,7 @@
 /* pprof at /ingest: the kind of a profile, and the repairs that real agents need. */
 #include "daemon/agents/ingest.h"
+#include "store/ingest/decode/json.h"
 #include "store/ingest/increment.h"
-#include "store/ingest/json.h"
 #include "store/ingest/pprof/names.h"
 
 /* The member of sample_type_config for a metric, or NULL. */

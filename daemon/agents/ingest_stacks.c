@@ -1,7 +1,7 @@
 /* The formats of /ingest that do not state a profile type, as viewers know it: text, whose type follows from the app's
  * name, and Java Flight Recorder, which holds several. Each type with a period of its own becomes a profile. */
 #include "daemon/agents/ingest.h"
-#include "store/ingest/text.h"
+#include "store/ingest/decode/text.h"
 
 struct type {
     const char *suffix, *kind, *name, *unit;

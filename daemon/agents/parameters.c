@@ -3,7 +3,7 @@
 #include <ctype.h>
 
 #include "daemon/api/protocol.h"
-#include "store/ingest/text.h"
+#include "store/ingest/decode/text.h"
 
 struct pdb_error *pdb_parameter_text(struct pdb_exchange *exchange, const char *name, struct pdb_str *out)
 {

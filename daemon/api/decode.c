@@ -3,7 +3,7 @@
 #include "base/tar.h"
 #include "daemon/api/media.h"
 #include "daemon/api/protocol.h"
-#include "store/ingest/gzip.h"
+#include "store/ingest/decode/gzip.h"
 
 /* What a body is called if the request gives it no name. */
 #define UPLOAD_NAME "upload"

@@ -6,8 +6,8 @@
 
 #include "base/library.h"
 #include "base/time.h"
+#include "store/ingest/decode/text.h"
 #include "store/ingest/input.h"
-#include "store/ingest/text.h"
 
 // clang-format off
 #define FUNCTIONS(X) \

@@ -2,7 +2,7 @@
 
 #include "daemon/routes/digits.h"
 #include "daemon/routes/tokens.h"
-#include "store/ingest/text.h"
+#include "store/ingest/decode/text.h"
 
 enum { MAX_QUOTED_HOST = 255 };
 

@@ -1,6 +1,6 @@
 #include "daemon/routes/body.h"
 
-#include "store/ingest/gzip.h"
+#include "store/ingest/decode/gzip.h"
 
 enum { MAX_GZIP_LAYERS = 3, MAX_PARTS = 100 };
 

@@ -1,6 +1,6 @@
 #include "daemon/routes/digits.h"
 
-#include "store/ingest/text.h"
+#include "store/ingest/decode/text.h"
 
 /* -1 for what is no digit. */
 static int digit_value(char digit, enum pdb_digits kind)

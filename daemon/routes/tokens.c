@@ -1,7 +1,7 @@
 #include "daemon/routes/tokens.h"
 
+#include "store/ingest/decode/text.h"
 #include "store/ingest/input.h"
-#include "store/ingest/text.h"
 
 enum { MAX_FILE_SIZE = 1 << 20, MAX_TOKEN_SIZE = 1024, MAX_TOKENS = 10000 };
 

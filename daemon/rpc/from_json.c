@@ -3,8 +3,8 @@
 
 #include "daemon/routes/digits.h"
 #include "daemon/rpc/transcode.h"
-#include "store/ingest/json.h"
-#include "store/ingest/text.h"
+#include "store/ingest/decode/json.h"
+#include "store/ingest/decode/text.h"
 
 enum { EXACT_DIGITS = 15 }; /* Of a double. */
 

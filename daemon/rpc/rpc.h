@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/routes/routes.h"
-#include "store/ingest/protobuf.h"
+#include "store/ingest/decode/protobuf.h"
 
 #define PDB_CONNECT_BINARY_TYPE "application/proto"
 

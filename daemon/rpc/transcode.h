@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "store/ingest/protobuf.h"
+#include "store/ingest/decode/protobuf.h"
 
 /** As pdb_protobuf_unpack. Unknown members are skipped, and errors name the path to the value. */
 struct pdb_error *pdb_message_from_json(struct pdb_arena *arena, const ProtobufCMessageDescriptor *type,

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "daemon/scrape/scraper.h"
-#include "store/ingest/text.h"
+#include "store/ingest/decode/text.h"
 #include "store/location.h"
 
 #define DEFAULT_GRACE (3 * PDB_SECOND)

@@ -1,7 +1,7 @@
 /* A baseline is kept as the gzipped answer and read again at each scrape: its model is many times larger, and would be
  * held for every cumulative profile of every target. */
 #include "daemon/scrape/scraper.h"
-#include "store/ingest/gzip.h"
+#include "store/ingest/decode/gzip.h"
 #include "store/ingest/increment.h"
 
 static struct pdb_error *read_answer(const struct pdb_daemon *daemon, const struct pdb_scraped *answer,

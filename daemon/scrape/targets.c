@@ -2,8 +2,8 @@
 #include "daemon/scrape/targets.h"
 
 #include "query/select/selector.h"
-#include "store/ingest/json.h"
-#include "store/ingest/text.h"
+#include "store/ingest/decode/json.h"
+#include "store/ingest/decode/text.h"
 
 #define PAGES_LABEL "__profiles__"
 #define SCHEME_LABEL "__scheme__"

@@ -3,10 +3,10 @@
 
 #include "daemon/viewers/viewers.h"
 #include "query/export/export.h"
-#include "query/render/graph_report.h"
+#include "query/render/graph.h"
 #include "query/viewers/flame_levels.h"
 #include "query/viewers/timeline.h"
-#include "store/ingest/gzip.h"
+#include "store/ingest/decode/gzip.h"
 
 /* For the request of any of these methods: they name these fields alike. */
 #define READ_QUESTION(asked, out)                                                           \

@@ -4,7 +4,7 @@
 #include "daemon/routes/routes.h"
 #include "query/viewers/question.h"
 #include "schema/querier.pb-c.h"
-#include "store/ingest/protobuf.h"
+#include "store/ingest/decode/protobuf.h"
 
 extern const struct pdb_route pdb_querier_route, pdb_render_route;
 

@@ -1,7 +1,7 @@
 /* profdb export */
 #include "query/export/export.h"
 #include "query/render/callgrind.h"
-#include "query/render/graph_report.h"
+#include "query/report/graph_report.h"
 
 static const char *const formats[] = {"pprof", "folded", "speedscope", "callgrind", "raw", "comments", NULL};
 static struct pdb_error *(*const writers[])(struct pdb_context *, const pdb_strs *) = {

@@ -1,5 +1,5 @@
 /* profdb graph */
-#include "query/render/graph_report.h"
+#include "query/render/graph.h"
 #include "query/render/graphviz.h"
 #include "query/select/base_window.h"
 

@@ -1,7 +1,7 @@
 /* profdb list, profdb weblist and profdb disasm */
 #include "query/listing/finder.h"
 #include "query/listing/listings.h"
-#include "query/render/report.h"
+#include "query/report/report.h"
 #include "query/select/base_window.h"
 
 #define PATTERN_AND_SOURCES {.name = "RE", .parameter = "re"}, PDB_SOURCES_ARGUMENT

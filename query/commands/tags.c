@@ -1,5 +1,5 @@
 /* profdb tags */
-#include "query/render/report.h"
+#include "query/report/report.h"
 #include "query/samples/reports.h"
 
 static struct pdb_error *run(struct pdb_context *context)

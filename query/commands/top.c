@@ -1,5 +1,5 @@
 /* profdb top */
-#include "query/render/graph_report.h"
+#include "query/render/graph.h"
 
 static struct pdb_error *run(struct pdb_context *context)
 {

@@ -1,5 +1,5 @@
 /* profdb tree and profdb peek */
-#include "query/render/graph_report.h"
+#include "query/render/graph.h"
 
 static struct pdb_error *report(struct pdb_context *context, const pdb_strs *sources, struct pdb_regex *pattern)
 {

@@ -1,7 +1,7 @@
 /* The cost of each combination of some labels' values. */
 #pragma once
 
-#include "query/render/report.h"
+#include "query/report/report.h"
 
 struct pdb_breakdown_row {
     struct pdb_str *values; /* One for each key; empty where the label is missing. */

@@ -1,7 +1,7 @@
 /* Fits the model to pprof's, which has whole numbers only and knows inlining only inside a location. */
 #pragma once
 
-#include "query/render/report.h"
+#include "query/report/report.h"
 
 /** Loads every metric and label, applies --noinlines, joins inlined locations with their callers, and orders it all. */
 struct pdb_error *pdb_fit_load(struct pdb_context *context, const pdb_strs *sources, struct pdb_report *out);

@@ -7,7 +7,7 @@
 #include "query/export/fit.h"
 #include "query/samples/samples.h"
 #include "schema/pprof.pb-c.h"
-#include "store/ingest/protobuf.h"
+#include "store/ingest/decode/protobuf.h"
 
 struct writer {
     ProtobufCBuffer buffer; /* First, so that protobuf-c's pointer to it is one to the writer. */

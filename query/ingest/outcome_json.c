@@ -1,6 +1,6 @@
 /* An outcome as JSON, and back. */
 #include "query/ingest/outcome.h"
-#include "store/ingest/json.h"
+#include "store/ingest/decode/json.h"
 
 static void write_remarks(struct pdb_json *json, const char *key, const pdb_remarks *remarks)
 {

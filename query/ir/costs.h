@@ -3,7 +3,7 @@
 
 #include "base/interner.h"
 #include "query/ir/places.h"
-#include "query/render/report.h"
+#include "query/report/report.h"
 
 struct pdb_ir_profile_options {
     pdb_strs sources;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "query/listing/text.h"
-#include "query/render/report.h"
+#include "query/report/report.h"
 
 /** The value as printed, or a dot for 0. */
 struct pdb_short_text pdb_column_value(const struct pdb_report *report, pdb_sum value);

@@ -3,7 +3,7 @@
  * more than the total. Settling takes one walk of the scope tree. */
 #pragma once
 
-#include "query/render/report.h"
+#include "query/report/report.h"
 
 struct pdb_charge {
     pdb_id account;

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/descriptor.h"
-#include "store/ingest/text.h"
+#include "store/ingest/decode/text.h"
 
 /* The size is taken first and not read past: files under /proc claim to be empty, and some never end. */
 struct pdb_error *pdb_source_read(struct pdb_arena *arena, const char *path, struct pdb_str *out)

@@ -1,7 +1,7 @@
 /* The call graph in callgrind's format, for KCachegrind and callgrind_annotate. */
 #pragma once
 
-#include "query/render/graph_report.h"
+#include "query/report/graph_report.h"
 
 /** Loads the sources and writes them. It reads PDB_LOAD_GROUPS and pdb_node_group, and pdb_report_group,
  * pdb_shape_group and pdb_trim_group's --cum if the command takes them. */

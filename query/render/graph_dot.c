@@ -5,7 +5,7 @@
 #include "base/escape.h"
 #include "query/graph/names.h"
 #include "query/graph/tags.h"
-#include "query/render/graph_report.h"
+#include "query/render/graph.h"
 
 /* Graphviz refuses a string of 16 KiB, and a node wider than 65,535 points. */
 enum { MAX_LABEL_BYTES = 2000, MAX_TOOLTIP_BYTES = 8000 };

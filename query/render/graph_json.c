@@ -1,5 +1,5 @@
 /* top, tree and graph as JSON. */
-#include "query/render/graph_report.h"
+#include "query/render/graph.h"
 
 static struct pdb_json begin(const struct pdb_graph_report *view, const char *list_key)
 {

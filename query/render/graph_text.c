@@ -1,6 +1,6 @@
 /* top and tree as text, in pprof's layout. */
 #include "base/escape.h"
-#include "query/render/graph_report.h"
+#include "query/render/graph.h"
 
 #define COLUMN_TITLES "      flat  flat%   sum%        cum   cum%"
 #define TREE_RULE "----------------------------------------------------------+-------------\n"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "query/filter/label_units.h"
-#include "query/render/report.h"
+#include "query/report/report.h"
 
 /** Loads every metric and every label. */
 struct pdb_error *pdb_samples_load(struct pdb_context *context, const pdb_strs *sources, struct pdb_report *out);

@@ -2,7 +2,7 @@
  * folded text and speedscope. Its shape depends on the names only, never on how the profile was put together. */
 #pragma once
 
-#include "query/render/report.h"
+#include "query/report/report.h"
 
 /** What was measured, and what a --diff-base measured in the same place. */
 struct pdb_sides {

@@ -1,7 +1,7 @@
 #include "query/viewers/question.h"
 
-#include "query/render/graph_report.h"
-#include "store/ingest/text.h"
+#include "query/report/graph_report.h"
+#include "store/ingest/decode/text.h"
 
 #define DERIVED_SERVICE_LABEL "__service_name__"
 

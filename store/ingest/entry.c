@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <xxhash.h>
 
+#include "store/ingest/decode/text.h"
 #include "store/ingest/pprof/names.h"
-#include "store/ingest/text.h"
 
 static struct pdb_str without_suffix(struct pdb_str name, struct pdb_str suffix)
 {

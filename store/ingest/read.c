@@ -2,10 +2,10 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "store/ingest/decode/gzip.h"
+#include "store/ingest/decode/text.h"
 #include "store/ingest/format.h"
-#include "store/ingest/gzip.h"
 #include "store/ingest/peek.h"
-#include "store/ingest/text.h"
 
 enum {
     MAX_GZIP_LAYERS = 2, /* A proxy or a backup may pack a packed file again. */

@@ -1,6 +1,6 @@
 /* Every reader on cut and altered input and with too little memory: it must fail cleanly or give a sound profile. */
+#include "store/ingest/decode/gzip.h"
 #include "store/ingest/format.h"
-#include "store/ingest/gzip.h"
 #include "tests/unit/support.h"
 
 static const char *const samples[] = {

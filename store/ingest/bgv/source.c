@@ -8,8 +8,8 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
+#include "store/ingest/decode/gzip.h"
 #include "store/ingest/format.h"
-#include "store/ingest/gzip.h"
 #include "store/ingest/peek.h"
 
 enum {

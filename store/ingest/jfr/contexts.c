@@ -1,7 +1,7 @@
 #include "store/ingest/jfr/contexts.h"
 
 #include "schema/push.pb-c.h"
-#include "store/ingest/protobuf.h"
+#include "store/ingest/decode/protobuf.h"
 
 enum { MAX_LABELS = 1000 }; /* Of one context. */
 

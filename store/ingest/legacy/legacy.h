@@ -3,9 +3,9 @@
 #pragma once
 
 #include "base/interner.h"
+#include "store/ingest/decode/text.h"
 #include "store/ingest/format.h"
 #include "store/ingest/pprof/names.h"
-#include "store/ingest/text.h"
 
 enum { PDB_LEGACY_MAX_TYPES = 4 };
 

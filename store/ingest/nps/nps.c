@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <libdeflate.h>
 
+#include "store/ingest/decode/gzip.h"
 #include "store/ingest/format.h"
-#include "store/ingest/gzip.h"
 #include "store/ingest/nps/body.h"
 #include "store/ingest/nps/settings.h"
 

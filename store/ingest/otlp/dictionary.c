@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "store/ingest/protobuf.h"
+#include "store/ingest/decode/protobuf.h"
 
 enum { MAX_ATTRIBUTES = 1000 }; /* Of one resource, scope, sample or mapping. */
 

@@ -1,7 +1,7 @@
 /* Releases 1.8 and 1.9 number a sample's values, attributes and link 2, 3 and 4, and later ones 4, 2 and 3. Either
  * decodes as the other without an error, so the wire types have to tell them apart beforehand. */
+#include "store/ingest/decode/protobuf.h"
 #include "store/ingest/otlp/otlp.h"
-#include "store/ingest/protobuf.h"
 
 enum { OLD_VALUES = 2, OLD_ATTRIBUTES, OLD_LINK, TIMESTAMPS, FIELD_SHIFT = 3, WIRE_TYPE_MASK = 7 };
 

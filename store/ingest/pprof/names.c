@@ -1,6 +1,6 @@
 #include "store/ingest/pprof/names.h"
 
-#include "store/ingest/text.h"
+#include "store/ingest/decode/text.h"
 
 /* The first type that fits a row decides. */
 static const struct {

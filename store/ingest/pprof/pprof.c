@@ -7,11 +7,11 @@
 
 #include "base/interner.h"
 #include "schema/pprof.pb-c.h"
+#include "store/ingest/decode/protobuf.h"
+#include "store/ingest/decode/text.h"
 #include "store/ingest/descend.h"
 #include "store/ingest/format.h"
 #include "store/ingest/pprof/names.h"
-#include "store/ingest/protobuf.h"
-#include "store/ingest/text.h"
 
 enum { MAX_SAMPLE_TYPES = 8192, MAX_LABELS = 1000 /* Of one sample. */ };
 

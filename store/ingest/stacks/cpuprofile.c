@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "base/time.h"
-#include "store/ingest/json.h"
+#include "store/ingest/decode/json.h"
 #include "store/ingest/stacks/builder.h"
 
 enum { TIME, SAMPLES };

@@ -1,7 +1,7 @@
 /* Folded stacks: a line "main;parse;read 12" for each stack, or "main;parse;read 12 15" for before and after. The first
  * pass settles the number of columns and of decimals, and the second adds the counts up exactly. */
+#include "store/ingest/decode/text.h"
 #include "store/ingest/stacks/builder.h"
-#include "store/ingest/text.h"
 
 enum {
     MAX_COLUMNS = 2,

@@ -1,9 +1,9 @@
 /* The text of `perf script`: for each sample a header, frames from the leaf, and an empty line. Recorded without call
  * stacks, a sample is a header with its one frame on the same line. */
 #include "base/time.h"
+#include "store/ingest/decode/text.h"
 #include "store/ingest/stacks/builder.h"
 #include "store/ingest/stacks/perf_lines.h"
-#include "store/ingest/text.h"
 
 struct reader {
     struct pdb_stack_builder stacks;

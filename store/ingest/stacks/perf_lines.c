@@ -1,6 +1,6 @@
 #include "store/ingest/stacks/perf_lines.h"
 
-#include "store/ingest/text.h"
+#include "store/ingest/decode/text.h"
 
 #define UNKNOWN PDB_STR("[unknown]")
 

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "base/time.h"
-#include "store/ingest/json.h"
+#include "store/ingest/decode/json.h"
 #include "store/ingest/stacks/builder.h"
 
 enum measure { TIME, SPACE, SAMPLES, MEASURES };

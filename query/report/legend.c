@@ -2,7 +2,7 @@
 #include <time.h>
 
 #include "base/escape.h"
-#include "query/render/report.h"
+#include "query/report/report.h"
 
 enum { MAX_FILTER_BYTES = 80 };
 

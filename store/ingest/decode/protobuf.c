@@ -1,11 +1,11 @@
-#include "store/ingest/protobuf.h"
+#include "store/ingest/decode/protobuf.h"
 
 #include <inttypes.h>
 #include <limits.h>
 
 #include "base/escape.h"
 #include "base/out.h"
-#include "store/ingest/gzip.h"
+#include "store/ingest/decode/gzip.h"
 
 enum { MAX_DEPTH = 32 };
 

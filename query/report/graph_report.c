@@ -1,5 +1,5 @@
 /* From a request's options to a trimmed call graph, and the lines that say what was trimmed. */
-#include "query/render/graph_report.h"
+#include "query/report/graph_report.h"
 
 #include "query/no_match.h"
 

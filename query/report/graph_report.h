@@ -2,7 +2,7 @@
 #pragma once
 
 #include "query/graph/graph.h"
-#include "query/render/report.h"
+#include "query/report/report.h"
 
 /** --cum, --nodecount, --nodefraction, --edgefraction and --trim. */
 extern const struct pdb_option_group pdb_trim_group;
@@ -25,14 +25,6 @@ struct pdb_error *pdb_graph_report_load(struct pdb_context *context, const pdb_s
                                         struct pdb_graph_report *out);
 /** The legend, the active filters, and what trimming has left out. They are not escaped. */
 struct pdb_error *pdb_graph_report_heading(const struct pdb_graph_report *view, pdb_strs *lines);
-
-/* Renderers. Where `pattern` is not NULL, it picks the vertices to show by their labels and must match one. */
-struct pdb_error *pdb_top_write(const struct pdb_graph_report *view);
-struct pdb_error *pdb_top_write_json(const struct pdb_graph_report *view);
-struct pdb_error *pdb_tree_write(const struct pdb_graph_report *view, struct pdb_regex *pattern);
-struct pdb_error *pdb_tree_write_json(const struct pdb_graph_report *view, struct pdb_regex *pattern);
-struct pdb_error *pdb_graph_write_dot(const struct pdb_graph_report *view, struct pdb_out *out);
-struct pdb_error *pdb_graph_write_json(const struct pdb_graph_report *view);
 
 /** Tells for each listed vertex whether the renderers would show it. */
 struct pdb_error *pdb_graph_report_match(const struct pdb_graph_report *view, struct pdb_regex *pattern, bool **out);

@@ -1,5 +1,5 @@
 /* Loads a report's profile and prints its values. */
-#include "query/render/report.h"
+#include "query/report/report.h"
 
 static struct pdb_error *parse_divisor(const struct pdb_option_value *value, void *field)
 {

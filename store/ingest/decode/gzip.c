@@ -1,6 +1,6 @@
 /* libdeflate is twice as fast as zlib, but must be told the output's size and cannot say why it failed. So the size in
  * the trailer is tried first, and when that does not work zlib measures the output, or finds the cause. */
-#include "store/ingest/gzip.h"
+#include "store/ingest/decode/gzip.h"
 
 #include <libdeflate.h>
 #include <limits.h>

@@ -1,4 +1,4 @@
-#include "store/ingest/text.h"
+#include "store/ingest/decode/text.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -1,4 +1,4 @@
-#include "store/ingest/json.h"
+#include "store/ingest/decode/json.h"
 
 #include <math.h>
 #include <pthread.h>
