@@ -76,6 +76,10 @@ class Browser:
         self.call("mouse.move", *end)
         self.do("mouse.up")
 
+    def drop(self, selector, *paths):
+        """As from a file manager."""
+        self.do("drop", *middle(self.elements(selector)[0]), paths)
+
     def press(self, *keys):
         """Each is a character, or a name such as "Escape"."""
         for key in keys:

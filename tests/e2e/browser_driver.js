@@ -19,6 +19,14 @@ const OWN_METHODS = {
         const [download] = await Promise.all([page.waitForEvent("download"), page.click(selector)]);
         await download.saveAs(path);
     },
+    drop: async (page, x, y, files) => {
+        const session = await page.context().newCDPSession(page);
+        for (const type of ["dragEnter", "dragOver", "drop"]) {
+            const data = { items: [], files, dragOperationsMask: 1 };
+            await session.send("Input.dispatchDragEvent", { type, x, y, data });
+        }
+        await session.detach();
+    },
 };
 
 function call(page, method, parameters) {

@@ -3,6 +3,7 @@
 import random
 import re
 import subprocess
+import tarfile
 import urllib.parse
 from decimal import Decimal
 
@@ -544,6 +545,27 @@ def test_a_token_and_the_first_profile(page, tmp_path):
         page.do("setInputFiles", "[type=file]", [FIXTURES / "pprof" / "shop-cpu-a.pb.gz", tmp_path / "odd.folded"])
         assert "odd.folded: skipped 1 line" in page.texts(".drop-zone .warning")[0]
         assert page.evaluate("document.querySelector('.drop-zone a').hash") == "#source=%401&source=%402"
+        page.open("about:blank")
+
+
+def test_dropping_a_folder_an_archive_and_a_dump(page, tmp_path):
+    (tmp_path / "run").mkdir()
+    Profile().add("main", 3).save(tmp_path / "run" / "good.pb.gz")
+    (tmp_path / "run" / "cut.pb.gz").write_bytes((FIXTURES / "pprof" / "shop-cpu-a.pb.gz").read_bytes()[:900])
+    with tarfile.open(tmp_path / "run.tar", "w") as archive:
+        archive.add(tmp_path / "run", "run")
+    with Daemon(tmp_path) as daemon:
+        page.open(daemon.url)
+        page.drop(".drop-zone h2", tmp_path / "run")
+        assert "has to come as an archive" in page.texts(".drop-zone .warning")[0]
+
+        page.drop(".drop-zone h2", tmp_path / "run.tar")
+        assert page.texts(".drop-zone [role=status] p")[0].startswith("1 input stored")
+        assert "cut.pb.gz" in page.texts(".drop-zone .warning")[0]
+        expect_refusals(page, 400)
+
+        page.drop(".drop-zone h2", FIXTURES / "bgv" / "halving.bgv")
+        assert state(page)["view"] == "compiler" and "Cart.total" in page.texts("main")[0]
         page.open("about:blank")
 
 
