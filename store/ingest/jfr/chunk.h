@@ -47,6 +47,7 @@ struct pdb_jfr_type {
 
     struct pdb_jfr_chunk *chunk;
     struct pdb_jfr_pool pool;
+    enum pdb_jfr_role resolved_as; /* Decides the table that the ids in its pool belong to. */
 };
 
 struct pdb_jfr_chunk {

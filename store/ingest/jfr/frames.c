@@ -4,8 +4,15 @@
 
 typedef struct pdb_error *resolver(struct pdb_jfr_frames *frames, const struct pdb_jfr_object *object, pdb_id *out);
 
-static struct pdb_error *resolve(struct pdb_jfr_frames *frames, struct pdb_jfr_place place, resolver *make, pdb_id *out)
+static struct pdb_error *resolve(struct pdb_jfr_frames *frames, struct pdb_jfr_place place, enum pdb_jfr_role role,
+                                 resolver *make, pdb_id *out)
 {
+    if (place.constant && place.type->resolved_as != role) {
+        if (place.type->resolved_as)
+            return pdb_error_new(PDB_MALFORMED, "the type %.*s stands for more than one of method, stack and thread",
+                                 PDB_STR_ARG(place.type->name));
+        place.type->resolved_as = role;
+    }
     if (place.constant && place.constant->resolved_plus_one) {
         *out = place.constant->resolved_plus_one - 1;
         return NULL;
@@ -60,7 +67,8 @@ static struct pdb_error *find_location(struct pdb_jfr_frames *frames, const stru
     struct pdb_catalog *catalog = &frames->stacks->reading->profile->catalog;
     int64_t number = pdb_jfr_int(frame->values[PDB_JFR_LINE_NUMBER]);
     struct pdb_line line = {.line = number > 0 && number <= INT32_MAX ? number : 0};
-    PDB_TRY(resolve(frames, pdb_jfr_find(frame->values[PDB_JFR_METHOD]), make_function, &line.function));
+    PDB_TRY(
+        resolve(frames, pdb_jfr_find(frame->values[PDB_JFR_METHOD]), PDB_JFR_METHOD, make_function, &line.function));
     PDB_TRY(pdb_intern_int(catalog->arena, &frames->lines, pdb_id_pair(line.function, (pdb_id)line.line), out));
     ++*out;
     if (*out < catalog->locations.len)
@@ -160,6 +168,7 @@ struct pdb_error *pdb_jfr_sample_of(struct pdb_jfr_frames *frames, const struct 
     frames->name.arena = frames->stacks->reading->arena;
     struct pdb_jfr_place stack = pdb_jfr_find(event->values[PDB_JFR_STACK_TRACE]);
     frames->lost_stacks += !stack.type && event->values[PDB_JFR_STACK_TRACE].raw;
-    PDB_TRY(resolve(frames, stack, make_scope, &out->scope));
-    return resolve(frames, pdb_jfr_find(event->values[PDB_JFR_THREAD]), make_label_set, &out->label_set);
+    PDB_TRY(resolve(frames, stack, PDB_JFR_STACK_TRACE, make_scope, &out->scope));
+    return resolve(frames, pdb_jfr_find(event->values[PDB_JFR_THREAD]), PDB_JFR_THREAD, make_label_set,
+                   &out->label_set);
 }
