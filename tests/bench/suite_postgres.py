@@ -98,8 +98,8 @@ def measure_top(bench: Bench, url: str, file: Path) -> None:
     if answer != expected or b"flat%" not in answer:
         raise RuntimeError("the engines give different answers")
     bench.at_most("top over HTTP: against SQLite", ours / theirs, 3, detail=against(ours, theirs))
-    for name, options in (("top, new process", []), ("the same with --no-rollups", ["--no-rollups"])):
-        ours, theirs = (measure([PROFDB, "--db", database, "top", "shop", *options]).wall for database in (url, file))
+    for name, words in (("top, new process", ["shop"]), ("the same with --no-rollups", ["shop", "--no-rollups"])):
+        ours, theirs = (measure([PROFDB, "--db", database, "top", *words]).wall for database in (url, str(file)))
         bench.show(f"{name}: against SQLite", ours / theirs, "x", against(ours, theirs))
 
 
