@@ -232,22 +232,33 @@ static struct pdb_error *judge(void *argument, const struct pdb_loaded *part, en
     return NULL;
 }
 
-static struct pdb_error *explain_no_symbol(struct disassembly *disassembly, struct pdb_str pattern)
+/* Frames without names might be anything, so their binaries are blamed only if the names explain nothing. */
+static struct pdb_error *explain_no_routine(struct disassembly *disassembly, struct pdb_str pattern)
 {
     const struct pdb_catalog *catalog = disassembly->catalog;
-    bool is_inlined = false;
-    for (pdb_id id = 1; id < catalog->locations.len && !is_inlined; id++) {
+    const pdb_strs *problems = &disassembly->problems;
+    bool is_inlined = false, is_outermost = false;
+    for (pdb_id id = 1; id < catalog->locations.len; id++) {
         const struct pdb_location *location = &catalog->locations.items[id];
-        for (size_t i = 0; i + 1 < location->line_count && disassembly->ledger.is_used[id] && !is_inlined; i++) {
+        for (size_t i = 0; i < location->line_count && disassembly->ledger.is_used[id]; i++) {
             const struct pdb_function *function = &catalog->functions.items[location->lines[i].function];
-            PDB_TRY(names_match(disassembly, function->name, function->system_name, &is_inlined));
+            PDB_TRY(names_match(disassembly, function->name, function->system_name,
+                                i + 1 < location->line_count ? &is_inlined : &is_outermost));
         }
     }
-    if (!is_inlined)
+    if (is_inlined && !(is_outermost && problems->len))
+        return pdb_error_new(PDB_NOT_FOUND,
+                             "no symbol matches %.*s: code that is inlined is shown with its caller, and by `profdb "
+                             "weblist`",
+                             PDB_STR_ARG(pattern));
+    if (problems->len == 0)
         return pdb_no_function_matches(pattern);
-    return pdb_error_new(
-        PDB_NOT_FOUND, "no symbol matches %.*s: code that is inlined is shown with its caller, and by `profdb weblist`",
-        PDB_STR_ARG(pattern));
+    for (size_t i = 1; i < problems->len; i++)
+        pdb_note(disassembly->context, "%.*s", PDB_STR_ARG(problems->items[i]));
+    struct pdb_error *err = pdb_error_new(PDB_NOT_FOUND, "%.*s", PDB_STR_ARG(problems->items[0]));
+    return is_outermost || disassembly->is_address
+               ? err
+               : pdb_error_prefix(err, "no function with a name matches %.*s", PDB_STR_ARG(pattern));
 }
 
 static struct pdb_error *find_routines(struct disassembly *disassembly, struct pdb_str pattern)
@@ -259,13 +270,11 @@ static struct pdb_error *find_routines(struct disassembly *disassembly, struct p
             PDB_TRY(add_mapping(disassembly, id));
     PDB_SORT(disassembly->routines.items, disassembly->routines.len, compare_routines, NULL);
 
-    const pdb_strs *problems = &disassembly->problems;
-    for (size_t i = disassembly->routines.len == 0; i < problems->len; i++)
-        pdb_note(disassembly->context, "%.*s", PDB_STR_ARG(problems->items[i]));
-    if (disassembly->routines.len)
-        return pdb_ledger_settle(&disassembly->ledger);
-    return problems->len ? pdb_error_new(PDB_NOT_FOUND, "%.*s", PDB_STR_ARG(problems->items[0]))
-                         : explain_no_symbol(disassembly, pattern);
+    if (disassembly->routines.len == 0)
+        return explain_no_routine(disassembly, pattern);
+    for (size_t i = 0; i < disassembly->problems.len; i++)
+        pdb_note(disassembly->context, "%.*s", PDB_STR_ARG(disassembly->problems.items[i]));
+    return pdb_ledger_settle(&disassembly->ledger);
 }
 
 static void write_note(const struct disassembly *disassembly, struct pdb_line line)

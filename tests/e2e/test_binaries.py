@@ -145,6 +145,16 @@ def test_disasm_of_inlined_code_says_where_it_is(profdb, native):
     assert "geo::step" in profdb.text("weblist", "^geo::step$", *options)
 
 
+def test_a_frame_without_a_name_does_not_hide_why_disasm_finds_nothing(profdb, tmp_path):
+    profile = Profile()
+    inlined = profile.location([(profile.function("step"), 1), (profile.function("main"), 2)])
+    nameless = profile.location([], 0x1010, profile.mapping("[vdso]", 0x1000, 0x2000))
+    path = profile.add([inlined, nameless], 1).save(tmp_path / "a.pb.gz")
+    assert "inlined is shown with its caller" in profdb.error("disasm", "step", path)
+    assert "no function with a name matches stpe" in profdb.error("disasm", "stpe", path)
+    assert profdb.error("disasm", "main", path).startswith("profdb: no instructions")
+
+
 @pytest.mark.parametrize("flags", [["-no-pie"], ["-gdwarf-4", "-gz", "-Wl,-z,noseparate-code"]], ids=" ".join)
 def test_other_ways_to_link(profdb, native, tmp_path, flags):
     program = compile_grid(native.folder, tmp_path / "grid", *flags)
