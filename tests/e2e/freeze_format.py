@@ -25,7 +25,8 @@ FILES = {
 }
 QUESTIONS = [
     "labels", "metrics", "ls --last 20", "ls bench", "sources ls", "binaries ls", "findings",
-    *(f"top {service} --nodecount 8" for service in FILES),
+    # A gperftools profile would otherwise take its names from this machine's libraries.
+    *(f"top {service} --nodecount 8" + " --symbolize=none" * (service == "legacy") for service in FILES),
     *(f"traces {service}" for service in ("folded", "perf", "v8", "speedscope", "jfr", "nps", "odd")),
     "tags go", "top heap --metric alloc_space --granularity lines --nodecount 8", "list main.checksum go",
     "scopes xml --metric TIME --metric TIME:Max", "scopes mpi --stats rank", "breakdown rank mpi", "list main binary",
