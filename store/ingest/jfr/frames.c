@@ -7,7 +7,7 @@ typedef struct pdb_error *resolver(struct pdb_jfr_frames *frames, const struct p
 static struct pdb_error *resolve(struct pdb_jfr_frames *frames, struct pdb_jfr_place place, enum pdb_jfr_role role,
                                  resolver *make, pdb_id *out)
 {
-    if (place.constant && place.type->resolved_as != role) {
+    if (place.type && place.type->resolved_as != role) {
         if (place.type->resolved_as)
             return pdb_error_new(PDB_MALFORMED, "the type %.*s stands for more than one of method, stack and thread",
                                  PDB_STR_ARG(place.type->name));
