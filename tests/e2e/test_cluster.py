@@ -139,10 +139,11 @@ def test_every_acknowledged_profile_is_stored_once_through_the_loss_of_a_daemon_
 @pytest.fixture
 def start(tmp_path):
     """Starts one more daemon on the test's database."""
+    database = postgres.database(tmp_path)
     with contextlib.ExitStack() as stack:
         def start_daemon(*options):
             folder = Path(tempfile.mkdtemp(dir=tmp_path, prefix=""))
-            return stack.enter_context(Daemon(folder, *options, database=postgres.database(tmp_path)))
+            return stack.enter_context(Daemon(folder, *options, database=database))
 
         yield start_daemon
 
