@@ -7,7 +7,7 @@
 
 enum {
     MAX_CONFIG_SIZE = 16 << 20,
-    MAX_WORKERS = 512, /* Of each of two lanes: libuv's pool has at most 1,024 threads. */
+    MAX_WORKERS = 500, /* Of each of two lanes: libuv's pool has at most 1,024 threads. */
 };
 
 static struct pdb_error *parse_folders(const struct pdb_option_value *value, void *field)

@@ -176,11 +176,12 @@ static struct pdb_error *start(struct life *life)
     raise_descriptor_limit();
     PDB_TRY(watch_signals(life));
     PDB_TRY(pdb_active_series_new(daemon->arena, daemon->config->limits, &daemon->active_series));
-    PDB_TRY(pdb_workers_reserve_threads(2 * workers));
+    PDB_TRY(pdb_workers_reserve_threads(2 * workers + 1));
     PDB_TRY(pdb_lane_init(&daemon->queries, daemon->arena, &daemon->loop, replicas ? replicas : database, cache_size,
                           workers));
     daemon->queries.prefers_replica = replicas != NULL;
     PDB_TRY(pdb_lane_init(&daemon->writes, daemon->arena, &daemon->loop, database, cache_size, workers));
+    PDB_TRY(pdb_committer_init(&daemon->committer, daemon->arena, &daemon->loop, daemon->writer));
     const struct pdb_viewing *viewing = daemon->config->viewing;
     for (size_t i = 0; i < PDB_COUNT_OF(services); i++)
         if (!viewing || services[i] == &pdb_http_service)

@@ -6,6 +6,7 @@
 
 #include "base/json.h"
 #include "daemon/config.h"
+#include "daemon/intake/committer.h"
 #include "daemon/metrics/counters.h"
 #include "daemon/metrics/exposition.h"
 #include "daemon/workers.h"
@@ -19,6 +20,7 @@ struct pdb_daemon {
     struct pdb_writer *writer;
     uv_loop_t loop;
     struct pdb_lane queries, writes;
+    struct pdb_committer committer;
     _Atomic(void *) *service_states;
     const struct pdb_tokens *tokens; /* NULL if none are asked for. */
 

@@ -19,6 +19,7 @@
 #include "store/rollup/upkeep.h"
 
 enum { REMEMBERED_LOSSES = 1024 };
+#define BUSY_UPKEEP_INTERVAL PDB_SECOND
 #define GIVE_WAY_INTERVAL (50 * PDB_MILLISECOND)
 
 const struct pdb_writer_limits pdb_writer_default_limits = {
@@ -41,6 +42,7 @@ struct pdb_writer {
     int lock; /* -1 for a cluster. */
     struct pdb_ticker ticker;
     atomic_uint_fast64_t puts_begun;
+    atomic_bool is_busy;
 
     pthread_mutex_t mutex; /* Guards all that follows. */
     pthread_cond_t put_ended;
@@ -51,6 +53,7 @@ struct pdb_writer {
     bool is_open;
     struct pdb_claims claims; /* Of the open group. */
     uint64_t group_at_tick;
+    int64_t last_upkeep;
     struct losses losses;
 };
 
@@ -101,7 +104,11 @@ static bool may_be_lost(const struct losses *losses, uint64_t group)
 
 static struct pdb_error *finish_and_commit(struct pdb_writer *writer)
 {
-    PDB_TRY(pdb_rollups_keep_up(writer->store, PDB_UPKEEP_EARNED));
+    int64_t now = pdb_time_monotonic();
+    if (!writer->is_busy || now - writer->last_upkeep >= BUSY_UPKEEP_INTERVAL) {
+        writer->last_upkeep = now;
+        PDB_TRY(pdb_rollups_keep_up(writer->store, PDB_UPKEEP_EARNED));
+    }
     PDB_TRY(pdb_cache_save(&writer->store->cache));
     return pdb_db_commit(writer->store->db);
 }
@@ -224,6 +231,11 @@ struct pdb_error *pdb_writer_sync(struct pdb_writer *writer, const struct pdb_re
         err = pdb_error_new(writer->losses.code, "%s: %s", writer->store->path, writer->losses.cause);
     pthread_mutex_unlock(&writer->mutex);
     return err;
+}
+
+void pdb_writer_set_busy(struct pdb_writer *writer, bool is_busy)
+{
+    writer->is_busy = is_busy;
 }
 
 static struct pdb_error *change_and_commit(struct pdb_writer *writer, change_function *change, void *argument)

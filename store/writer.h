@@ -54,6 +54,9 @@ struct pdb_error *pdb_writer_put_all(struct pdb_writer *writer, const struct pdb
 /** Returns once the receipt's group is durable, committing it if nobody has, or fails if that group was lost. A
  * cluster may have stored a group that it could not confirm; a retry then finds duplicates. */
 struct pdb_error *pdb_writer_sync(struct pdb_writer *writer, const struct pdb_receipt *receipt);
+/** Says whether profiles queue up for their groups. Rollups are then kept up once a second and not at each commit,
+ * which is a third of the work. It never blocks. */
+void pdb_writer_set_busy(struct pdb_writer *writer, bool is_busy);
 
 /** Durably removes profiles, and whatever only they used. Ids that do not exist are not counted. */
 struct pdb_error *pdb_writer_remove(struct pdb_writer *writer, const int64_t *ids, size_t count, size_t *removed);

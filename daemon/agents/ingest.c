@@ -64,11 +64,11 @@ static struct pdb_error *identify(const struct pdb_ingest_call *call, const stru
 {
     const int64_t times[] = {call->from.is_set ? call->from.time : 0, call->until.is_set ? call->until.time : 0};
     struct pdb_str stated;
-    PDB_TRY(pdb_str_format(&call->upload->arena, &stated, "%s %s", pdb_sum_text(times[0], 0).text,
+    PDB_TRY(pdb_str_format(call->upload->arena, &stated, "%s %s", pdb_sum_text(times[0], 0).text,
                            pdb_sum_text(times[1], 0).text));
     const struct pdb_str pieces[] = {stated, header->period_type, pdb_ingest_part(call, "prev_profile"),
                                      pdb_ingest_part(call, "labels")};
-    return pdb_entry_identity(&call->upload->arena, pieces, PDB_COUNT_OF(pieces), out);
+    return pdb_entry_identity(call->upload->arena, pieces, PDB_COUNT_OF(pieces), out);
 }
 
 struct pdb_error *pdb_ingest_add(struct pdb_ingest_call *call, struct pdb_reading *reading, struct pdb_str kind)
@@ -124,10 +124,10 @@ static struct pdb_error *choose_format(struct pdb_exchange *exchange, bool is_mu
 static struct pdb_error *read_parts(struct pdb_ingest_call *call, const struct format *format)
 {
     struct pdb_upload *upload = call->upload;
-    PDB_TRY(pdb_body_split(upload->exchange, &upload->arena, upload->body, &call->parts));
+    PDB_TRY(pdb_body_split(upload->exchange, upload->arena, upload->body, &call->parts));
     for (size_t i = 0; i < call->parts.len; i++) {
         struct pdb_file *part = &call->parts.items[i];
-        PDB_TRY(pdb_error_wrap(pdb_body_unpack(upload->exchange, &upload->arena, &part->bytes), "the part %.*s",
+        PDB_TRY(pdb_error_wrap(pdb_body_unpack(upload->exchange, upload->arena, &part->bytes), "the part %.*s",
                                PDB_STR_ARG(part->name)));
     }
     if (!find_part(call, format->part))
@@ -144,7 +144,7 @@ static struct pdb_error *take(struct pdb_upload *upload)
     const struct format *format;
     PDB_TRY(read_parameters(&call));
     PDB_TRY(choose_format(exchange, is_multipart, &format));
-    PDB_TRY(is_multipart ? read_parts(&call, format) : pdb_body_unpack(exchange, &upload->arena, &call.payload));
+    PDB_TRY(is_multipart ? read_parts(&call, format) : pdb_body_unpack(exchange, upload->arena, &call.payload));
     if (call.payload.len)
         PDB_TRY(format->take(&call));
     exchange->response.media_type = pdb_media_find("text")->type;

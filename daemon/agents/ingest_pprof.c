@@ -19,7 +19,7 @@ static struct pdb_error *read_config(struct pdb_ingest_call *call, const cJSON *
     *out = NULL;
     if (text.len == 0)
         return NULL;
-    PDB_TRY(pdb_cjson_parse(&call->upload->arena, text, out));
+    PDB_TRY(pdb_cjson_parse(call->upload->arena, text, out));
     return cJSON_IsObject(*out) || cJSON_IsNull(*out) ? NULL : pdb_error_new(PDB_MALFORMED, "not a JSON object");
 }
 

@@ -123,7 +123,7 @@ static struct pdb_error *add_text(struct pdb_ingest_call *call, const char *form
 
 static struct pdb_error *decode_text(struct pdb_ingest_call *call, struct pdb_str *out)
 {
-    PDB_TRY(pdb_text_decode(&call->upload->arena, call->payload, out));
+    PDB_TRY(pdb_text_decode(call->upload->arena, call->payload, out));
     if (pdb_text_is_binary(*out))
         return pdb_error_new(PDB_MALFORMED,
                              "the body is not text; for a binary profile add format=pprof or format=jfr");
@@ -141,7 +141,7 @@ struct pdb_error *pdb_ingest_lines(struct pdb_ingest_call *call)
 {
     struct pdb_str text;
     PDB_TRY(decode_text(call, &text));
-    struct pdb_out folded = {.arena = &call->upload->arena};
+    struct pdb_out folded = {.arena = call->upload->arena};
     struct pdb_lines lines = pdb_lines_of(text);
     for (struct pdb_str line; pdb_lines_next(&lines, &line);) {
         pdb_out_str(&folded, line);

@@ -23,7 +23,7 @@ static void release_delivery(struct delivery *delivery)
 
 static struct pdb_error *add_profile(struct delivery *delivery, const struct pdb_otlp_source *source)
 {
-    struct pdb_arena *arena = &delivery->upload->arena;
+    struct pdb_arena *arena = delivery->upload->arena;
     pdb_otlp_readings readings = {0};
     PDB_TRY(pdb_otlp_read(arena, source, &readings));
     for (size_t i = 0; i < readings.len; i++) {
@@ -82,11 +82,11 @@ static struct pdb_error *respond(struct delivery *delivery)
         pdb_count_refusal(&exchange->daemon->counters, PDB_DOOR_OTLP, delivery->first_cause, exchange->path,
                           delivery->first_error);
         partial.rejected_profiles = (int64_t)delivery->rejected;
-        PDB_TRY(pdb_protobuf_text(&delivery->upload->arena, pdb_str_of(pdb_error_message(delivery->first_error)),
+        PDB_TRY(pdb_protobuf_text(delivery->upload->arena, pdb_str_of(pdb_error_message(delivery->first_error)),
                                   &partial.error_message));
         response.partial_success = &partial;
     }
-    return pdb_rpc_answer(exchange, &delivery->upload->arena, BINARY_TYPE, &response.base);
+    return pdb_rpc_answer(exchange, delivery->upload->arena, BINARY_TYPE, &response.base);
 }
 
 static struct pdb_error *take(struct pdb_upload *upload)
@@ -94,10 +94,10 @@ static struct pdb_error *take(struct pdb_upload *upload)
     PDB_SCOPED(release_delivery)
     struct delivery delivery = {.upload = upload, .allowance = pdb_allowance_for(upload->body.len)};
     PDB_TRY(pdb_rpc_is_json(upload->exchange)
-                ? pdb_rpc_decode(upload->exchange, &upload->arena, &otlp__export_request__descriptor, upload->body,
+                ? pdb_rpc_decode(upload->exchange, upload->arena, &otlp__export_request__descriptor, upload->body,
                                  &delivery.request)
-                : pdb_otlp_unpack(&upload->arena, upload->body, &delivery.request));
-    PDB_TRY(pdb_entry_identity(&upload->arena, &upload->body, 1, &delivery.digest));
+                : pdb_otlp_unpack(upload->arena, upload->body, &delivery.request));
+    PDB_TRY(pdb_entry_identity(upload->arena, &upload->body, 1, &delivery.digest));
     for (size_t i = 0; i < delivery.request->n_resource_profiles; i++)
         PDB_TRY(take_resource(&delivery, delivery.request->resource_profiles[i]));
     return respond(&delivery);

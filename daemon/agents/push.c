@@ -8,7 +8,7 @@ static struct pdb_error *read_labels(struct pdb_upload *upload, const Push__RawP
 {
     struct pdb_label *labels;
     PDB_TRY(pdb_intake_check_label_count(&upload->exchange->intake, series->n_labels));
-    PDB_TRY(PDB_NEW(&upload->arena, series->n_labels, &labels));
+    PDB_TRY(PDB_NEW(upload->arena, series->n_labels, &labels));
     for (size_t i = 0; i < series->n_labels; i++)
         labels[i] = (struct pdb_label){.key = pdb_str_of_bytes(series->labels[i]->name),
                                        .text = pdb_str_of_bytes(series->labels[i]->value)};
@@ -51,10 +51,10 @@ static struct pdb_error *take(struct pdb_upload *upload)
 {
     static const Push__PushResponse response = PUSH__PUSH_RESPONSE__INIT;
     const Push__PushRequest *request;
-    PDB_TRY(pdb_rpc_decode(upload->exchange, &upload->arena, &push__push_request__descriptor, upload->body, &request));
+    PDB_TRY(pdb_rpc_decode(upload->exchange, upload->arena, &push__push_request__descriptor, upload->body, &request));
     for (size_t i = 0; i < request->n_series; i++)
         PDB_TRY(pdb_error_wrap(take_series(upload, request->series[i]), "series %zu", i + 1));
-    return pdb_rpc_answer(upload->exchange, &upload->arena, PDB_CONNECT_BINARY_TYPE, &response.base);
+    return pdb_rpc_answer(upload->exchange, upload->arena, PDB_CONNECT_BINARY_TYPE, &response.base);
 }
 
 static struct pdb_error *admit(struct pdb_exchange *exchange)

@@ -54,7 +54,7 @@ struct pdb_transfer {
     size_t discarded;    /* Bytes of a refused body. */
     int64_t last_stride; /* When the sender last got a good step further. */
     int64_t started, last_resumed;
-    bool is_syncing;
+    struct pdb_commit commit;
     bool leaves_body_unread;
     LIST_ENTRY(pdb_transfer) link;
     TAILQ_ENTRY(pdb_transfer) pause_link;

@@ -52,28 +52,41 @@ static enum MHD_Result send_response(struct pdb_transfer *transfer)
 
 static void answer(struct pdb_job *job, struct pdb_worker *worker)
 {
-    struct pdb_transfer *transfer = (struct pdb_transfer *)job;
-    struct pdb_exchange *exchange = &transfer->exchange;
-    struct pdb_error *err =
-        transfer->is_syncing ? pdb_intake_sync(&exchange->intake) : pdb_exchange_answer(exchange, worker);
+    struct pdb_exchange *exchange = &((struct pdb_transfer *)job)->exchange;
+    struct pdb_error *err = pdb_exchange_answer(exchange, worker);
     if (err)
         pdb_exchange_fail(exchange, err);
+}
+
+static void resume(struct pdb_transfer *transfer)
+{
+    pdb_receive_release(transfer);
+    transfer->state = PDB_ANSWERED;
+    transfer->http->working--;
+    pdb_mhd.MHD_resume_connection(transfer->connection->handle);
+    pdb_http_drive_soon(transfer->http);
+}
+
+static void on_committed(struct pdb_commit *commit)
+{
+    struct pdb_transfer *transfer = (struct pdb_transfer *)((char *)commit - offsetof(struct pdb_transfer, commit));
+    if (commit->error)
+        pdb_exchange_fail(&transfer->exchange, commit->error);
+    resume(transfer);
 }
 
 static void on_answered(struct pdb_job *job)
 {
     struct pdb_transfer *transfer = (struct pdb_transfer *)job;
-    pdb_receive_release(transfer);
-    /* An upload queues again for its commit, which all that were waiting behind it then share. */
-    if (transfer->exchange.intake.receipt.group && !transfer->is_syncing) {
-        transfer->is_syncing = true;
-        pdb_lane_submit(transfer->exchange.lane, job);
+    struct pdb_intake *intake = &transfer->exchange.intake;
+    if (intake->entries.len == 0 && !intake->receipt.group) {
+        resume(transfer);
         return;
     }
-    transfer->state = PDB_ANSWERED;
-    transfer->http->working--;
-    pdb_mhd.MHD_resume_connection(transfer->connection->handle);
-    pdb_http_drive_soon(transfer->http);
+    if (intake->entries.len == 0) /* Else they may point into the body. */
+        pdb_receive_release(transfer);
+    transfer->commit = (struct pdb_commit){.intake = intake, .done = on_committed};
+    pdb_committer_submit(&intake->daemon->committer, &transfer->commit);
 }
 
 static enum MHD_Result dispatch(struct pdb_transfer *transfer)

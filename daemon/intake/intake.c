@@ -138,3 +138,9 @@ struct pdb_error *pdb_intake_sync(struct pdb_intake *intake)
     counters->duplicates += intake->duplicates;
     return NULL;
 }
+
+void pdb_intake_release(struct pdb_intake *intake)
+{
+    memset(&intake->entries, 0, sizeof intake->entries);
+    pdb_arena_release(&intake->arena);
+}

@@ -11,6 +11,7 @@ struct pdb_intake {
     enum pdb_door door;
     enum pdb_cause cause; /* Of the last error, for pdb_count_refusal, which is the caller's to call. */
 
+    struct pdb_arena arena;            /* For readings that must outlast their worker's job. */
     PDB_VEC(struct pdb_entry) entries; /* In the readings' arena. */
     size_t stored, duplicates;
     struct pdb_receipt receipt;
@@ -26,3 +27,5 @@ struct pdb_error *pdb_intake_add(struct pdb_intake *intake, struct pdb_reading *
 struct pdb_error *pdb_intake_put(struct pdb_intake *intake);
 /** Returns once they are durable, and counts them. */
 struct pdb_error *pdb_intake_sync(struct pdb_intake *intake);
+/** Empties its arena, and forgets entries that were not put. */
+void pdb_intake_release(struct pdb_intake *intake);

@@ -81,7 +81,7 @@ static void write_load(const struct pdb_daemon *daemon, struct pdb_exposition *m
     pdb_exposition_label(metrics, "lane", PDB_STR("queries"));
     pdb_exposition_int(metrics, daemon->queries.depth);
     pdb_exposition_label(metrics, "lane", PDB_STR("writes"));
-    pdb_exposition_int(metrics, daemon->writes.depth);
+    pdb_exposition_int(metrics, daemon->writes.depth + daemon->committer.depth);
 
     pdb_exposition_family(metrics, "request_duration_seconds", "histogram", "From a request's start to its answer.");
     for (size_t door = 0; door < PDB_DOOR_COUNT; door++)

@@ -13,6 +13,7 @@ from measure import PROFDB, Bench, daemon, measure, remove_database
 from suite_fleet import COUNT
 
 CLIENTS = 32
+RUNS = 3
 QUERY_PAUSE = 0.25  # Seconds between one answer and the next query.
 QUERY = b"GET /api/v1/top?source=shop&nodecount=20 HTTP/1.1\r\nHost: localhost\r\n\r\n"
 
@@ -72,24 +73,32 @@ def peak_memory(pid: int) -> float:
     return int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
 
 
-def run(bench: Bench) -> None:
-    fleet = grown(COUNT)
-    database = bench.folder / "files.db"
-    ingest = measure([PROFDB, "--db", database, "ingest", fleet, "--path-labels", "{host}/*", "--label",
-                      "service_name=shop"], runs=3, before=lambda: remove_database(database))
-    expected = json.loads(measure([PROFDB, "--db", database, "top", "shop", "--json"], runs=1).output)
-
-    # In order of time, as a fleet sends them.
-    files = sorted(fleet.glob("host-*/*.pb.gz"), key=lambda path: (path.name, path.parent.name))
-    requests = [upload_request(path) for path in files]
-    with daemon(bench.folder / "uploads.db") as (address, pid):
+def upload_fleet(database: Path, requests: list[bytes], rows: object) -> tuple[float, float, list[float]]:
+    """The seconds that it took, the daemon's memory, and the latencies of the queries."""
+    with daemon(database) as (address, pid):
         started = time.monotonic()
         latencies = upload_all(address, iter(requests))
         seconds = time.monotonic() - started
         memory = peak_memory(pid)
         stored = json.loads(measure([PROFDB, "--server", f"unix:{address}", "top", "shop", "--json"], runs=1).output)
-    if (stored["profiles"], stored["rows"]) != (COUNT, expected["rows"]):
+    if (stored["profiles"], stored["rows"]) != (COUNT, rows):
         raise RuntimeError("the uploads and the files give different reports")
+    return seconds, memory, latencies
+
+
+def run(bench: Bench) -> None:
+    fleet = grown(COUNT)
+    database = bench.folder / "files.db"
+    ingest = measure([PROFDB, "--db", database, "ingest", fleet, "--path-labels", "{host}/*", "--label",
+                      "service_name=shop"], runs=RUNS, before=lambda: remove_database(database))
+    expected = json.loads(measure([PROFDB, "--db", database, "top", "shop", "--json"], runs=1).output)
+
+    # In order of time, as a fleet sends them.
+    files = sorted(fleet.glob("host-*/*.pb.gz"), key=lambda path: (path.name, path.parent.name))
+    requests = [upload_request(path) for path in files]
+    runs = [upload_fleet(bench.folder / f"uploads-{number}.db", requests, expected["rows"]) for number in range(RUNS)]
+    seconds, memory = statistics.median(run[0] for run in runs), max(run[1] for run in runs)
+    latencies = [latency for run in runs for latency in run[2]]
 
     bench.at_least(f"{CLIENTS} clients: profiles a second against profdb ingest", ingest.wall / seconds, 0.5,
                    detail=f"{COUNT / seconds:,.0f} against {COUNT / ingest.wall:,.0f}")

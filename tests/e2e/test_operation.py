@@ -33,7 +33,7 @@ def config(tmp_path):
     ('workers = 2"\ntoken-file = tokens\n', "left open"),
     ("/* A comment\ntoken-file = tokens\n", "left open"),
     ("watch = bad\nwatch = 'shop --by version'\n", "--watch bad"),
-    ("workers = 513", "at most 512"),
+    ("workers = 501", "at most 500"),
 ], ids=range(8))
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_mistakes_in_the_file(profdb, config, text, message, encoding):
