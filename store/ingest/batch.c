@@ -6,8 +6,9 @@
 #include <uv.h>
 
 #include "store/ingest/bgv/source.h"
+#include "store/ingest/peek.h"
 
-enum { MAX_THREADS = 8, SLOTS_PER_THREAD = 3, MAX_WAITING_BYTES = 32 << 20 };
+enum { MAX_THREADS = 8, SLOTS_PER_THREAD = 3, PREFETCH_DISTANCE = 32, MAX_WAITING_BYTES = 32 << 20 };
 
 struct slot {
     struct pdb_arena arena;
@@ -51,6 +52,8 @@ static bool read_ahead(struct queue *queue)
     size_t index = queue->started++;
     struct slot *slot = &queue->slots[index % queue->slot_count];
     pthread_mutex_unlock(&queue->lock);
+    if (index + PREFETCH_DISTANCE < queue->batch->found->len)
+        pdb_found_prefetch(&queue->batch->found->items[index + PREFETCH_DISTANCE]);
     slot->error = read_found(queue->batch, &queue->batch->found->items[index], slot);
     pthread_mutex_lock(&queue->lock);
     slot->is_ready = true;

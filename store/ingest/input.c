@@ -14,7 +14,7 @@
 #include "store/ingest/format.h"
 #include "store/ingest/peek.h"
 
-enum { PIPE_STEP = 64 << 10 };
+enum { PIPE_STEP = 64 << 10, PREFETCHED_SIZE = 1 << 20 };
 
 static struct pdb_error *refuse_size(size_t max_size)
 {
@@ -115,6 +115,15 @@ size_t pdb_found_size(const struct pdb_found *found)
     bool is_file = !found->is_special && !found->is_folder && !pdb_str_is(found->path, "-") &&
                    stat(found->path.data, &status) == 0 && S_ISREG(status.st_mode);
     return is_file ? (size_t)status.st_size : 0;
+}
+
+void pdb_found_prefetch(const struct pdb_found *found)
+{
+    if (found->upload || pdb_found_size(found) == 0) /* Opening a pipe would wake its writer. */
+        return;
+    PDB_SCOPED(pdb_descriptor_close) int descriptor = open(found->path.data, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    if (descriptor >= 0)
+        posix_fadvise(descriptor, 0, PREFETCHED_SIZE, POSIX_FADV_WILLNEED);
 }
 
 struct pdb_error *pdb_found_start(struct pdb_arena *arena, const struct pdb_found *found, size_t size,
