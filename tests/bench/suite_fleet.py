@@ -69,7 +69,10 @@ def measure_queries(bench: Bench, database: Path, top: Cost) -> None:
 
 def measure_tenfold(bench: Bench, small_ingest: Cost, small_top: Cost) -> None:
     database = bench.folder / "tenfold.db"
-    stored = ingest(database, 10 * COUNT, generated("grown", 10 * COUNT), *LABELS)
+    fleet = generated("grown", 10 * COUNT)
+    for file in profiles_in(fleet):  # The smaller fleet was in the page cache too.
+        (fleet / file).read_bytes()
+    stored = ingest(database, 10 * COUNT, fleet, *LABELS)
     top = measure([PROFDB, "--db", database, "top", "shop"], runs=21)
     check_same_rows(top.output, measure([PROFDB, "--db", database, "top", "shop", "--no-rollups"], runs=1).output)
     for name, large, small, target in (("top", top, small_top, 2), ("ingest", stored, small_ingest, 11)):
