@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "base/interner.h"
-#include "query/merge/average.h"
 #include "query/merge/headers.h"
 #include "query/merge/levels.h"
 #include "query/merge/loader.h"
@@ -68,8 +67,7 @@ static struct pdb_error *gather_needs(struct pdb_loader *loader)
 static bool may_go_by_function(const struct pdb_loader *loader)
 {
     const struct pdb_needs *needs = &loader->needs;
-    bool goes_by_sample = loader->base->base.len || loader->base->normalize || needs->all_metrics ||
-                          loader->options->aggregate == PDB_AGGREGATE_AVG;
+    bool goes_by_sample = loader->base->base.len || loader->base->normalize || needs->all_metrics;
     return needs->only_nodes && !goes_by_sample && pdb_request_suits_functions(loader->context);
 }
 
@@ -351,7 +349,7 @@ struct pdb_error *pdb_load_with(struct pdb_context *context, const pdb_strs *sou
                                .in_file_order = loader.needs.as_pprof_does && has_only_files(&loader)};
     for (size_t i = 0; i < loader.columns.shown.len; i++)
         PDB_TRY(PDB_VEC_PUSH(context->arena, &out->metrics, loader.columns.shown.items[i]));
-    out->is_averaged = pdb_is_averaged(loader.sides, options->aggregate, &loader.columns.metrics.items[out->metric]);
+    out->is_averaged = pdb_merge_averages(loader.sides, options->aggregate, &loader.columns.metrics.items[out->metric]);
     PDB_TRY(count_contributors(context->arena, &loader.sides[PDB_SOURCES_SIDE].pieces, out));
     loader.totals = (struct pdb_totals){context->arena, .has_groups = all_have_groups(&loader)};
     PDB_TRY(pdb_loader_may_go_by_space(&loader) ? load_by_space(&loader, out) : load_at_once(&loader, out));

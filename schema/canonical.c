@@ -108,8 +108,9 @@ static int compare_samples(const void *left, const void *right, void *context)
     struct pdb_sample a = profile->samples.keys.items[*(const pdb_id *)left];
     struct pdb_sample b = profile->samples.keys.items[*(const pdb_id *)right];
     COMPARE_IN_TURN(PDB_COMPARE(ordering->scope_ranks[a.scope], ordering->scope_ranks[b.scope]));
-    return pdb_labels_compare(profile->catalog.label_sets.items[a.label_set],
-                              profile->catalog.label_sets.items[b.label_set]);
+    COMPARE_IN_TURN(pdb_labels_compare(profile->catalog.label_sets.items[a.label_set],
+                                       profile->catalog.label_sets.items[b.label_set]));
+    return PDB_COMPARE(*(const pdb_id *)left, *(const pdb_id *)right);
 }
 
 /** Gives `to`, which lives in the arena, a catalog and samples of its own: those of `from`, in this order or their own.
@@ -149,4 +150,22 @@ struct pdb_error *pdb_profile_make_canonical(struct pdb_profile *profile)
     PDB_TRY(rebuild(&scratch, &distinct, order, profile));
     profile->summaries.len = 0;
     return pdb_profile_finish(profile);
+}
+
+struct pdb_error *pdb_profile_order_by_function(struct pdb_arena *scratch, const struct pdb_profile *profile,
+                                                pdb_id **out)
+{
+    size_t count = profile->samples.keys.len;
+    struct pdb_profile outline = {.arena = scratch};
+    struct pdb_import import;
+    PDB_TRY(pdb_catalog_init(&outline.catalog, scratch));
+    PDB_TRY(pdb_import_init(&import, scratch, &profile->catalog, &outline.catalog));
+    import.by_function = true;
+    PDB_TRY(PDB_COPY(scratch, profile->samples.keys.items, count, &outline.samples.keys.items));
+    for (size_t i = 0; i < count; i++)
+        PDB_TRY(pdb_import_sample(&import, &outline.samples.keys.items[i]));
+
+    struct ordering ordering = {.profile = &outline};
+    PDB_TRY(rank_scopes(scratch, &ordering));
+    return sort_ids(scratch, count, compare_samples, &ordering, out);
 }

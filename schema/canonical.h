@@ -7,3 +7,7 @@
  * except for the main mapping. Samples are sorted by their frames from the root, then by their labels. Scope ids
  * follow the same order, which is depth first. Summaries are dropped. */
 struct pdb_error *pdb_profile_make_canonical(struct pdb_profile *profile);
+/** Lists the samples in the canonical order that they would have without lines and addresses. Those that would then
+ * be one keep their order. */
+struct pdb_error *pdb_profile_order_by_function(struct pdb_arena *scratch, const struct pdb_profile *profile,
+                                                pdb_id **out);

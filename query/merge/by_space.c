@@ -2,11 +2,9 @@
  * reduced to what the report needs.
  *
  * Where samples cancel or are rounded, equal ones must meet first. Two stacks are equal only if they have the same
- * binaries, so a sample waits for the next space for as long as all of its binaries are still to come. In an
- * average, it waits until its program and all that are rounded before it have been seen for the last time. */
+ * binaries, so a sample waits for the next space for as long as all of its binaries are still to come. */
 #include "base/interner.h"
 #include "query/filter/tags.h"
-#include "query/merge/average.h"
 #include "query/merge/headers.h"
 #include "query/merge/loader.h"
 #include "query/merge/subtract.h"
@@ -32,7 +30,6 @@ struct journey {
     struct pdb_catalog placements;
     pdb_id *last_turns; /* By placement: of the last space that has it. NULL if no sample need wait. */
     struct pdb_profile *waiting[2];
-    struct pdb_average averages[2];
     pdb_sum *sums[2]; /* Of each side's columns, for --normalize. */
     struct notebook of_symbols, of_filters;
     struct pdb_reduction reduction;
@@ -55,35 +52,24 @@ static bool has_negative_values(const struct pdb_loader *loader)
     return has_negative;
 }
 
-static bool has_averages(const struct pdb_loader *loader)
+/* Averages and calibrated values are rounded in the order of all stacks, and a range takes its unit from the first of
+ * all labels. */
+static bool options_need_all_spaces(const struct pdb_loader *loader)
 {
+    const struct pdb_filter_options *filter = loader->filter;
     bool averages = false;
     for (size_t side = 0; side < loader->side_count; side++)
         for (size_t i = 0; i < loader->columns.metrics.len; i++)
             averages |=
-                pdb_is_averaged(&loader->sides[side], loader->options->aggregate, &loader->columns.metrics.items[i]);
-    return averages;
-}
-
-static bool sides_must_meet(const struct pdb_loader *loader)
-{
-    return loader->base->base.len || loader->base->normalize;
-}
-
-/* Calibrated values are rounded in the order of all stacks, each side of an average in an order of its own, and a range
- * takes its unit from the first of all labels. */
-static bool options_need_all_spaces(const struct pdb_loader *loader)
-{
-    const struct pdb_filter_options *filter = loader->filter;
-    return (has_averages(loader) && sides_must_meet(loader)) || pdb_flatten_calibrates(loader->context) ||
+                pdb_merge_averages(&loader->sides[side], loader->options->aggregate, &loader->columns.metrics.items[i]);
+    return averages || pdb_flatten_calibrates(loader->context) ||
            (filter && (pdb_tags_is_range(filter->tagfocus) || pdb_tags_is_range(filter->tagignore)));
 }
 
 bool pdb_loader_may_go_by_space(const struct pdb_loader *loader)
 {
     const struct pdb_reducer *reducer = loader->needs.reducer;
-    bool merge_drops_addresses = loader->sides->by_function && !has_averages(loader);
-    if ((!reducer && !loader->needs.only_nodes) || merge_drops_addresses || options_need_all_spaces(loader))
+    if ((!reducer && !loader->needs.only_nodes) || loader->sides->by_function || options_need_all_spaces(loader))
         return false;
     if (reducer && reducer->needs_positives && (loader->side_count > 1 || has_negative_values(loader)))
         return false;
@@ -188,34 +174,13 @@ static struct pdb_error *mark_final_scopes(struct journey *journey, pdb_id turn,
     return NULL;
 }
 
-/** Marks the scopes whose turn to be rounded has come. */
-static struct pdb_error *mark_due_scopes(struct journey *journey, pdb_id turn, struct pdb_average *average,
-                                         const struct pdb_catalog *catalog, bool **out)
-{
-    pdb_id first_open = 1, *programs;
-    for (; first_open < average->no_program; first_open++) {
-        pdb_id placement;
-        PDB_TRY(pdb_catalog_mapping(&journey->placements, &average->programs.mappings.items[first_open], &placement));
-        if (journey->last_turns[placement] > turn)
-            break;
-    }
-    PDB_TRY(pdb_average_find_programs(average, catalog, &programs));
-    PDB_TRY(PDB_NEW(catalog->arena, catalog->scopes.len, out));
-    for (size_t id = 0; id < catalog->scopes.len; id++)
-        (*out)[id] = programs[id] < first_open;
-    return NULL;
-}
-
 /** Moves the samples that must wait to a profile of their own. */
-static struct pdb_error *hold_back(struct journey *journey, pdb_id turn, enum pdb_load_side side,
-                                   struct pdb_profile *part)
+static struct pdb_error *hold_back(struct journey *journey, pdb_id turn, struct pdb_profile *part,
+                                   struct pdb_profile **out)
 {
-    struct pdb_average *average = &journey->averages[side];
-    struct pdb_profile **out = &journey->waiting[side];
     bool *is_final;
     struct pdb_import import;
-    PDB_TRY(average->is_needed ? mark_due_scopes(journey, turn, average, &part->catalog, &is_final)
-                               : mark_final_scopes(journey, turn, &part->catalog, &is_final));
+    PDB_TRY(mark_final_scopes(journey, turn, &part->catalog, &is_final));
     PDB_TRY(pdb_profile_new(&journey->turns[(turn + 1) % 2], out));
     PDB_TRY(pdb_import_init(&import, part->arena, &part->catalog, &(*out)->catalog));
     import.scopes_are_new = true;
@@ -262,13 +227,11 @@ static struct pdb_error *sum_sides(struct journey *journey)
 static struct pdb_error *gather_side(struct journey *journey, pdb_id turn, enum pdb_load_side side,
                                      struct pdb_profile **out)
 {
-    const struct pdb_profile *waiting = journey->waiting[side];
+    struct pdb_profile **waiting = &journey->waiting[side];
     PDB_TRY(merge_side(journey, turn, side, out));
-    if (waiting && waiting->samples.keys.len)
-        PDB_TRY(pdb_profile_add(*out, waiting, 1));
-    if (journey->last_turns && turn + 1 < journey->spaces.keys.len)
-        PDB_TRY(hold_back(journey, turn, side, *out));
-    return pdb_average_round(&journey->averages[side], *out);
+    if (*waiting && (*waiting)->samples.keys.len)
+        PDB_TRY(pdb_profile_add(*out, *waiting, 1));
+    return journey->last_turns && turn + 1 < journey->spaces.keys.len ? hold_back(journey, turn, *out, waiting) : NULL;
 }
 
 static struct pdb_error *merge_sides(struct journey *journey, pdb_id turn, struct pdb_profile **out)
@@ -335,10 +298,7 @@ static struct pdb_error *prepare(struct journey *journey, struct pdb_loaded *loa
     pdb_reduction_init(&journey->reduction, loaded->profile, loaded->metric);
     PDB_TRY(pdb_merge_headers(loader->sides, loader->side_count, loaded->profile, &journey->placements));
     PDB_TRY(list_spaces(journey));
-    for (size_t side = 0; side < loader->side_count; side++)
-        PDB_TRY(pdb_average_begin(&journey->arena, &loader->sides[side], loader->options->aggregate, &loader->columns,
-                                  &journey->averages[side]));
-    if (sides_must_meet(loader) || has_negative_values(loader) || has_averages(loader))
+    if (loader->base->base.len || loader->base->normalize || has_negative_values(loader))
         PDB_TRY(PDB_NEW(&journey->arena, journey->placements.mappings.len, &journey->last_turns));
     for (size_t side = 0; side < loader->side_count && journey->last_turns; side++)
         PDB_TRY(find_last_turns(journey, &loader->sides[side].pieces));

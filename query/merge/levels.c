@@ -154,3 +154,16 @@ struct pdb_error *pdb_levels_weigh_last(struct pdb_arena *arena, struct pdb_stor
     }
     return NULL;
 }
+
+void pdb_levels_round(struct pdb_samples *samples, const pdb_id *order, size_t column)
+{
+    /* A little over a half, because weights are rounded down. */
+    pdb_sum carry = PDB_UNIT_WEIGHT / 2 + PDB_UNIT_WEIGHT / 1024;
+    for (size_t i = 0; i < samples->keys.len; i++) {
+        pdb_sum *value = &pdb_samples_row(samples, order[i])[column];
+        pdb_sum fraction = *value & (PDB_UNIT_WEIGHT - 1);
+        carry += fraction;
+        *value = (*value - fraction) / PDB_UNIT_WEIGHT + carry / PDB_UNIT_WEIGHT;
+        carry %= PDB_UNIT_WEIGHT;
+    }
+}

@@ -18,3 +18,7 @@ struct pdb_error *pdb_levels_weigh(struct pdb_arena *arena, struct pdb_store *st
 /** Gives the weight 1 to the newest profile of each series that is alive at the end, and 0 to the rest. No piece may be
  * a rollup. */
 struct pdb_error *pdb_levels_weigh_last(struct pdb_arena *arena, struct pdb_store *store, pdb_pieces *pieces);
+
+/** Turns a column of weighted sums into whole values, carrying each remainder on to the next sample in the order, so
+ * that rare stacks are not all rounded away. Every stretch of the order is then within 1 of its true sum. */
+void pdb_levels_round(struct pdb_samples *samples, const pdb_id *order, size_t column);

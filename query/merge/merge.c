@@ -1,8 +1,9 @@
 /* Pieces are visited catalog by catalog, so that each stored space is loaded, and each of its scopes imported, once. */
 #include "query/merge/merge.h"
 
-#include "query/merge/average.h"
+#include "query/merge/levels.h"
 #include "query/merge/pool.h"
+#include "schema/canonical.h"
 #include "schema/import.h"
 #include "schema/tally.h"
 #include "store/spaces/sketch.h"
@@ -43,6 +44,14 @@ struct merger {
     struct feed *feeds;
 };
 
+bool pdb_merge_averages(const struct pdb_selection *selection, enum pdb_aggregate aggregate,
+                        const struct pdb_metric *metric)
+{
+    if (selection->pieces.len == 1 && selection->pieces.items->part.profiles == 1)
+        return false;
+    return aggregate == PDB_AGGREGATE_AUTO ? selection->store && metric->is_level : aggregate == PDB_AGGREGATE_AVG;
+}
+
 static bool would_move(const struct pdb_mapping *mapping, const struct pdb_mapping *earlier)
 {
     return pdb_mapping_same_class(mapping, earlier) &&
@@ -66,7 +75,8 @@ bool pdb_merge_changes_nothing(const struct pdb_header *header)
 
 static bool is_averaged(const struct merger *merger, size_t column)
 {
-    return pdb_is_averaged(merger->selection, merger->spec->aggregate, &merger->spec->columns->metrics.items[column]);
+    return pdb_merge_averages(merger->selection, merger->spec->aggregate,
+                              &merger->spec->columns->metrics.items[column]);
 }
 
 static struct pdb_error *add_label(struct merger *merger, struct pdb_label label)
@@ -339,6 +349,19 @@ static struct pdb_error *add_pieces(struct merger *merger, const pdb_pieces *pie
     return merger->spec->summaries && is_one_profile ? add_summaries(merger, first) : NULL;
 }
 
+/* In the order by function, a stack's builds and lines are neighbours, so their rounding errors cancel. A stack also
+ * gets the same value whether or not they were merged beforehand. */
+static struct pdb_error *round_averages(const struct merger *merger)
+{
+    pdb_id *order;
+    PDB_TRY(pdb_profile_make_canonical(merger->result));
+    PDB_TRY(pdb_profile_order_by_function(merger->scratch, merger->result, &order));
+    for (size_t column = 0; column < merger->result->samples.width; column++)
+        if (is_averaged(merger, column))
+            pdb_levels_round(&merger->result->samples, order, column);
+    return NULL;
+}
+
 static struct pdb_error *begin_result(const struct pdb_selection *selection, const struct pdb_columns *columns,
                                       struct pdb_arena *arena, struct pdb_profile **out)
 {
@@ -371,12 +394,16 @@ static struct pdb_error *merge_pieces(struct pdb_selection *selection, const str
         averages |= is_averaged(&merger, column);
         merger.may_cancel |= spec->columns->metrics.items[column].has_negative;
     }
-    merger.by_function = selection->by_function && !averages && spans_spaces(pieces);
-    merger.may_sketch = selection->by_function && !averages && !merger.by_function;
+    merger.by_function = selection->by_function && spans_spaces(pieces);
+    merger.may_sketch = selection->by_function && !merger.by_function;
+    if (averages)
+        PDB_TRY(pdb_levels_weigh(&scratch, selection->store, &selection->pieces));
     PDB_TRY(begin_result(selection, spec->columns, arena, &merger.result));
     PDB_TRY(add_pieces(&merger, pieces));
 
     merger.result->samples = merger.tally.samples;
+    if (averages)
+        PDB_TRY(round_averages(&merger));
     pdb_samples_drop_zeros(&merger.result->samples);
     *out = merger.result;
     return NULL;
@@ -385,11 +412,7 @@ static struct pdb_error *merge_pieces(struct pdb_selection *selection, const str
 struct pdb_error *pdb_merge(struct pdb_selection *selection, const struct pdb_merge_spec *spec,
                             struct pdb_profile **out)
 {
-    struct pdb_arena *arena = selection->context->arena;
-    struct pdb_average average;
-    PDB_TRY(pdb_average_begin(arena, selection, spec->aggregate, spec->columns, &average));
-    PDB_TRY(merge_pieces(selection, spec, &selection->pieces, arena, out));
-    PDB_TRY(pdb_average_round(&average, *out));
+    PDB_TRY(merge_pieces(selection, spec, &selection->pieces, selection->context->arena, out));
     return pdb_selection_check_samples(selection);
 }
 

@@ -110,11 +110,11 @@ static struct pdb_error *save_rollup(const struct upkeep *upkeep, struct pdb_are
 }
 
 /* Dropping a label or an address joins samples. That would change a total, which adds absolute values, if their signs
- * differ. Dropping an address would also change the average of a level, which is rounded scope by scope. */
-static bool may_join_samples(const struct pdb_header *header, bool of_other_scopes)
+ * differ. */
+static bool may_join_samples(const struct pdb_header *header)
 {
     for (size_t i = 0; i < header->metrics.len; i++)
-        if (header->metrics.items[i].has_negative || (of_other_scopes && header->metrics.items[i].is_level))
+        if (header->metrics.items[i].has_negative)
             return false;
     return true;
 }
@@ -141,7 +141,7 @@ static struct pdb_error *roll_up(struct upkeep *upkeep, struct pdb_part rollup, 
     }
 
     struct pdb_samples samples;
-    if (may_join_samples(rollup.header, false))
+    if (may_join_samples(rollup.header))
         PDB_TRY(pdb_blend_find_unbounded(&blend, upkeep->catalog, &rollup.omitted_labels));
     if (upkeep->outline) {
         rollup.space = upkeep->track->outline;
@@ -206,7 +206,7 @@ static struct pdb_error *keep_up_track(struct pdb_store *store, struct pdb_track
     struct upkeep upkeep = {.store = store, .track = &track, .catalog = &dictionary->catalog};
     for (; upkeep.level < PDB_ROLLUP_LEVELS; upkeep.level++)
         PDB_TRY(keep_up_level(&upkeep, track.changed));
-    if (!track.outline && may_join_samples(track.header, true))
+    if (!track.outline && may_join_samples(track.header))
         PDB_TRY(add_outlines(&upkeep, &track));
     *spent = upkeep.spent;
     return NULL;

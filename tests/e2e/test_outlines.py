@@ -58,6 +58,34 @@ def test_history_and_differences_are_those_of_the_files(stored):
     assert stored.json(*history) == stored.json(*history, "--no-rollups")
 
 
+def test_an_average_is_the_same_from_outlines_and_by_address(stored):
+    for words in (["top", "--trim=false"], ["tree", "--tagroot", "endpoint"], ["export", "--format", "folded"]):
+        words += ["shop", "--aggregate", "avg", "--metric", "samples"]
+        done = stored.run(*words, "--explain")
+        assert b"rollups 6," in done.stderr
+        assert done.stdout == stored.run(*words, "--no-rollups").stdout
+        assert done.stdout == stored.run(*words, "--symbolize", "force").stdout
+
+
+@pytest.mark.parametrize("roots", [[], ["main"]], ids=["apart", "under one root"])
+def test_a_level_that_never_changes_is_exact_over_many_builds(profdb, tmp_path, roots):
+    """Each build gives each of ten goroutines a tenth, and no function may collect the others' tenths."""
+    paths = []
+    for build in range(10):
+        profile = Profile([("goroutine", "count")], time=10**18 + build * 10**9)
+        program = profile.mapping("/srv/app", 0x1000, 0x2000, build_id=f"b{build}")
+        for worker in range(10):
+            profile.add([profile.location([(profile.function(name), 1 + build)], 0x1000 + 16 * worker * depth, program)
+                         for depth, name in enumerate([*roots, f"worker{worker}"], 1 - len(roots))], 1)
+        paths.append(profile.save(tmp_path / f"{build}.pb.gz"))
+        profdb.run("ingest", paths[-1], "--label", "service_name=app")
+        change(profdb, "UPDATE spaces SET opened = 0")
+    assert b"raw blocks 1," in profdb.run("top", "app", "--explain").stderr
+    for words in (["app"], ["app", "--no-rollups"], [*paths, "--aggregate", "avg"], [*paths[::-1], "--aggregate=avg"]):
+        flats = {row["name"]: row["flat"] for row in profdb.json("top", *words)["rows"] if row["flat"]}
+        assert flats == {f"worker{worker}": 1 for worker in range(10)}, words
+
+
 def test_samples_of_one_step_cancel_across_spaces(profdb, tmp_path):
     for second, value in enumerate((10, -10)):
         for hour in (1, 2):

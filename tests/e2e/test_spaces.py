@@ -117,36 +117,6 @@ def test_samples_meet_their_base_in_any_space(fleet, options):
         assert done.stdout == fleet.whole.run(*words, cwd=fleet.profdb.folder).stdout, words
 
 
-def test_averages_are_rounded_as_in_one_space(fleet):
-    """Most stacks average less than one sample, so any other order of rounding would show."""
-    average = ["--aggregate", "avg", "--metric", "samples"]
-    for words in (["top", "--json", "--trim=false"], *NODE_REPORTS, *LISTINGS):
-        done = fleet.profdb.run(*words, 'app{odd="0"}', *average, "--explain")
-        assert BY_SPACE in done.stderr
-        assert done.stdout == fleet.whole.run(*words, 'app{odd="0"}', *average, cwd=fleet.profdb.folder).stdout, words
-    words = ["top", "--json", "--trim=false", "--granularity", "addresses", *average]
-    assert fleet.profdb.text(*words, 'app{odd="0"}') == fleet.profdb.text(*words, *fleet.paths[::2])
-    words += ['app{odd="0"}', "--diff-base", 'app{odd="1"}']
-    assert fleet.profdb.text(*words) == fleet.whole.text(*words)
-
-
-@pytest.mark.parametrize("builds", [[0, 1, 2, 3, 4, 5], [0, 1, 0, 2, 3, 1]], ids=["in order", "late"])
-def test_a_level_keeps_its_total_over_many_builds(profdb, tmp_path, builds):
-    """Each profile has two goroutines, in functions of its own, and so gives each a sixth of one."""
-    for number, build in enumerate(builds):
-        profile = Profile([("goroutine", "count")], time=START + number * 10**9)
-        program = profile.mapping("/srv/app", 0x1000, 0x2000, build_id=f"b{build}")
-        for offset in (0, 1):
-            function = profile.function(f"f{number}_{offset}")
-            profile.add([profile.location([(function, 1)], 0x1000 + 2 * number + offset, program)], 1)
-        profdb.run("ingest", profile.save(tmp_path / f"{number}.pb.gz"), "--label", "service_name=app")
-        sql(database_of(profdb.folder), "UPDATE spaces SET opened = 0")
-    assert BY_SPACE in profdb.run("top", "app", "--explain").stderr
-    top = profdb.json("top", "app")
-    assert top["total"] == 2
-    assert top["rows"] == profdb.json("top", *sorted(tmp_path.glob("*.pb.gz")), "--aggregate", "avg")["rows"]
-
-
 def test_a_filter_has_matched_nothing_only_if_it_has_in_no_space(fleet):
     def notes(*words):
         return fleet.profdb.run("top", "app", "--granularity", "lines", *words).stderr.decode()
