@@ -64,6 +64,15 @@ def test_nothing_accepted_is_lost_and_a_retry_counts_once(tmp_path):
         assert stacks(flame(daemon, '{profile_name="two"}')) == {"f": 10_000_000, "": 20_000_000}
 
 
+def test_an_upload_too_large_to_wait_in_memory_is_stored_among_small_ones(daemon):
+    large = cpu(1000) + field(99, bytes(40 << 20))  # A field that no reader knows.
+    bodies = [cpu(1, TIME + number) for number in range(1, 21)]
+    bodies[10:10] = [gzip.compress(large, 1)] * 2
+    with concurrent.futures.ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda body: ingest(daemon, body, "app", format="pprof"), bodies))
+    assert daemon.json("top", "app")["total"] == 1020
+
+
 def test_multipart_pprof_is_named_by_its_config_and_loses_its_previous_profile(daemon):
     types = [("contentions", "count"), ("delay", "nanoseconds")]
     config = {"contentions": {"display-name": "block_count", "cumulative": True}, "delay": {"cumulative": True}}

@@ -1,10 +1,13 @@
 """The store's rarer errors: damaged sources, graphs and pages, and paths that cannot hold a database."""
 
+import contextlib
+import fcntl
 import socket
+import sqlite3
 
 import pytest
 
-from bgv_writer import compilation
+from bgv_writer import Dump, compilation
 from harness import Daemon, Profdb, count, free_port, sql, sqlite_only, wait_until
 from pprof_writer import Profile
 
@@ -96,3 +99,27 @@ def test_sql_refuses_a_statement_past_the_limit(stored, daemon):
     form = {"Content-Type": "application/x-www-form-urlencoded"}
     status, _, answer = daemon.request("POST", "/api/v1/sql", body="query=SELECT+1" + "+" * (1 << 20), headers=form)
     assert status == 413 and b"a statement may have" in answer, answer
+
+
+def test_a_dump_without_graphs_says_so(profdb, tmp_path):
+    assert b"holds no graphs" in profdb.run("ingest", Dump().document(vm="idle").save(tmp_path / "idle.bgv")).stderr
+
+
+def test_a_copy_of_many_rows_gives_way_to_other_programs_and_resumes(stored, tmp_path):
+    """A copy commits every 20,000 rows."""
+    sql(tmp_path / "test.db", """
+        WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 45000)
+        INSERT INTO series (labels, service) SELECT CAST(n AS BLOB), 'filler' FROM numbers""")
+    with (tmp_path / "copy.db-lock").open("w") as lock:
+        fcntl.lockf(lock, fcntl.LOCK_EX)
+        assert "is writing to it" in stored.error("copy", "test.db", "copy.db")
+
+    stored.run("backup", "copy.db-unfinished-copy")
+    sql(tmp_path / "copy.db-unfinished-copy", "DELETE FROM series WHERE id > 100")
+    with contextlib.closing(sqlite3.connect(tmp_path / "copy.db-unfinished-copy")) as reader:
+        reader.execute("SELECT count(*) FROM series").fetchall()
+        assert "another program has it open" in stored.error("copy", "test.db", "copy.db")
+    assert not (tmp_path / "copy.db").exists()
+
+    stored.run("copy", "test.db", "copy.db")
+    assert sql(tmp_path / "copy.db", "SELECT * FROM series") == sql(tmp_path / "test.db", "SELECT * FROM series")
