@@ -67,7 +67,15 @@ struct pdb_error *pdb_fuzz_upload(struct pdb_arena *arena, struct pdb_str input)
     for (size_t i = 0; i < PDB_COUNT_OF(routes); i++)
         if (pdb_str_is(exchange.path, routes[i]->path))
             exchange.route = routes[i];
-    return exchange.route ? exchange.route->answer(&exchange, NULL) : pdb_routes_not_found(&exchange);
+    if (!exchange.route)
+        return pdb_routes_not_found(&exchange);
+    PDB_TRY(exchange.route->answer(&exchange, NULL));
+
+    /* What the committer would do. */
+    struct pdb_error *err = pdb_intake_put(&exchange.intake);
+    pdb_intake_release(&exchange.intake);
+    exchange.daemon->committer.held_bytes = 0;
+    return err;
 }
 
 /* Between them, these have every kind of field that viewers send. */
